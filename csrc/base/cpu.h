@@ -1,0 +1,40 @@
+// The build targets the baseline CPU, and AVX2 is chosen at run time.
+//
+// Write a routine as overloads on the tags Portable and Avx2, mark the second TFOPS_AVX2, and call
+// it from the generic lambda given to WithBestIsa. The lambda is compiled once for each.
+#pragma once
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#define TFOPS_HAS_AVX2 1
+// No FMA: a fused multiply-add would round differently from the portable twin.
+#define TFOPS_AVX2 __attribute__((target("avx2,bmi,bmi2,f16c,popcnt")))
+#else
+#define TFOPS_HAS_AVX2 0
+#endif
+
+namespace tfops {
+
+struct Portable {};
+struct Avx2 {};
+
+// True if the CPU has AVX2 and it is not switched off. TFOPS_PORTABLE=1 starts with it off.
+bool UsesAvx2();
+void AllowAvx2(bool allowed);
+
+#if TFOPS_HAS_AVX2
+template <class Body>
+TFOPS_AVX2 __attribute__((flatten)) auto RunAvx2(Body& body) {
+  return body(Avx2{});
+}
+#endif
+
+template <class Body>
+auto WithBestIsa(Body body) {
+#if TFOPS_HAS_AVX2
+  if (UsesAvx2()) return RunAvx2(body);
+#endif
+  return body(Portable{});
+}
+
+}  // namespace tfops

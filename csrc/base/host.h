@@ -1,0 +1,32 @@
+// Lets a kernel drop the GIL without knowing about Python.
+//
+// A kernel is entered with the GIL held, because a small call costs less than dropping it. The
+// entry point declares a KernelScope before it takes any lock. Code inside calls ReleaseHost when
+// it is about to work for long or to wait, and the outermost scope takes the GIL back once every
+// lock is released. So no thread waits for the GIL while it holds one of our locks.
+#pragma once
+
+#include <cstdint>
+
+namespace tfops {
+
+// Set once, at import. Without hooks, releasing does nothing.
+void SetHostHooks(void* (*release)(), void (*resume)(void*));
+
+class KernelScope {
+ public:
+  KernelScope();
+  ~KernelScope();
+  KernelScope(const KernelScope&) = delete;
+  KernelScope& operator=(const KernelScope&) = delete;
+};
+
+// Does nothing outside a KernelScope, or when the GIL is already released.
+void ReleaseHost();
+
+// Releases the GIL if `items` of a few nanoseconds each make that worthwhile.
+inline void ReleaseHostFor(int64_t items) {
+  if (items >= 4096) ReleaseHost();
+}
+
+}  // namespace tfops

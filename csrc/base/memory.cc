@@ -1,0 +1,103 @@
+#include "base/memory.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/bits.h"
+#include "base/error.h"
+
+namespace tfops {
+namespace {
+
+constexpr size_t kCacheLine = 64;
+constexpr size_t kHugePage = size_t{2} << 20;
+constexpr size_t kSmallestMapping = size_t{256} << 10;
+constexpr size_t kLargestAllocation = size_t{1} << 56;
+
+[[noreturn]] void FailAllocation(size_t size) {
+  Fail(Code::kResourceExhausted, "out of memory: could not allocate ", size, " bytes");
+}
+
+size_t PageSize() {
+  static const size_t size = sysconf(_SC_PAGESIZE);
+  return size;
+}
+
+void AdviseHugePages([[maybe_unused]] char* data, [[maybe_unused]] size_t size) {
+#ifdef MADV_HUGEPAGE
+  if (size < kHugePage) return;
+  // Starting at the block's first page keeps a mapping in one piece, which mremap needs.
+  const size_t lead = reinterpret_cast<uintptr_t>(data) % PageSize();
+  madvise(data - lead, size + lead, MADV_HUGEPAGE);
+#endif
+}
+
+// Linux puts a mapping on a huge-page boundary only if its length is a multiple of one.
+size_t MappedLength(size_t size) {
+  return RoundUp(size, size >= kHugePage ? kHugePage : PageSize());
+}
+
+}  // namespace
+
+size_t CheckedBytes(size_t count, size_t size) {
+  size_t bytes;
+  if (__builtin_mul_overflow(count, size, &bytes) || bytes > kLargestAllocation) {
+    Fail(Code::kResourceExhausted, "out of memory: could not allocate ", count, " items of ", size,
+         " bytes");
+  }
+  return bytes;
+}
+
+void Buffer::Resize(size_t size) {
+  void* data = std::realloc(data_, std::max<size_t>(size, 1));
+  if (data == nullptr) FailAllocation(size);
+  data_ = static_cast<char*>(data);
+  size_ = size;
+  AdviseHugePages(data_, size_);
+}
+
+Pages::Pages(size_t size) {
+  if (size > kLargestAllocation) FailAllocation(size);
+  void* data = nullptr;
+  if (size < kSmallestMapping) {
+    if (posix_memalign(&data, kCacheLine, std::max<size_t>(size, 1)) != 0) FailAllocation(size);
+    std::memset(data, 0, size);
+  } else {
+    data = mmap(nullptr, MappedLength(size), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+                -1, 0);
+    if (data == MAP_FAILED) FailAllocation(size);
+    AdviseHugePages(static_cast<char*>(data), MappedLength(size));
+  }
+  data_ = static_cast<char*>(data);
+  size_ = size;
+}
+
+Pages::~Pages() {
+  if (size_ < kSmallestMapping) {
+    std::free(data_);
+  } else {
+    munmap(data_, MappedLength(size_));
+  }
+}
+
+void Pages::Grow(size_t size) {
+#ifdef MREMAP_MAYMOVE
+  // Moving the pages avoids holding the old and the new block at once.
+  if (size_ >= kSmallestMapping && size <= kLargestAllocation) {
+    void* data = mremap(data_, MappedLength(size_), MappedLength(size), MREMAP_MAYMOVE);
+    if (data == MAP_FAILED) FailAllocation(size);
+    data_ = static_cast<char*>(data);
+    size_ = size;
+    AdviseHugePages(data_, MappedLength(size_));
+    return;
+  }
+#endif
+  Pages grown(size);
+  if (size_ > 0) std::memcpy(grown.data_, data_, size_);
+  *this = std::move(grown);
+}
+
+}  // namespace tfops

@@ -1,0 +1,180 @@
+// What kernels take and return: a dtype, a shape and contiguous row-major elements.
+//
+// Strings   size + 1 offsets into one byte buffer, as in Arrow. Our own offsets are 64-bit;
+//           borrowed ones may be 32-bit and need not start at 0.
+// Memory    A tensor owns its elements or borrows them. Kernels keep no pointer into an input.
+// Threads   Another thread may write to a borrowed array during a call. The result is then
+//           unspecified, but a kernel must stay within its own memory.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/bits.h"
+#include "base/dtype.h"
+#include "base/memory.h"
+
+namespace tfops {
+
+using Shape = std::vector<int64_t>;
+
+inline constexpr size_t kMaxRank = 64;  // NumPy's limit.
+
+std::string Describe(const Shape& shape);  // "[2, 3]"
+
+// Throws if the rank is over the limit, or the size is beyond any memory.
+int64_t ElementCount(const Shape& shape);
+
+struct Strings {
+  const void* offsets = nullptr;
+  bool narrow_offsets = false;
+  const char* bytes = nullptr;
+  int64_t readable = 0;  // How far into `bytes` a wide load may reach.
+
+  int64_t Offset(int64_t index) const {
+    return narrow_offsets ? static_cast<const int32_t*>(offsets)[index]
+                          : static_cast<const int64_t*>(offsets)[index];
+  }
+
+  std::string_view operator[](int64_t index) const {
+    const int64_t begin = Offset(index);
+    return {bytes + begin, static_cast<size_t>(Offset(index + 1) - begin)};
+  }
+};
+
+class Tensor {
+ public:
+  Tensor() = default;  // A float32 zero.
+
+  // The elements are uninitialised. Not for strings: use StringsBuilder.
+  static Tensor Allocate(DType dtype, Shape shape);
+  static Tensor Adopt(DType dtype, Shape shape, Buffer elements);
+  static Tensor Borrow(DType dtype, Shape shape, const void* data);
+  static Tensor BorrowStrings(Shape shape, Strings strings);
+
+  Tensor Copy() const;
+  // Borrows the elements from `first` on, under another shape.
+  Tensor View(Shape shape, int64_t first = 0) const;
+  void Reshape(Shape shape);  // The element count must stay.
+
+  DType dtype() const { return dtype_; }
+  const Shape& shape() const { return shape_; }
+  int64_t rank() const { return shape_.size(); }
+  int64_t size() const { return size_; }
+  const Strings& strings() const { return strings_; }
+  const char* bytes() const { return data_; }
+  char* mutable_bytes() { return storage_.data(); }
+
+  template <class T>
+  const T* data() const {
+    return reinterpret_cast<const T*>(data_);
+  }
+
+  template <class T>
+  T* mutable_data() {
+    return reinterpret_cast<T*>(storage_.data());
+  }
+
+ private:
+  friend class StringsBuilder;
+  static constexpr char kZero[4] __attribute__((aligned(4))) = {};
+
+  Tensor(DType dtype, Shape shape)
+      : dtype_(dtype), shape_(std::move(shape)), size_(ElementCount(shape_)) {}
+
+  DType dtype_ = DType::kFloat32;
+  Shape shape_;
+  int64_t size_ = 1;
+  const char* data_ = kZero;
+  Strings strings_;
+  Buffer storage_;
+  Buffer offset_storage_;
+};
+
+class StringsBuilder {
+ public:
+  // Readable bytes after the last string, so that lookups can load short keys as whole words.
+  static constexpr size_t kPadding = 32;
+
+  StringsBuilder() = default;
+
+  // Both are hints; the builder grows as needed.
+  void Reserve(size_t count, size_t bytes);
+
+  // Returns room for the next string, of at most `longest` bytes. EndString gives its length.
+  char* BeginString(size_t longest) {
+    if (TFOPS_UNLIKELY(used_ + longest + kPadding > bytes_.size() ||
+                       (count_ + 2) * sizeof(int64_t) > offsets_.size())) {
+      Grow(longest);
+    }
+    return bytes_.data() + used_;
+  }
+
+  void EndString(size_t length) {
+    used_ += length;
+    reinterpret_cast<int64_t*>(offsets_.data())[++count_] = used_;
+  }
+
+  void Append(const char* bytes, size_t length) {
+    CopyShort(BeginString(length), bytes, length);
+    EndString(length);
+  }
+
+  void Append(std::string_view text) { Append(text.data(), text.size()); }
+
+  // Appends code points as UTF-8. Returns false, appending nothing, if one has no encoding.
+  template <class Unit>
+  bool AppendCodePoints(const Unit* points, size_t count);
+
+  int64_t count() const { return count_; }
+
+  // `shape` must hold count() elements.
+  Tensor Finish(Shape shape);
+
+ private:
+  void Grow(size_t longest);
+
+  Buffer bytes_;
+  Buffer offsets_;
+  size_t used_ = 0;
+  size_t count_ = 0;
+};
+
+template <class Unit>
+bool StringsBuilder::AppendCodePoints(const Unit* points, size_t count) {
+  char* const begin = BeginString(4 * count);
+  char* out = begin;
+  for (size_t i = 0; i < count; ++i) {
+    const uint32_t point = points[i];
+    if (point < 0x80) {
+      *out++ = static_cast<char>(point);
+      continue;
+    }
+    if (point < 0x800) {
+      *out++ = static_cast<char>(0xc0 | point >> 6);
+    } else {
+      if ((point >= 0xd800 && point < 0xe000) || point > 0x10ffff) return false;
+      if (point < 0x10000) {
+        *out++ = static_cast<char>(0xe0 | point >> 12);
+      } else {
+        *out++ = static_cast<char>(0xf0 | point >> 18);
+        *out++ = static_cast<char>(0x80 | (point >> 12 & 0x3f));
+      }
+      *out++ = static_cast<char>(0x80 | (point >> 6 & 0x3f));
+    }
+    *out++ = static_cast<char>(0x80 | (point & 0x3f));
+  }
+  EndString(out - begin);
+  return true;
+}
+
+// Calls body with a pointer to the elements of an int32 or int64 tensor.
+template <class Body>
+auto WithIntegers(const Tensor& tensor, Body body) {
+  return tensor.dtype() == DType::kInt32 ? body(tensor.data<int32_t>())
+                                         : body(tensor.data<int64_t>());
+}
+
+}  // namespace tfops

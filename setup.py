@@ -1,0 +1,63 @@
+"""Builds every Cython module and every kernel into one shared library.
+
+One library means one thread pool and one set of fork hooks. `tfops/_native/__init__.py` loads the
+modules from it.
+"""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+
+# No -march: AVX2 is chosen at run time. Fused multiply-adds would change results between CPUs.
+FLAGS = ["-std=c++17", "-g0", "-ffp-contract=off", "-fvisibility=hidden", "-pthread"]
+KERNEL_FLAGS = ["-O3", "-Wall", "-Wextra"]
+WRAPPER_FLAGS = ["-O2"]
+
+
+def files(folder, pattern):
+    return sorted(str(path) for path in Path(folder).rglob(pattern))
+
+
+class BuildLibrary(build_ext):
+    """Runs Cython, then compiles the sources side by side."""
+
+    def build_extension(self, extension):
+        modules = cythonize(
+            files("tfops", "*.pyx"),
+            build_dir=self.build_temp,
+            compiler_directives={"language_level": 3, "auto_pickle": False},
+        )
+        extension.sources = [module.sources[0] for module in modules] + extension.sources
+        compile_sources = self.compiler.compile
+
+        def compile_one(source, options):
+            flags = FLAGS + (KERNEL_FLAGS if source.endswith(".cc") else WRAPPER_FLAGS)
+            return compile_sources([source], **{**options, "extra_postargs": flags})[0]
+
+        def compile_all(sources, **options):
+            with ThreadPoolExecutor(os.cpu_count()) as pool:
+                return list(pool.map(lambda source: compile_one(source, options), sources))
+
+        self.compiler.compile = compile_all
+        super().build_extension(extension)
+
+
+setup(
+    cmdclass={"build_ext": BuildLibrary},
+    ext_modules=[
+        Extension(
+            "tfops._native._library",
+            sources=files("csrc", "*.cc"),
+            depends=files("csrc", "*.h") + files("tfops", "*.pxd"),
+            include_dirs=["csrc", numpy.get_include()],
+            define_macros=[("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION")],
+            extra_link_args=["-pthread"],
+            language="c++",
+        )
+    ],
+)

@@ -1,0 +1,1 @@
+"""TensorFlow's lookup tables and sparse counting, small and fast, without TensorFlow."""

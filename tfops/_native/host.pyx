@@ -1,0 +1,67 @@
+# distutils: language = c++
+"""What the kernels need from Python (errors, the GIL), and the switches of the process."""
+
+from libcpp.string cimport string
+
+from tfops.errors import _from_code
+
+
+cdef extern from "base/error.h" namespace "tfops":
+    void DescribeCurrentException(int* code, string* message) except +
+
+cdef extern from "base/cpu.h" namespace "tfops":
+    bint UsesAvx2()
+    void AllowAvx2(bint allowed)
+
+cdef extern from "base/thread_pool.h" namespace "tfops":
+    void SetThreadCount(int count)
+    int RequestedThreadCount()
+
+cdef extern from *:
+    """
+    #include <unistd.h>
+
+    #include "base/host.h"
+
+    static void* tfops_release_gil() { return PyEval_SaveThread(); }
+
+    static void tfops_resume_gil(void* state) {
+      // At exit, Python before 3.14 ends a daemon thread here by unwinding its stack, which would
+      // abort the process inside the calling destructor. The thread sleeps for good instead.
+      struct Parking {
+        bool armed = true;
+        ~Parking() { while (armed) pause(); }
+      } parking;
+      PyEval_RestoreThread(static_cast<PyThreadState*>(state));
+      parking.armed = false;
+    }
+
+    static void tfops_set_gil_hooks() { tfops::SetHostHooks(tfops_release_gil, tfops_resume_gil); }
+    """
+    void tfops_set_gil_hooks()
+
+
+cdef int raise_error() except -1:
+    cdef int code = 0
+    cdef string message
+    DescribeCurrentException(&code, &message)
+    raise _from_code(code, message.decode("utf-8", "backslashreplace"))
+
+
+def uses_avx2():
+    return UsesAvx2()
+
+
+def allow_avx2(bint allowed):
+    AllowAvx2(allowed)
+
+
+def set_thread_count(int count):
+    SetThreadCount(count)
+
+
+def requested_thread_count():
+    return RequestedThreadCount()
+
+
+tfops_set_gil_hooks()
