@@ -1,0 +1,61 @@
+// One cache line of a hash index, and all of the index's SIMD.
+//
+// Layout    integer keys:  | key key key key | payload payload payload payload |
+//           string keys:   | key (3 words) key (3 words)     | payload payload |
+//           A slot is empty if its key's last word is 0. Slots fill from the left, so a bucket
+//           is full exactly when its last slot is.
+#pragma once
+
+#include <cstdint>
+
+#include "base/cpu.h"
+
+namespace tfops {
+
+// A key as a slot holds it. See key_codec.h.
+template <int kWords>
+struct KeyCode {
+  uint64_t words[kWords];
+
+  bool empty() const { return words[kWords - 1] == 0; }
+};
+
+template <int kWords>
+struct alignas(64) Bucket {
+  static constexpr int kSlots = 8 / (kWords + 1);
+
+  KeyCode<kWords> keys[kSlots];
+  uint64_t payloads[kSlots];
+
+  bool full() const { return !keys[kSlots - 1].empty(); }
+
+  int used() const {
+    int count = 0;
+    for (const KeyCode<kWords>& key : keys) count += !key.empty();
+    return count;
+  }
+};
+
+// One bit for each slot that holds `code`.
+template <int kWords, class Isa>
+unsigned MatchSlots(Isa, const Bucket<kWords>& bucket, const KeyCode<kWords>& code) {
+  unsigned matches = 0;
+  for (int slot = 0; slot < Bucket<kWords>::kSlots; ++slot) {
+    uint64_t difference = 0;
+    for (int word = 0; word < kWords; ++word) {
+      difference |= bucket.keys[slot].words[word] ^ code.words[word];
+    }
+    matches |= unsigned{difference == 0} << slot;
+  }
+  return matches;
+}
+
+#if TFOPS_HAS_AVX2
+TFOPS_AVX2 inline unsigned MatchSlots(Avx2, const Bucket<1>& bucket, const KeyCode<1>& code) {
+  const __m256i keys = _mm256_load_si256(reinterpret_cast<const __m256i*>(bucket.keys));
+  const __m256i equal = _mm256_cmpeq_epi64(keys, _mm256_set1_epi64x(code.words[0]));
+  return _mm256_movemask_pd(_mm256_castsi256_pd(equal));
+}
+#endif
+
+}  // namespace tfops

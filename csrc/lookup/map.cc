@@ -1,0 +1,216 @@
+#include "lookup/map.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+
+#include "base/error.h"
+#include "base/host.h"
+#include "base/thread_pool.h"
+
+namespace tfops {
+namespace {
+
+constexpr int64_t kKeysPerTask = 16 * kFindBlock;
+constexpr double kFrozenLoad = 0.55;
+
+// Growing by half, not doubling, keeps an int64 table under 30 bytes an entry at every large size.
+constexpr double kGrowth = 1.5;
+
+template <class Codec>
+void GrowFor(HashIndex<Codec>& index, int64_t entries) {
+  index.Resize(std::max(entries, static_cast<int64_t>(index.size() * kGrowth)), Codec::kMaxLoad);
+}
+
+// Room was made as if a batch's new keys were all different. Give it back if most were repeats.
+template <class Codec>
+void TrimAfterRepeats(HashIndex<Codec>& index, int64_t expected_size) noexcept {
+  if (expected_size <= index.size() * kGrowth) return;
+  try {
+    index.Resize(index.size(), Codec::kMaxLoad / kGrowth);
+  } catch (const Error&) {
+    // The batch is in, and the larger index is as good.
+  }
+}
+
+}  // namespace
+
+template <class Self, class Body>
+auto Map::WithIndex(Self& self, const Tensor& keys, Body body) {
+  if (self.key_dtype_ == DType::kString) return body(std::get<1>(self.index_), keys.strings());
+  return WithIntegers(keys, [&](auto* data) { return body(std::get<0>(self.index_), data); });
+}
+
+template <class Use>
+void Map::FindBlocks(const Tensor& keys, int64_t begin, int64_t end, Use use) const {
+  uint64_t payloads[kFindBlock];
+  bool found[kFindBlock];
+  for (int64_t first = begin; first < end; first += kFindBlock) {
+    const int count = static_cast<int>(std::min<int64_t>(kFindBlock, end - first));
+    WithIndex(*this, keys, [&](const auto& index, const auto& view) {
+      index.Find(view, first, count, payloads, found);
+    });
+    use(first, count, payloads, found);
+  }
+}
+
+Map::Map(DType key_dtype, DType value_dtype, const Shape& value_shape)
+    : key_dtype_(key_dtype),
+      value_shape_(value_shape),
+      index_(key_dtype == DType::kString ? decltype(index_)(std::in_place_index<1>)
+                                         : decltype(index_)(std::in_place_index<0>)),
+      values_(value_dtype, ElementCount(value_shape)) {}
+
+int64_t Map::size() const {
+  return std::visit([](const auto& index) { return index.size(); }, index_);
+}
+
+Tensor Map::Find(const Tensor& keys, const Defaults& defaults, Shape result_shape) const {
+  const int64_t cost_per_key = 1 + values_.row_bytes() / 64;
+  ReleaseHostFor(keys.size() * cost_per_key);
+  if (values_.dtype() == DType::kString) {
+    StringsBuilder result;
+    const int64_t count = ElementCount(result_shape);
+    result.Reserve(count, 8 * count);
+    FindBlocks(keys, 0, keys.size(), [&](int64_t first, int count, auto* payloads, auto* found) {
+      values_.AppendRows(payloads, found, first, count, defaults, result);
+    });
+    return result.Finish(std::move(result_shape));
+  }
+
+  Tensor result = Tensor::Allocate(values_.dtype(), std::move(result_shape));
+  char* const out = result.mutable_bytes();
+  const int64_t grain = std::max<int64_t>(kKeysPerTask / cost_per_key, 64);
+  ParallelRanges(keys.size(), grain, [&](int64_t begin, int64_t end) {
+    FindBlocks(keys, begin, end, [&](int64_t first, int count, auto* payloads, auto* found) {
+      values_.CopyRows(payloads, found, first, count, defaults, out);
+    });
+  });
+  return result;
+}
+
+int64_t Map::CountAbsent(const Tensor& keys) const {
+  if (size() == 0) return keys.size();
+  std::atomic<int64_t> absent{0};
+  ParallelRanges(keys.size(), kKeysPerTask, [&](int64_t begin, int64_t end) {
+    FindBlocks(keys, begin, end, [&](int64_t, int count, auto*, const bool* found) {
+      absent += std::count(found, found + count, false);
+    });
+  });
+  return absent;
+}
+
+void Map::Insert(const Tensor& keys, const Tensor& values) {
+  const int64_t count = keys.size();
+  ReleaseHostFor(count + values.size() / 16);
+  WithIndex(*this, keys, [&](auto& index, const auto& view) {
+    // Updates must not grow the index, so near the limit it pays to see which keys are new.
+    const int64_t room = index.size() + count > index.capacity() ? CountAbsent(keys) : count;
+    const int64_t expected_size = index.size() + room;
+    const bool grows = expected_size > index.capacity();
+    values_.Reserve(values, count, room);
+    index.ReserveLongKeys(view, count);
+    if (grows) GrowFor(index, expected_size);
+
+    index.Upsert(view, count, room, [&](int64_t i, uint64_t& payload, bool is_new) {
+      values_.Put(values, i, payload, is_new);
+    });
+    if (grows) TrimAfterRepeats(index, expected_size);
+  });
+}
+
+std::optional<int64_t> Map::FillOnce(const Tensor& keys, const Tensor& values) {
+  const int64_t count = keys.size();
+  ReleaseHostFor(count);
+  std::optional<int64_t> conflict;
+  WithIndex(*this, keys, [&](auto& index, const auto& view) {
+    values_.Reserve(values, count, count);
+    index.ReserveLongKeys(view, count);
+    index.Resize(count, kFrozenLoad);
+    index.Upsert(view, count, count, [&](int64_t i, uint64_t& payload, bool is_new) {
+      if (is_new) {
+        values_.Put(values, i, payload, true);
+      } else if (!conflict && !values_.Equals(payload, values, i)) {
+        conflict = i;
+      }
+    });
+    TrimAfterRepeats(index, count);
+  });
+  return conflict;
+}
+
+void Map::Remove(const Tensor& keys) {
+  ReleaseHostFor(keys.size());
+  WithIndex(*this, keys, [&](auto& index, const auto& view) {
+    index.Erase(view, keys.size(), [&](uint64_t payload) { values_.Release(payload); });
+  });
+}
+
+Entries Map::Export() const {
+  const int64_t count = size();
+  ReleaseHostFor(count + count * values_.width() / 16);
+  Entries entries;
+  const Scratch<uint64_t> payloads(count);
+  int64_t next = 0;
+  if (key_dtype_ == DType::kString) {
+    StringsBuilder keys;
+    keys.Reserve(count, 8 * count);
+    std::get<1>(index_).ForEach([&](std::string_view key, uint64_t payload) {
+      keys.Append(key);
+      payloads[next++] = payload;
+    });
+    entries.keys = keys.Finish({count});
+  } else {
+    entries.keys = Tensor::Allocate(key_dtype_, {count});
+    std::get<0>(index_).ForEach([&](int64_t key, uint64_t payload) {
+      if (key_dtype_ == DType::kInt32) {
+        entries.keys.mutable_data<int32_t>()[next] = static_cast<int32_t>(key);
+      } else {
+        entries.keys.mutable_data<int64_t>()[next] = key;
+      }
+      payloads[next++] = payload;
+    });
+  }
+
+  Shape shape = value_shape_;
+  shape.insert(shape.begin(), count);
+  const bool strings = values_.dtype() == DType::kString;
+  StringsBuilder texts;
+  if (!strings) entries.values = Tensor::Allocate(values_.dtype(), shape);
+  bool all_found[kFindBlock];
+  std::fill_n(all_found, kFindBlock, true);
+  const Tensor unused = Tensor::Allocate(DType::kInt64, {1});  // No key is missing.
+  for (int64_t first = 0; first < count; first += kFindBlock) {
+    const int block = static_cast<int>(std::min<int64_t>(kFindBlock, count - first));
+    if (strings) {
+      values_.AppendRows(&payloads[first], all_found, first, block, {unused, false}, texts);
+    } else {
+      values_.CopyRows(&payloads[first], all_found, first, block, {unused, false},
+                       entries.values.mutable_bytes());
+    }
+  }
+  if (strings) entries.values = texts.Finish(shape);
+  return entries;
+}
+
+bool Map::SameEntries(const Map& other) const {
+  if (size() != other.size()) return false;
+  const Entries theirs = other.Export();
+  if (CountAbsent(theirs.keys) > 0) return false;
+  const Tensor ours = Find(theirs.keys, {theirs.values, true}, theirs.values.shape());
+  const size_t bytes = values_.row_bytes();
+  for (int64_t i = 0; i < ours.size(); ++i) {
+    if (ours.dtype() == DType::kString) {
+      if (ours.strings()[i] != theirs.values.strings()[i]) return false;
+      continue;
+    }
+    const char* left = ours.bytes() + i * bytes;
+    const char* right = theirs.values.bytes() + i * bytes;
+    if (std::memcmp(left, right, bytes) != 0 && !ElementsEqual(ours.dtype(), left, right)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace tfops

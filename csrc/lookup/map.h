@@ -1,0 +1,63 @@
+// The engine under every kind of table: an index and a value store, fed with whole tensors.
+//
+// Inputs    The table has checked dtypes and shapes. Every element of `keys` is one key.
+// Threads   Const methods may overlap; the others run alone. The owning table holds the lock.
+// Failure   Insert and Remove apply a whole batch or, if they throw, none of it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <variant>
+
+#include "base/tensor.h"
+#include "lookup/hash_index.h"
+#include "lookup/value_store.h"
+
+namespace tfops {
+
+struct Entries {
+  Tensor keys;
+  Tensor values;
+};
+
+class Map {
+ public:
+  Map(DType key_dtype, DType value_dtype, const Shape& value_shape);
+
+  int64_t size() const;
+
+  Tensor Find(const Tensor& keys, const Defaults& defaults, Shape result_shape) const;
+
+  // The last of several equal keys wins.
+  void Insert(const Tensor& keys, const Tensor& values);
+
+  // Fills an empty map that will not change again, so it is sized for reading. Returns the
+  // position of the first key that repeats with another value, if there is one.
+  std::optional<int64_t> FillOnce(const Tensor& keys, const Tensor& values);
+
+  void Remove(const Tensor& keys);
+
+  // Keys as [size], and values as [size] + value_shape.
+  Entries Export() const;
+
+  // Whether the two map the same keys to the same scalars. Here NaN equals NaN.
+  bool SameEntries(const Map& other) const;
+
+ private:
+  // Calls body(index, keys) with the index and a view of the keys that belong together.
+  template <class Self, class Body>
+  static auto WithIndex(Self& self, const Tensor& keys, Body body);
+
+  // Calls use(first, count, payloads, found) for each block of keys in [begin, end).
+  template <class Use>
+  void FindBlocks(const Tensor& keys, int64_t begin, int64_t end, Use use) const;
+
+  int64_t CountAbsent(const Tensor& keys) const;
+
+  DType key_dtype_;
+  Shape value_shape_;
+  std::variant<HashIndex<IntegerCodec>, HashIndex<StringCodec>> index_;
+  ValueStore values_;
+};
+
+}  // namespace tfops

@@ -1,0 +1,50 @@
+#include "lookup/mutable_table.h"
+
+#include "base/host.h"
+
+namespace tfops {
+
+int64_t MutableTable::Size() const {
+  const KernelScope scope;
+  const std::shared_lock reading(lock_);
+  return map_.size();
+}
+
+Tensor MutableTable::Find(const Tensor& keys, const Tensor& default_value) const {
+  const KernelScope scope;
+  Shape shape = ValuesShape(keys);
+  const Defaults defaults = CheckDefaults(default_value, shape);
+  const std::shared_lock reading(lock_);
+  return map_.Find(keys, defaults, std::move(shape));
+}
+
+void MutableTable::Insert(const Tensor& keys, const Tensor& values) {
+  const KernelScope scope;
+  CheckPairs(keys, values);
+  const std::unique_lock writing(lock_);
+  map_.Insert(keys, values);
+}
+
+void MutableTable::Remove(const Tensor& keys) {
+  const KernelScope scope;
+  CheckDType("keys", keys, key_dtype());
+  const std::unique_lock writing(lock_);
+  map_.Remove(keys);
+}
+
+void MutableTable::Import(const Tensor& keys, const Tensor& values) {
+  const KernelScope scope;
+  CheckPairs(keys, values);
+  Map replacement(key_dtype(), value_dtype(), value_shape());
+  replacement.Insert(keys, values);
+  const std::unique_lock writing(lock_);
+  std::swap(map_, replacement);
+}
+
+Entries MutableTable::Export() const {
+  const KernelScope scope;
+  const std::shared_lock reading(lock_);
+  return map_.Export();
+}
+
+}  // namespace tfops

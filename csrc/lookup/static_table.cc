@@ -1,0 +1,88 @@
+#include "lookup/static_table.h"
+
+#include "base/host.h"
+#include "lookup/vocabulary_parser.h"
+
+namespace tfops {
+namespace {
+
+[[noreturn]] void FailRepeatedKey(const Tensor& keys, int64_t repeat, const std::string& filename) {
+  int64_t first = 0;
+  while (first < repeat && !KeysEqual(keys, first, keys, repeat)) ++first;
+  const std::string places = filename.empty()
+                                 ? Concat("at positions ", first, " and ", repeat, " of `keys`")
+                                 : Concat("on line ", first + 1, " and line ", repeat + 1, " of ",
+                                          QuoteFilename(filename));
+  Fail(Code::kFailedPrecondition, "the key ", DescribeKey(keys, repeat), " has different values ",
+       places);
+}
+
+[[noreturn]] void FailChange(const char* change) {
+  Fail(Code::kUnimplemented, "`table_handle` is a static table, which cannot ", change,
+       " keys; use a mutable table");
+}
+
+}  // namespace
+
+void StaticTable::Initialize(const Tensor& keys, const Tensor& values,
+                             const std::string& filename) {
+  if (keys.rank() != 1) {
+    FailArgument("`keys` must be a vector, but has shape ", Describe(keys.shape()));
+  }
+  Fill(keys, values, filename);
+}
+
+void StaticTable::Import(const Tensor& keys, const Tensor& values) { Fill(keys, values, ""); }
+
+void StaticTable::Fill(const Tensor& keys, const Tensor& values, const std::string& filename) {
+  const KernelScope scope;
+  CheckPairs(keys, values);
+  auto map = std::make_unique<Map>(key_dtype(), value_dtype(), value_shape());
+  if (const auto repeat = map->FillOnce(keys, values)) FailRepeatedKey(keys, *repeat, filename);
+  Publish(std::move(map), filename.empty() ? "`keys` and `values`" : QuoteFilename(filename));
+}
+
+void StaticTable::Publish(std::unique_ptr<const Map> map, const std::string& source) {
+  const Map* existing = nullptr;
+  if (map_.compare_exchange_strong(existing, map.get())) {
+    map.release();
+  } else if (!existing->SameEntries(*map)) {
+    Fail(Code::kFailedPrecondition, "the table is already initialized, and its ", existing->size(),
+         " entries differ from the ", map->size(), " in ", source);
+  }
+}
+
+const Map& StaticTable::InitializedMap(Code otherwise) const {
+  const Map* map = map_.load();
+  if (map == nullptr) Fail(otherwise, "`table_handle` is a table that is not initialized");
+  return *map;
+}
+
+int64_t StaticTable::Size() const {
+  const Map* map = map_.load();
+  return map == nullptr ? 0 : map->size();
+}
+
+Tensor StaticTable::Find(const Tensor& keys, const Tensor& default_value) const {
+  const KernelScope scope;
+  Shape shape = ValuesShape(keys);
+  const Defaults defaults = CheckDefaults(default_value, shape);
+  return InitializedMap(Code::kFailedPrecondition).Find(keys, defaults, std::move(shape));
+}
+
+void StaticTable::Insert(const Tensor& keys, const Tensor& values) {
+  CheckPairs(keys, values);
+  FailChange("insert");
+}
+
+void StaticTable::Remove(const Tensor& keys) {
+  CheckDType("keys", keys, key_dtype());
+  FailChange("remove");
+}
+
+Entries StaticTable::Export() const {
+  const KernelScope scope;
+  return InitializedMap(Code::kAborted).Export();
+}
+
+}  // namespace tfops

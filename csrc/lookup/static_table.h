@@ -1,0 +1,37 @@
+// A table that is filled once. The map is built aside and published with one atomic exchange, so
+// there is no lock, and a failed initialisation leaves nothing behind.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <string>
+
+#include "base/error.h"
+#include "lookup/table.h"
+
+namespace tfops {
+
+class StaticTable final : public Table {
+ public:
+  StaticTable(DType key_dtype, DType value_dtype) : Table(key_dtype, value_dtype, {}, {}) {}
+  ~StaticTable() override { delete map_.load(); }
+
+  // Takes two vectors. If they are the lines of a file, `filename` makes errors say so.
+  void Initialize(const Tensor& keys, const Tensor& values, const std::string& filename);
+
+  int64_t Size() const override;
+  Tensor Find(const Tensor& keys, const Tensor& default_value) const override;
+  void Insert(const Tensor& keys, const Tensor& values) override;
+  void Remove(const Tensor& keys) override;
+  void Import(const Tensor& keys, const Tensor& values) override;
+  Entries Export() const override;
+
+ private:
+  void Fill(const Tensor& keys, const Tensor& values, const std::string& filename);
+  void Publish(std::unique_ptr<const Map> map, const std::string& source);
+  const Map& InitializedMap(Code otherwise) const;
+
+  std::atomic<const Map*> map_{nullptr};
+};
+
+}  // namespace tfops

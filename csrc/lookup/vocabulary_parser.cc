@@ -1,0 +1,218 @@
+#include "lookup/vocabulary_parser.h"
+
+#include <locale.h>
+#include <stdlib.h>
+
+#include <charconv>
+#include <optional>
+#include <type_traits>
+#ifdef __APPLE__
+#include <xlocale.h>
+#endif
+
+#include "base/error.h"
+#include "base/host.h"
+
+namespace tfops {
+namespace {
+
+using namespace std::string_view_literals;
+
+bool StartsWith(std::string_view text, std::string_view prefix) {
+  return text.substr(0, prefix.size()) == prefix;
+}
+
+std::string_view Trim(std::string_view text) {
+  const auto is_space = [](char c) { return c == ' ' || (c >= '\t' && c <= '\r'); };
+  while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+template <class Number>
+std::optional<Number> Parse(std::string_view text) {
+  if (text.empty()) return std::nullopt;
+  if (text.size() > 1 && text[0] == '+' && text[1] != '-' && text[1] != '+') text.remove_prefix(1);
+  Number number{};
+  if constexpr (std::is_integral_v<Number>) {
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+    if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  } else {
+    // Unlike from_chars, strtod reads hexadecimal and overflows to infinity, as TensorFlow does.
+    static const locale_t c_locale = newlocale(LC_ALL_MASK, "C", nullptr);
+    if (Trim(text).size() != text.size()) return std::nullopt;
+    const std::string terminated(text);
+    char* end;
+    if constexpr (std::is_same_v<Number, float>) {
+      number = strtof_l(terminated.c_str(), &end, c_locale);
+    } else {
+      number = strtod_l(terminated.c_str(), &end, c_locale);
+    }
+    if (end != terminated.c_str() + terminated.size()) return std::nullopt;
+  }
+  return number;
+}
+
+void CheckColumn(const char* argument, int64_t index, const char* role, DType dtype) {
+  const auto require = [&](bool allowed, const char* meaning, const char* dtypes) {
+    if (allowed) return;
+    FailArgument("`", argument, "` ", index, " reads ", meaning, ", which needs ", dtypes, " ",
+                 role, ", but the table's are ", NameOf(dtype));
+  };
+  const bool key_like = dtype == DType::kString || dtype == DType::kInt32 || dtype == DType::kInt64;
+  if (index == VocabularyParser::kLineNumber) {
+    require(dtype == DType::kInt64, "the line number", "int64");
+  } else if (index == VocabularyParser::kWholeLine) {
+    require(key_like, "the whole line", "string, int32 or int64");
+  } else {
+    require(key_like || dtype == DType::kFloat32 || dtype == DType::kFloat64, "a column",
+            "string, int32, int64, float32 or float64");
+  }
+}
+
+}  // namespace
+
+std::string QuoteFilename(const std::string& filename) { return Quote(filename, 4096); }
+
+VocabularyParser::VocabularyParser(Options options)
+    : options_(std::move(options)),
+      keys_{options_.key_dtype, options_.key_index, {}, {}},
+      values_{options_.value_dtype, options_.value_index, {}, {}} {
+  if (options_.delimiter.size() != 1) {
+    FailArgument("`delimiter` must be exactly one byte, but is ", Quote(options_.delimiter));
+  }
+  CheckColumn("key_index", keys_.index, "keys", keys_.dtype);
+  CheckColumn("value_index", values_.index, "values", values_.dtype);
+}
+
+// Empty lines come only after the last entry, so the line at fault is always the next entry's.
+template <class... Parts>
+void VocabularyParser::FailLine(const Parts&... parts) const {
+  FailArgument("line ", entries_ + 1, " of ", QuoteFilename(options_.filename), " ", parts...);
+}
+
+bool VocabularyParser::Feed(const char* bytes, size_t size) {
+  const KernelScope scope;
+  ReleaseHostFor(size / 8);
+  std::string_view rest(bytes, size);
+  while (!done()) {
+    const size_t end = rest.find('\n');
+    if (end == std::string_view::npos) {
+      Carry(rest);
+      return true;
+    }
+    if (carried_.empty()) {
+      TakeLine(rest.substr(0, end));
+    } else {
+      Carry(rest.substr(0, end));
+      TakeLine(carried_);
+      carried_.clear();
+    }
+    rest.remove_prefix(end + 1);
+  }
+  return false;
+}
+
+void VocabularyParser::Carry(std::string_view start_of_line) {
+  if (carried_.size() + start_of_line.size() > kLongestLine) {
+    FailLine("is longer than the limit of ", kLongestLine >> 20, " MiB");
+  }
+  carried_ += start_of_line;
+}
+
+std::string_view VocabularyParser::WithoutByteOrderMark(std::string_view first_line) const {
+  const bool utf32 =
+      StartsWith(first_line, "\xff\xfe\0\0"sv) || StartsWith(first_line, "\0\0\xfe\xff"sv);
+  if (utf32 || StartsWith(first_line, "\xff\xfe") || StartsWith(first_line, "\xfe\xff")) {
+    FailLine("starts with a ", utf32 ? "UTF-32 (or UTF-16)" : "UTF-16",
+             " byte-order mark; save the file as UTF-8");
+  }
+  return first_line.substr(StartsWith(first_line, "\xef\xbb\xbf") ? 3 : 0);
+}
+
+void VocabularyParser::TakeLine(std::string_view line) {
+  if (entries_ == 0 && !saw_empty_line_) line = WithoutByteOrderMark(line);
+  if (!line.empty() && line.back() == '\r') line.remove_suffix(1);
+  if (line.empty()) {
+    saw_empty_line_ = true;
+    return;
+  }
+  if (saw_empty_line_) FailLine("is empty; empty lines may come only after the last entry");
+  TakeField(keys_, line);
+  TakeField(values_, line);
+  ++entries_;
+}
+
+std::string_view VocabularyParser::Field(std::string_view line, int64_t index) const {
+  std::string_view rest = line;
+  for (int64_t column = 0;; ++column) {
+    const size_t end = rest.find(options_.delimiter[0]);
+    if (column == index) return rest.substr(0, end);
+    if (end == std::string_view::npos) {
+      FailLine("has no column ", index, " (counted from 0) when split at ",
+               Quote(options_.delimiter), ": ", Quote(line));
+    }
+    rest.remove_prefix(end + 1);
+  }
+}
+
+void VocabularyParser::TakeField(Column& column, std::string_view line) {
+  if (column.index == kLineNumber) {
+    int64_t id;
+    if (__builtin_add_overflow(entries_, options_.offset, &id)) {
+      FailLine("gets an id beyond int64 with `offset` ", options_.offset);
+    }
+    return AppendNumber(column, id);
+  }
+  const std::string_view field = column.index == kWholeLine ? line : Field(line, column.index);
+  switch (column.dtype) {
+    case DType::kString:
+      return column.strings.Append(field);
+    case DType::kInt32:
+      return ParseNumber<int32_t>(column, field);
+    case DType::kInt64:
+      return ParseNumber<int64_t>(column, field);
+    case DType::kFloat32:
+      return ParseNumber<float>(column, field);
+    default:
+      return ParseNumber<double>(column, field);
+  }
+}
+
+template <class Number>
+void VocabularyParser::ParseNumber(Column& column, std::string_view field) {
+  const std::optional<Number> number = Parse<Number>(Trim(field));
+  if (!number) FailLine("has ", Quote(field), ", which is not a valid ", NameOf(column.dtype));
+  AppendNumber(column, *number);
+}
+
+template <class Number>
+void VocabularyParser::AppendNumber(Column& column, Number number) {
+  const size_t used = entries_ * sizeof(Number);
+  if (used == column.numbers.size()) column.numbers.Resize(2 * used + 1024);
+  Store(column.numbers.data() + used, number);
+}
+
+Tensor VocabularyParser::FinishColumn(Column& column) const {
+  if (column.dtype == DType::kString) return column.strings.Finish({entries_});
+  return Tensor::Adopt(column.dtype, {entries_}, std::move(column.numbers));
+}
+
+Entries VocabularyParser::Finish() {
+  if (!done() && !carried_.empty() && !(entries_ == 0 && carried_ == "\xef\xbb\xbf")) {
+    TakeLine(carried_);
+  }
+  const std::string file = QuoteFilename(options_.filename);
+  if (options_.vocab_size == 0) {
+    Fail(Code::kOutOfRange, "`vocab_size` is 0, so no line of ", file, " would be read");
+  }
+  if (entries_ == 0 && saw_empty_line_) FailLine("is empty, and no entry follows");
+  if (entries_ < options_.vocab_size) {
+    FailArgument("`vocab_size` is ", options_.vocab_size, ", but ", file, " has only ", entries_,
+                 " lines");
+  }
+  if (entries_ == 0) Fail(Code::kOutOfRange, "the file ", file, " is empty");
+  return {FinishColumn(keys_), FinishColumn(values_)};
+}
+
+}  // namespace tfops
