@@ -55,7 +55,10 @@ setup(
             sources=files("csrc", "*.cc"),
             depends=files("csrc", "*.h") + files("tfops", "*.pxd"),
             include_dirs=["csrc", numpy.get_include()],
-            define_macros=[("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION")],
+            define_macros=[
+                ("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION"),
+                ("NPY_TARGET_VERSION", "NPY_2_0_API_VERSION"),
+            ],
             extra_link_args=["-pthread"],
             language="c++",
         )

@@ -1,8 +1,8 @@
 #include "lookup/dense_layout.h"
 
 #include <algorithm>
-#include <cstring>
 
+#include "base/gather.h"
 #include "hash/murmur.h"
 
 namespace tfops {
@@ -41,34 +41,6 @@ Entries LayOutBuckets(const Entries& entries, const Tensor& empty_key, int64_t b
   }
   return {GatherRows(entries.keys, occupants.data(), bucket_count, &empty_key),
           GatherRows(entries.values, occupants.data(), bucket_count, nullptr)};
-}
-
-Tensor GatherRows(const Tensor& matrix, const int64_t* rows, int64_t count, const Tensor* filler) {
-  const int64_t width = matrix.shape()[1];
-  if (matrix.dtype() == DType::kString) {
-    StringsBuilder result;
-    result.Reserve(ElementCount({count, width}), 0);
-    for (int64_t i = 0; i < count; ++i) {
-      for (int64_t column = 0; column < width; ++column) {
-        if (rows[i] >= 0) {
-          result.Append(matrix.strings()[rows[i] * width + column]);
-        } else {
-          result.Append(filler != nullptr ? filler->strings()[column] : std::string_view());
-        }
-      }
-    }
-    return result.Finish({count, width});
-  }
-
-  Tensor result = Tensor::Allocate(matrix.dtype(), {count, width});
-  const size_t bytes = width * SizeOf(matrix.dtype());
-  const Pages zeros(bytes);
-  const char* const fill = filler != nullptr ? filler->bytes() : zeros.data();
-  for (int64_t i = 0; i < count; ++i) {
-    CopyShort(result.mutable_bytes() + i * bytes,
-              rows[i] >= 0 ? matrix.bytes() + rows[i] * bytes : fill, bytes);
-  }
-  return result;
 }
 
 }  // namespace tfops

@@ -15,7 +15,4 @@ namespace tfops {
 // Both tensors of `entries` and of the result are matrices. Unused rows get `empty_key` and zeros.
 Entries LayOutBuckets(const Entries& entries, const Tensor& empty_key, int64_t bucket_count);
 
-// The listed rows of a matrix. Row -1 stands for `filler`, or for zeros if that is null.
-Tensor GatherRows(const Tensor& matrix, const int64_t* rows, int64_t count, const Tensor* filler);
-
 }  // namespace tfops

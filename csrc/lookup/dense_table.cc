@@ -4,6 +4,7 @@
 
 #include "base/cpu.h"
 #include "base/error.h"
+#include "base/gather.h"
 #include "base/host.h"
 #include "lookup/dense_layout.h"
 #include "lookup/string_rows.h"

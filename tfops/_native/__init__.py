@@ -1,4 +1,4 @@
-"""The Cython modules. They share one library, which setup.py builds, and are loaded from it here."""
+"""The Cython modules. Loads each from the one library that setup.py builds."""
 
 import importlib.machinery
 import importlib.util
@@ -8,6 +8,13 @@ import sys
 # Each comes after the modules that it imports.
 _MODULES = (
     "host",
+    "tensor",
+    "elements",
+    "readers",
+    "dlpack",
+    "tables",
+    "counting",
+    "dispatch",
 )
 
 

@@ -1,0 +1,16 @@
+"""The cost of `import tfops`."""
+
+from harness import Row, benchmark, in_new_process
+
+
+def import_milliseconds(module: str) -> float:
+    source = f"import time; t = time.time(); import {module}; print(time.time() - t)"
+    return 1e3 * min(float(in_new_process(source)) for _ in range(15))
+
+
+@benchmark
+def import_time(scale: int) -> Row:
+    ours, numpy = import_milliseconds("tfops"), import_milliseconds("numpy")
+    outcome = f"{ours / numpy:.2f} of its cost"
+    met = ours <= 1.6 * numpy
+    return Row("Import", f"{ours:.0f} ms", f"NumPy {numpy:.0f}", outcome, "at most 1.6", met)

@@ -1,0 +1,237 @@
+"""The raw lookup ops."""
+
+import functools
+import itertools
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import tensorflow
+from harness import Call, Row, benchmark, in_new_process, race, short
+from inputs import bert_tokens, bert_vocabulary, distinct_keys
+
+import tfops
+
+
+def static_table(lib: Any, keys: Any) -> Any:
+    keys = lib.constant(keys)
+    handle = lib.raw_ops.AnonymousHashTable(key_dtype=keys.dtype, value_dtype=lib.int64)
+    lib.raw_ops.InitializeTableV2(table_handle=handle, keys=keys, values=np.arange(len(keys)))
+    return handle
+
+
+def dense_table(lib: Any, value_dtype: str = "int64", value_shape: tuple[int, ...] = ()) -> Any:
+    return lib.raw_ops.AnonymousMutableDenseHashTable(
+        empty_key=np.int64(-1),
+        deleted_key=np.int64(-2),
+        value_dtype=value_dtype,
+        value_shape=value_shape,
+    )
+
+
+def filled(lib: Any, handle: Any, keys: Any, values: Any) -> Any:
+    lib.raw_ops.LookupTableInsertV2(table_handle=handle, keys=keys, values=values)
+    return handle
+
+
+def finder(lib: Any, handle: Any, queries: Any, default: Any = None) -> Call:
+    """Finds the queries, which become a tensor beforehand unless they are a list."""
+    return functools.partial(
+        lib.raw_ops.LookupTableFindV2,
+        table_handle=handle,
+        keys=queries if isinstance(queries, list) else lib.constant(queries),
+        default_value=lib.constant(np.int64(-1) if default is None else default),
+    )
+
+
+def find_integers(entries: int, count: int, speedup: float) -> Row:
+    pool = distinct_keys(entries + entries // 9)
+    keys, queries = pool[:entries], np.random.default_rng(3).choice(pool, count)
+    index = pd.Index(keys)
+    dense = filled(tensorflow, dense_table(tensorflow), keys, np.arange(entries))
+    return race(
+        f"Find {short(count)} int64 keys, 90% present, in {short(entries)} entries",
+        finder(tfops, static_table(tfops, keys), queries),
+        {
+            "TensorFlow static": finder(tensorflow, static_table(tensorflow, keys), queries),
+            "TensorFlow dense": finder(tensorflow, dense, queries),
+            "pandas": lambda: index.get_indexer(queries),
+        },
+        speedup=speedup,
+        items=count,
+    )
+
+
+@benchmark
+def find_in_small_table(scale: int) -> Row:
+    return find_integers(10_000 * scale, 10**6 * scale, speedup=1.5)
+
+
+@benchmark
+def find_in_large_table(scale: int) -> Row:
+    return find_integers(4_500_000 * scale, 10**6 * scale, speedup=4)
+
+
+@benchmark
+def insert(scale: int) -> Row:
+    keys = distinct_keys(2_000_000 * scale)
+
+    def inserter(lib: Any, dense: bool) -> Call:
+        batches = [lib.constant(batch) for batch in keys.reshape(-1, 100_000)]
+        new_mutable = lib.raw_ops.AnonymousMutableHashTable
+
+        def run() -> Call:
+            handle = dense_table(lib) if dense else new_mutable(key_dtype=9, value_dtype=9)
+            for batch in batches:
+                filled(lib, handle, batch, batch)
+            return lambda: finder(lib, handle, keys)()
+
+        return run
+
+    return race(
+        f"Insert {short(len(keys))} int64 pairs in batches of 100k, from empty",
+        inserter(tfops, dense=False),
+        {
+            "TensorFlow dense": inserter(tensorflow, dense=True),
+            "TensorFlow mutable": inserter(tensorflow, dense=False),
+        },
+        speedup=3,
+        items=len(keys),
+        view=lambda find_all: np.asarray(find_all()),
+    )
+
+
+@benchmark
+def find_rows(scale: int) -> Row:
+    random = np.random.default_rng(4)
+    keys = distinct_keys(10**6 * scale)
+    rows = random.random((len(keys), 32), np.float32)
+    queries, index = random.choice(keys, 200_000 * scale), pd.Index(keys)
+
+    def row_finder(lib: Any, dense: bool) -> Call:
+        new_vector = functools.partial(lib.raw_ops.AnonymousMutableHashTableOfTensors, key_dtype=9)
+        make = functools.partial(dense_table, lib) if dense else new_vector
+        handle = filled(lib, make(value_dtype="float32", value_shape=(32,)), keys, rows)
+        return finder(lib, handle, queries, np.zeros(32, np.float32))
+
+    return race(
+        f"Find {short(len(queries))} rows of 32 floats among {short(len(keys))}",
+        row_finder(tfops, dense=False),
+        {
+            "pandas and take": lambda: rows.take(index.get_indexer(queries), axis=0),
+            "TensorFlow dense": row_finder(tensorflow, dense=True),
+        },
+        speedup=2,
+        items=len(queries),
+    )
+
+
+@benchmark
+def find_tokens_in_tensor(scale: int) -> Row:
+    words, tokens = bert_vocabulary(), bert_tokens(10**6 * scale)
+    column, value_set, array = pa.array(tokens), pa.array(words), np.array(tokens, object)
+    return race(
+        f"Find {short(len(tokens))} Zipf tokens in BERT multilingual, from a tensor",
+        finder(tfops, static_table(tfops, words), array),
+        {
+            "TensorFlow": finder(tensorflow, static_table(tensorflow, words), array),
+            "pyarrow": lambda: pc.index_in(column, value_set),
+        },
+        speedup=3,
+        items=len(tokens),
+    )
+
+
+@benchmark
+def find_tokens_in_list(scale: int) -> Row:
+    words, tokens = bert_vocabulary(), bert_tokens(10**6 * scale)
+    index, ids = pd.Index(words, object), {word: n for n, word in enumerate(words)}
+    return race(
+        f"Find {short(len(tokens))} Zipf tokens in BERT multilingual, from a list",
+        finder(tfops, static_table(tfops, words), tokens),
+        {
+            "TensorFlow": finder(tensorflow, static_table(tensorflow, words), tokens),
+            "pandas": lambda: index.get_indexer(pd.Index(tokens, object)),
+            "dict": lambda: list(map(ids.get, tokens, itertools.repeat(-1))),
+        },
+        speedup=4,
+        items=len(tokens),
+    )
+
+
+@benchmark
+def load_vocabulary(scale: int) -> Row:
+    words = bert_vocabulary()
+    lines = [f"{words[n % len(words)]}_{n // len(words)}" for n in range(10**6 * scale)]
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "vocabulary.txt")
+        path.write_text("\n".join(lines), encoding="utf-8")
+
+        def load_table(lib: Any) -> Call:
+            handle = lib.raw_ops.AnonymousHashTable(key_dtype=lib.string, value_dtype=lib.int64)
+            lib.raw_ops.InitializeTableFromTextFileV2(
+                table_handle=handle, filename=str(path), key_index=-2, value_index=-1
+            )
+            return lambda: finder(lib, handle, lines)()
+
+        def load_dict() -> Call:
+            ids = dict(zip(path.read_bytes().split(b"\n"), itertools.count()))
+            return lambda: [ids[line.encode()] for line in lines]
+
+        return race(
+            f"Load a vocabulary of {short(len(lines))} lines",
+            lambda: load_table(tfops),
+            {"TensorFlow": lambda: load_table(tensorflow), "dict": load_dict},
+            speedup=5,
+            items=len(lines),
+            view=lambda find_all: np.asarray(find_all()),
+        )
+
+
+def small_call(source: str, speedup: float) -> Row:
+    def caller(lib: Any) -> Call:
+        find, handle = lib.raw_ops.LookupTableFindV2, static_table(lib, bert_vocabulary())
+        words, default = ["the", "quick", "zzyzx"], lib.constant(-1, lib.int64)
+        keys = words if source == "list" else lib.constant(words)
+        return lambda: find(table_handle=handle, keys=keys, default_value=default).numpy()
+
+    work = f"One call on 3 keys, with `.numpy()`, from a {source}"
+    peers = {"TensorFlow": caller(tensorflow)}
+    return race(work, caller(tfops), peers, speedup=speedup, calls=1000, unit="µs")
+
+
+@benchmark
+def small_call_on_tensor(scale: int) -> Row:
+    return small_call("tensor", speedup=30)
+
+
+@benchmark
+def small_call_on_list(scale: int) -> Row:
+    return small_call("list", speedup=60)
+
+
+@benchmark
+def memory_per_entry(scale: int) -> Row:
+    def worst_bytes(library: str) -> float:
+        source = f"""
+            import numpy as np, psutil, {library} as lib
+            def grow(batches):
+                handle = lib.raw_ops.AnonymousMutableHashTable(key_dtype=9, value_dtype=9)
+                for batch in range(batches):
+                    keys = np.random.default_rng(batch).integers(0, 2**62, 100_000)
+                    lib.raw_ops.LookupTableInsertV2(table_handle=handle, keys=keys, values=keys)
+                    yield psutil.Process().memory_info().rss, (batch + 1) * len(keys)
+            list(grow(1))  # The first call loads code and starts threads.
+            start = psutil.Process().memory_info().rss
+            print(max((rss - start) / n for rss, n in grow({60 * scale}) if n >= {5e6 * scale}))
+        """
+        return float(in_new_process(source))
+
+    ours, theirs = worst_bytes("tfops"), worst_bytes("tensorflow")
+    work = f"Memory per entry of a mutable int64 table, at worst from {5 * scale}M to {6 * scale}M"
+    outcome = f"{ours / theirs:.2f} of its size"
+    return Row(work, f"{ours:.1f} B", f"TensorFlow {theirs:.1f}", outcome, "30 B", ours <= 30)

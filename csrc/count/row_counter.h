@@ -1,0 +1,228 @@
+// Turns one row of values into its sorted bins, by the cheapest of three methods:
+//
+//   histogram   a long unweighted row of small values: interleaved tallies, on every thread
+//   marking     small values: sums in a dense array, and a two-level bitmap to emit them in order
+//   sorting     anything else
+//
+// Weights are added in input order by each, so the method never shows in the result.
+// Every index is clamped, because another thread may change a value after it was inspected.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <type_traits>
+
+#include "base/bits.h"
+#include "base/cpu.h"
+#include "base/memory.h"
+#include "base/thread_pool.h"
+#include "count/radix_sort.h"
+
+namespace tfops {
+
+// The Weight of a count.
+struct Unweighted {};
+
+template <class Weight>
+using SumOf = std::conditional_t<std::is_same_v<Weight, Unweighted>, int64_t,
+                                 std::conditional_t<std::is_integral_v<Weight>, __int128, double>>;
+
+template <class Sum>
+struct Bin {
+  int64_t value;
+  Sum sum;
+};
+
+template <class Value, class Weight>
+class RowCounter {
+ public:
+  using Sum = SumOf<Weight>;
+
+  // Values from `cutoff` on are dropped. `workload` is the number of values in all the rows to
+  // come, which bounds the scratch that is worth clearing.
+  RowCounter(const Value* values, const Weight* weights, uint64_t cutoff, int64_t workload)
+      : values_(values), weights_(weights), cutoff_(cutoff), workload_(workload) {}
+
+  // Writes at most end - begin bins, and returns the end of those.
+  Bin<Sum>* Count(int64_t begin, int64_t end, Bin<Sum>* out) {
+    const auto length = static_cast<uint64_t>(end - begin);
+    const auto suits_histogram = [&](uint64_t limit) {
+      return !kWeighted && length >= kLongRow && limit <= length / 8;
+    };
+    if (suits_histogram(0)) {
+      // Guessing the range from the start of the row usually saves a pass over memory.
+      const uint64_t guess = LimitOf(Inspect(begin, begin + kLongRow / 4) << 1 | 1);
+      if (suits_histogram(guess) && Histogram(begin, end, guess, out)) return out;
+    }
+    const uint64_t limit = LimitOf(Inspect(begin, end));
+    if (saw_negative() || (suits_histogram(limit) && Histogram(begin, end, limit, out))) return out;
+    const uint64_t worth_clearing = std::min(uint64_t{16} * workload_, kCacheSizedBins);
+    const bool marks = limit <= std::max(worth_clearing, 2 * length) && limit / 4096 <= 4 * length;
+    return marks ? Mark(begin, end, limit, out) : Sort(begin, end, out);
+  }
+
+  // If so, the bins are incomplete.
+  bool saw_negative() const { return saw_negative_; }
+
+ private:
+  static constexpr bool kWeighted = !std::is_same_v<Weight, Unweighted>;
+  static constexpr uint64_t kLongRow = 1 << 14;
+  static constexpr uint64_t kCacheSizedBins = 1 << 18;
+
+  struct BareItem {
+    uint64_t key;
+  };
+  struct WeightedItem {
+    uint64_t key;
+    Weight weight;
+  };
+  using Item = std::conditional_t<kWeighted, WeightedItem, BareItem>;
+
+  static uint64_t Widen(Value value) { return static_cast<int64_t>(value); }
+
+  // The OR of the values, which bounds them all.
+  uint64_t Inspect(int64_t begin, int64_t end) {
+    const uint64_t bits = WithBestIsa([values = values_, begin, end](auto) {
+      Value all = 0;
+      for (int64_t i = begin; i < end; ++i) all |= values[i];
+      return Widen(all);
+    });
+    saw_negative_ |= bits >> 63;
+    return bits;
+  }
+
+  uint64_t LimitOf(uint64_t bits) const { return bits < cutoff_ ? bits + 1 : cutoff_; }
+
+  // Returns false, having written nothing, if a value from `limit` on needed a bin.
+  bool Histogram(int64_t begin, int64_t end, uint64_t limit, Bin<Sum>*& out) {
+    // Repeats of a value would wait for each other's store, so neighbours tally in separate lanes.
+    const uint64_t lanes = limit <= 2048 ? 4 : 1;
+    const uint64_t size = RoundUp((limit + 1) * lanes, 32);
+    const int64_t worthwhile = (end - begin) / std::max(2 * kLongRow, 4 * size);
+    const int64_t parts = std::max(std::min<int64_t>(worthwhile, 4 * ThreadCount()),
+                                   1 + ((end - begin) >> 31));  // Tallies have 32 bits.
+    const int64_t part_length = (end - begin + parts - 1) / parts;
+    const Scratch<uint32_t> tallies(parts * size);
+    std::atomic<uint64_t> bits{0};
+    ParallelFor(parts, [&](int64_t part) {
+      uint32_t* const tally = &tallies[part * size];
+      std::fill_n(tally, size, 0);
+      const Value* const first = values_ + std::min(end, begin + part * part_length);
+      const Value* const last = values_ + std::min(end, begin + (part + 1) * part_length);
+      bits |=
+          lanes == 4 ? Tally<4>(first, last, limit, tally) : Tally<1>(first, last, limit, tally);
+    });
+    saw_negative_ |= bits >> 63;
+
+    const auto total = [&](uint64_t value) {
+      int64_t sum = 0;
+      for (int64_t part = 0; part < parts; ++part) {
+        for (uint64_t lane = 0; lane < lanes; ++lane) {
+          sum += tallies[part * size + value * lanes + lane];
+        }
+      }
+      return sum;
+    };
+    if (limit < cutoff_ && total(limit) > 0) return false;
+    for (uint64_t value = 0; value < limit; ++value) {
+      const int64_t sum = total(value);
+      *out = {static_cast<int64_t>(value), static_cast<Sum>(sum)};
+      out += sum > 0;
+    }
+    return true;
+  }
+
+  template <int kLanes>
+  static uint64_t Tally(const Value* next, const Value* last, uint64_t limit, uint32_t* tally) {
+    uint64_t bits = 0;
+    const auto add = [&](uint64_t value, int lane) {
+      bits |= value;
+      ++tally[std::min(value, limit) * kLanes + lane];
+    };
+    for (; last - next >= 4; next += 4) {
+      for (int i = 0; i < 4; ++i) add(Widen(next[i]), i % kLanes);
+    }
+    for (; next < last; ++next) add(Widen(*next), 0);
+    return bits;
+  }
+
+  // Sums and marks are zero between rows. Dropped values go to the bin at `limit`.
+  Bin<Sum>* Mark(int64_t begin, int64_t end, uint64_t limit, Bin<Sum>* out) {
+    const uint64_t groups = limit / 4096 + 1;
+    if (sums_.size() < (limit + 1) * sizeof(Sum)) {
+      const uint64_t bins = std::max(limit + 1, 2 * sums_.size() / sizeof(Sum));
+      sums_ = Pages(CheckedBytes(bins, sizeof(Sum)));
+      marks_ = Pages((bins / 64 + 1) * sizeof(uint64_t));
+      mark_groups_ = Pages((bins / 4096 + 1) * sizeof(uint64_t));
+    }
+    auto* const sums = reinterpret_cast<Sum*>(sums_.data());
+    auto* const marks = reinterpret_cast<uint64_t*>(marks_.data());
+    auto* const mark_groups = reinterpret_cast<uint64_t*>(mark_groups_.data());
+    return WithBestIsa([=, values = values_, weights = weights_](auto) mutable {
+      for (int64_t i = begin; i < end; ++i) {
+        const uint64_t value = std::min(Widen(values[i]), limit);
+        if constexpr (kWeighted) {
+          sums[value] += weights[i];
+        } else {
+          ++sums[value];
+        }
+        marks[value / 64] |= uint64_t{1} << value % 64;
+        mark_groups[value / 4096] |= uint64_t{1} << value / 64 % 64;
+      }
+      for (uint64_t group = 0; group < groups; ++group) {
+        for (uint64_t words = std::exchange(mark_groups[group], 0); words != 0;) {
+          // One flat loop: a loop per word would end on a mispredicted branch.
+          const uint64_t word = group * 64 + __builtin_ctzll(words);
+          const uint64_t value = word * 64 + __builtin_ctzll(marks[word]);
+          marks[word] &= marks[word] - 1;
+          words &= words - (marks[word] == 0);
+          *out = {static_cast<int64_t>(value), std::exchange(sums[value], 0)};
+          out += value < limit;
+        }
+      }
+      return out;
+    });
+  }
+
+  Bin<Sum>* Sort(int64_t begin, int64_t end, Bin<Sum>* out) {
+    const auto length = static_cast<size_t>(end - begin);
+    if (items_.size() < length) items_ = Scratch<Item>(std::max(length, 2 * items_.size()));
+    Item* const items = items_.data();
+    int64_t count = 0;
+    for (int64_t i = begin; i < end; ++i) {
+      const uint64_t value = Widen(values_[i]);
+      items[count].key = value;
+      if constexpr (kWeighted) items[count].weight = weights_[i];
+      count += value < cutoff_;
+    }
+    static_assert(sizeof(Item) <= sizeof(Bin<Sum>));
+    StableSort(items, reinterpret_cast<Item*>(out), count);  // The bins' room is free until now.
+
+    Sum sum = 0;
+    for (int64_t i = 0; i < count; ++i) {
+      if constexpr (kWeighted) {
+        sum += items[i].weight;
+      } else {
+        ++sum;
+      }
+      const bool ends_run = i + 1 == count || items[i + 1].key != items[i].key;
+      *out = {static_cast<int64_t>(items[i].key), sum};
+      out += ends_run;
+      sum = ends_run ? 0 : sum;
+    }
+    return out;
+  }
+
+  const Value* const values_;
+  const Weight* const weights_;
+  const uint64_t cutoff_;
+  const int64_t workload_;
+  bool saw_negative_ = false;
+  Pages sums_;
+  Pages marks_;
+  Pages mark_groups_;
+  Scratch<Item> items_;
+};
+
+}  // namespace tfops

@@ -1,0 +1,91 @@
+import gc
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import tfops
+from tfops._native import host, tables
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--tensorflow", action="store_true", help="also run the twin tests on TensorFlow"
+    )
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "tensorflow: needs TensorFlow; runs with --tensorflow")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--tensorflow"):
+        config.hook.pytest_deselected(
+            items=[i for i in items if i.get_closest_marker("tensorflow")]
+        )
+        items[:] = [item for item in items if not item.get_closest_marker("tensorflow")]
+
+
+@pytest.fixture(scope="session")
+def tensorflow():
+    """The oracle, for tests marked `tensorflow`."""
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    import tensorflow
+
+    return tensorflow
+
+
+def _library(request):
+    if request.param == "tensorflow":
+        yield request.getfixturevalue("tensorflow")
+        return
+    tfops.context.context().force_fallback = request.param == "fallback"
+    yield tfops
+    tfops.context.context().force_fallback = False
+
+
+@pytest.fixture(
+    params=["fast", "fallback", pytest.param("tensorflow", marks=pytest.mark.tensorflow)]
+)
+def lib(request):
+    """For behaviour that tfops keeps: tfops by each path, and TensorFlow."""
+    yield from _library(request)
+
+
+@pytest.fixture(params=["fast", "fallback"])
+def tf(request):
+    """For behaviour that only tfops has: tfops by each path."""
+    yield from _library(request)
+
+
+@pytest.fixture(params=["best-1", "best-3", "portable-1", "portable-3"])
+def every_kernel(request):
+    """Runs a test with the best and the portable instructions, on one thread and on three."""
+    instructions, threads = request.param.split("-")
+    had_avx2 = host.uses_avx2()
+    host.allow_avx2(had_avx2 and instructions == "best")
+    host.set_thread_count(int(threads))
+    yield
+    host.allow_avx2(had_avx2)
+    host.set_thread_count(0)
+
+
+@pytest.fixture(autouse=True)
+def no_table_leaks():
+    """Every table that a test makes must die with it, or with its name."""
+    before = tables.live_count()
+    yield
+    tfops.context.context()._named_tables.clear()
+    if tables.live_count() > before:
+        gc.collect()
+    assert tables.live_count() <= before

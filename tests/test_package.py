@@ -1,0 +1,59 @@
+import ast
+import runpy
+import shutil
+from pathlib import Path
+
+import pytest
+from support import ROOT, run_script
+
+import tfops
+
+PACKAGE = Path(tfops.__file__).parent
+# A module imports only from its own layer and those before it. The rest are user-facing.
+LAYERS = [["errors", "_dtype", "_shape"], ["_native"], ["_runtime"], ["context"], ["ops"]]
+
+
+def layer_of(part):
+    return next((n for n, parts in enumerate(LAYERS) if part in parts), len(LAYERS))
+
+
+def imported_parts(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.ImportFrom):
+            names = [f"{node.module}.{alias.name}" for alias in node.names]
+        else:
+            names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+        yield from (name.split(".")[1] for name in names if name.startswith("tfops."))
+
+
+def test_imports_run_one_way():
+    for path in [*PACKAGE.rglob("*.py"), *PACKAGE.rglob("*.pyi")]:
+        own = layer_of(Path(path.relative_to(PACKAGE).parts[0]).stem)
+        assert [part for part in imported_parts(path) if layer_of(part) > own] == [], path
+
+
+def test_import_is_light_and_silent():
+    result = run_script("""
+        import sys
+        import tfops
+        heavy = "tensorflow keras torch onnx pandas pyarrow polars scipy ml_dtypes".split()
+        assert not sys.modules.keys() & heavy
+    """)
+    assert result.stdout + result.stderr == ""
+
+
+def test_unbuilt_checkout_says_how_to_build(tmp_path):
+    shutil.copytree(PACKAGE, tmp_path / "tfops", ignore=shutil.ignore_patterns("*.so"))
+    result = run_script("import tfops", check=False, PYTHONPATH=str(tmp_path))
+    assert "pip install -e ." in result.stderr
+
+
+@pytest.mark.parametrize("setting", ["1", "yes"])
+def test_environment_forces_the_portable_kernels(setting):
+    source = "from tfops._native import host; print(host.uses_avx2())"
+    assert run_script(source, TFOPS_PORTABLE=setting).stdout == "False\n"
+
+
+def test_type_stubs_match_the_declarations():
+    for path, text in runpy.run_path(str(ROOT / "tools" / "write_stubs.py"))["stubs"]().items():
+        assert (PACKAGE / path).read_text(encoding="utf-8") == text, "run tools/write_stubs.py"

@@ -1,0 +1,88 @@
+# distutils: language = c++
+"""Tensors rearranged from other tensors, without a Python object per element."""
+
+from libc.stdint cimport int64_t
+
+from tfops._native.cpp cimport DType, GatherRows, Shape, Strings, Value
+from tfops._native.tensor cimport Tensor, new_tensor
+
+import math
+
+import numpy as np
+
+from tfops.errors import _invalid_argument
+
+
+cdef Tensor view_of(Tensor source):
+    cdef Tensor view = new_tensor()
+    view.owner = source
+    view.is_borrowed = source.is_borrowed
+    return view
+
+
+def reshape(Tensor tensor not None, shape):
+    """A view with the same elements."""
+    if tensor.value.dtype() == DType.kResource or math.prod(shape) != tensor.value.size():
+        raise _invalid_argument(
+            f"cannot give {tensor.dtype.name} of shape {tensor.shape} the shape {tuple(shape)}"
+        )
+    # Views of views point at the first tensor, so that chains of them stay short.
+    cdef Tensor view = view_of(tensor.owner if type(tensor.owner) is Tensor else tensor)
+    view.value = tensor.value.View(<Shape>shape, 0)
+    return view
+
+
+def take(Tensor tensor not None, rows):
+    """Copies the listed rows of the first axis, as rows.shape + tensor.shape[1:]."""
+    if tensor.value.rank() == 0:
+        raise _invalid_argument("cannot take rows of a scalar")
+    positions = np.array(rows, np.int64, order="C")
+    cdef const int64_t[::1] flat = positions.reshape(-1)
+    cdef int64_t i, count = flat.shape[0], height = tensor.value.shape()[0]
+    for i in range(count):
+        if not 0 <= flat[i] < height:
+            raise _invalid_argument(f"index {i} is {flat[i]}, which is not in [0, {height})")
+    cdef Tensor taken = new_tensor()
+    taken.value = GatherRows(tensor.value, &flat[0] if count else NULL, count, NULL)
+    if positions.ndim == 1:
+        return taken
+    return reshape(taken, positions.shape + tuple(tensor.shape)[1:])
+
+
+cdef Tensor vector_view(Tensor source, DType dtype, int64_t count, const void* data):
+    cdef Tensor view = view_of(source)
+    view.value = Value.Borrow(dtype, Shape(1, count), data)
+    return view
+
+
+def split_strings(Tensor tensor not None):
+    """Returns the int64 offsets, from 0, and a view of the bytes."""
+    if tensor.value.dtype() != DType.kString:
+        raise TypeError(f"expected strings, not {tensor.dtype.name}")
+    cdef Strings strings = tensor.value.strings()
+    cdef int64_t count = tensor.value.size(), first = strings.Offset(0)
+    cdef DType offset_dtype = DType.kInt32 if strings.narrow_offsets else DType.kInt64
+    offsets = vector_view(tensor, offset_dtype, count + 1, strings.offsets).view()
+    data = vector_view(tensor, DType.kUInt8, strings.Offset(count) - first, strings.bytes + first)
+    return (offsets - first if first else offsets).astype(np.int64, copy=False), data.view()
+
+
+def join_strings(offsets, data, shape):
+    """The inverse of split_strings. The tensor borrows the bytes."""
+    cdef const int64_t[::1] bounds = np.require(offsets, np.int64, "CA")
+    cdef const unsigned char[::1] content = data
+    cdef int64_t i, count = bounds.shape[0] - 1
+    cdef bint ordered = count == math.prod(shape) and bounds[0] == 0
+    for i in range(count):
+        ordered &= bounds[i] <= bounds[i + 1]
+    if not ordered or bounds[count] != content.shape[0]:
+        raise ValueError(f"the offsets do not cut the bytes into strings of shape {tuple(shape)}")
+    cdef Strings strings
+    strings.offsets = &bounds[0]
+    strings.bytes = <const char*>&content[0] if content.shape[0] else <const char*>b""
+    strings.readable = content.shape[0]
+    cdef Tensor tensor = new_tensor()
+    tensor.value = Value.BorrowStrings(<Shape>shape, strings)
+    tensor.owner = bounds, content
+    tensor.is_borrowed = True
+    return tensor

@@ -1,0 +1,263 @@
+# distutils: language = c++
+"""Reads Python and NumPy values into tensors, with no Python object made per element."""
+
+cimport numpy as cnp
+from cpython.bytes cimport PyBytes_AS_STRING, PyBytes_Check, PyBytes_GET_SIZE
+from cpython.float cimport PyFloat_AS_DOUBLE, PyFloat_CheckExact
+from cpython.long cimport PyLong_AsLongLongAndOverflow, PyLong_CheckExact
+from cpython.object cimport PyObject
+from cpython.sequence cimport PySequence_Fast_GET_SIZE, PySequence_Fast_ITEMS
+from libc.float cimport FLT_MAX
+from libc.math cimport fabs
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
+from libcpp.utility cimport move
+
+from tfops._native.cpp cimport DType, Shape, StringsBuilder, Value
+from tfops._native.tensor cimport Tensor, borrow_array, new_tensor
+
+import reprlib
+
+import numpy as np
+
+cnp.import_array()
+
+cdef extern from "Python.h":
+    bint PyUnicode_Check(PyObject* item)
+    bint PyUnicode_IS_ASCII(PyObject* text)
+    int PyUnicode_READY(PyObject* text) except -1
+    int PyUnicode_KIND(PyObject* text)
+    void* PyUnicode_DATA(PyObject* text)
+    Py_ssize_t PyUnicode_GET_LENGTH(PyObject* text)
+
+cdef extern from "base/bits.h" namespace "tfops":
+    void Prefetch(const void* address)
+    T Load[T](const void* address)
+
+
+cdef enum:
+    PREFETCH_DISTANCE = 16
+
+cdef object ndarray = np.ndarray
+
+
+cdef inline int append_text(StringsBuilder& out, PyObject* item) except -1:
+    """Returns 0 for an object that is not text, or has no UTF-8 form."""
+    if item == NULL:
+        return 0
+    if not PyUnicode_Check(item):
+        if not PyBytes_Check(<object>item):
+            return 0
+        out.Append(PyBytes_AS_STRING(<object>item), PyBytes_GET_SIZE(<object>item))
+        return 1
+    PyUnicode_READY(item)
+    cdef const void* data = PyUnicode_DATA(item)
+    cdef size_t length = PyUnicode_GET_LENGTH(item)
+    if PyUnicode_IS_ASCII(item):
+        out.Append(<const char*>data, length)
+        return 1
+    # Encoding here keeps CPython from caching a UTF-8 copy in every str.
+    if PyUnicode_KIND(item) == 1:
+        return out.AppendCodePoints[uint8_t](<const uint8_t*>data, length)
+    if PyUnicode_KIND(item) == 2:
+        return out.AppendCodePoints[uint16_t](<const uint16_t*>data, length)
+    return out.AppendCodePoints[uint32_t](<const uint32_t*>data, length)
+
+
+cdef Py_ssize_t append_texts(StringsBuilder& out, PyObject** items, Py_ssize_t count) except -1:
+    """Returns the position of the first item that is refused, or `count`."""
+    cdef Py_ssize_t i
+    out.Reserve(count, 12 * count + 64)
+    for i in range(count):
+        if i + PREFETCH_DISTANCE < count:
+            Prefetch(items[i + PREFETCH_DISTANCE])
+            Prefetch(<char*>items[i + PREFETCH_DISTANCE] + 56)
+        if not append_text(out, items[i]):
+            return i
+    return count
+
+
+cdef Tensor finish(StringsBuilder& strings, Shape& shape):
+    cdef Value value = strings.Finish(shape)
+    cdef Tensor tensor = new_tensor()
+    tensor.value = move(value)
+    return tensor
+
+
+cdef Tensor read_numbers(PyObject** items, Py_ssize_t count, Shape& shape, DType dtype):
+    cdef Value value = Value.Allocate(dtype, shape)
+    cdef char* out = value.mutable_bytes()
+    cdef Py_ssize_t i
+    cdef int64_t integer
+    cdef double real
+    cdef int overflow = 0
+    if dtype == DType.kInt64 or dtype == DType.kInt32:
+        for i in range(count):
+            if not PyLong_CheckExact(<object>items[i]):
+                return None
+            integer = PyLong_AsLongLongAndOverflow(<object>items[i], &overflow)
+            if overflow or (dtype == DType.kInt32 and integer != <int32_t>integer):
+                return None
+            if dtype == DType.kInt64:
+                (<int64_t*>out)[i] = integer
+            else:
+                (<int32_t*>out)[i] = <int32_t>integer
+    else:
+        for i in range(count):
+            if not PyFloat_CheckExact(<object>items[i]):
+                return None
+            real = PyFloat_AS_DOUBLE(<object>items[i])
+            if dtype == DType.kFloat64:
+                (<double*>out)[i] = real
+            elif fabs(real) <= FLT_MAX:
+                (<float*>out)[i] = <float>real
+            else:
+                return None
+    cdef Tensor tensor = new_tensor()
+    tensor.value = move(value)
+    return tensor
+
+
+cdef Tensor read_literals(PyObject** items, Py_ssize_t count, Shape& shape, int hint):
+    """No Python object is made until the items are read, so nothing can change their list."""
+    cdef DType dtype = <DType>hint
+    cdef StringsBuilder strings
+    if hint == 0:
+        if count == 0 or PyFloat_CheckExact(<object>items[0]):
+            dtype = DType.kFloat32
+        else:
+            dtype = DType.kInt32 if PyLong_CheckExact(<object>items[0]) else DType.kString
+    if dtype == DType.kString:
+        return finish(strings, shape) if append_texts(strings, items, count) == count else None
+    if dtype in (DType.kInt64, DType.kInt32, DType.kFloat32, DType.kFloat64):
+        return read_numbers(items, count, shape, dtype)
+    return None
+
+
+cdef Tensor read_array(cnp.ndarray array):
+    if not cnp.PyArray_ISCARRAY_RO(array):
+        return None
+    cdef int number = cnp.PyArray_TYPE(array)
+    if number == cnp.NPY_INT64:
+        return borrow_array(array, DType.kInt64)
+    if number == cnp.NPY_INT32:
+        return borrow_array(array, DType.kInt32)
+    if number == cnp.NPY_FLOAT32:
+        return borrow_array(array, DType.kFloat32)
+    if number == cnp.NPY_FLOAT64:
+        return borrow_array(array, DType.kFloat64)
+    return None
+
+
+cdef Tensor read_quickly(value, int hint):
+    cdef PyObject* item = <PyObject*>value
+    cdef Shape shape
+    cdef Py_ssize_t count
+    if type(value) is list or type(value) is tuple:
+        count = PySequence_Fast_GET_SIZE(value)
+        shape.push_back(count)
+        return read_literals(PySequence_Fast_ITEMS(value), count, shape, hint)
+    if type(value) is ndarray:
+        return read_array(<cnp.ndarray>value)
+    if type(value) in (str, bytes, int, float):
+        return read_literals(&item, 1, shape, hint)
+    return None
+
+
+def read_common(value, int hint):
+    """The fast path's conversion, for callers in Python."""
+    return read_quickly(value, hint)
+
+
+cdef refuse(item, Py_ssize_t position):
+    if isinstance(item, str):
+        raise ValueError(f"element {position}, {reprlib.repr(item)}, has no UTF-8 form")
+    if item is None or repr(item) in ("nan", "<NA>", "NaT"):
+        raise ValueError(f"element {position} is null ({item!r})")
+    raise ValueError(f"element {position} is {reprlib.repr(item)}, where text is expected")
+
+
+def read_texts(list items not None, lengths):
+    """A string tensor of the given shape from a flat list of `str` and `bytes`."""
+    cdef Shape shape = lengths
+    cdef StringsBuilder strings
+    cdef Py_ssize_t read = append_texts(strings, PySequence_Fast_ITEMS(items), len(items))
+    if read < len(items):
+        refuse(items[read], read)
+    return finish(strings, shape)
+
+
+cdef int append_variable_width(StringsBuilder& out, cnp.ndarray array) except -1:
+    cdef const char* item = <const char*>cnp.PyArray_DATA(array)
+    cdef cnp.npy_static_string text
+    cdef cnp.PyArray_StringDTypeObject* descr = (
+        <cnp.PyArray_StringDTypeObject*>cnp.PyArray_DESCR(array)
+    )
+    cdef Py_ssize_t i, count = cnp.PyArray_SIZE(array), null = -1
+    cdef cnp.npy_string_allocator* allocator = cnp.NpyString_acquire_allocator(descr)
+    try:
+        for i in range(count):
+            if cnp.NpyString_load(allocator, <cnp.npy_packed_static_string*>item, &text) != 0:
+                null = i
+                break
+            out.Append(text.buf, text.size)
+            item += cnp.PyArray_ITEMSIZE(array)
+    finally:
+        cnp.NpyString_release_allocator(allocator)
+    if null >= 0:
+        raise ValueError(f"element {null} is null ({array.flat[null]!r})")
+    return 0
+
+
+cdef int append_fixed_width(StringsBuilder& out, cnp.ndarray array) except -1:
+    """As in NumPy, trailing NULs are padding."""
+    cdef const char* item = <const char*>cnp.PyArray_DATA(array)
+    cdef Py_ssize_t i, length, size = cnp.PyArray_ITEMSIZE(array)
+    cdef bint is_bytes = cnp.PyArray_TYPE(array) == cnp.NPY_STRING
+    for i in range(cnp.PyArray_SIZE(array)):
+        length = size
+        while length >= 8 and Load[int64_t](item + length - 8) == 0:
+            length -= 8
+        while length > 0 and item[length - 1] == 0:
+            length -= 1
+        if is_bytes:
+            out.Append(item, length)
+        elif not out.AppendCodePoints[uint32_t](<const uint32_t*>item, (length + 3) // 4):
+            raise ValueError(f"element {i} has no UTF-8 form")
+        item += size
+    return 0
+
+
+def from_array(source, dtype):
+    """A tensor of `dtype`, which must be the array's own. Numbers are borrowed where possible."""
+    native = source.dtype if source.dtype.isnative else source.dtype.newbyteorder()
+    cdef cnp.ndarray array = np.asarray(source, native, order="C")
+    if not cnp.PyArray_ISALIGNED(array):
+        array = array.copy()
+    cdef DType number = <DType><int>dtype._enum
+    if number != DType.kString:
+        if cnp.PyArray_ITEMSIZE(array) != dtype.size or array.dtype.hasobject:
+            raise TypeError(f"an array of {array.dtype} does not hold {dtype.name}")
+        return borrow_array(array, number)
+
+    cdef Shape shape = source.shape
+    cdef StringsBuilder strings
+    cdef Py_ssize_t read, count = cnp.PyArray_SIZE(array)
+    strings.Reserve(count, 8 * count)
+    if native.kind == "O":
+        read = append_texts(strings, <PyObject**>cnp.PyArray_DATA(array), count)
+        if read < count:
+            refuse(array.flat[read], read)
+    elif native.kind == "T":
+        append_variable_width(strings, array)
+    elif native.kind in "SU":
+        append_fixed_width(strings, array)
+    else:
+        raise TypeError(f"an array of {array.dtype} does not hold strings")
+    return finish(strings, shape)
+
+
+def adopt_array(array, dtype):
+    """As from_array, for an array that nobody else will write to."""
+    cdef Tensor tensor = from_array(array, dtype)
+    tensor.is_borrowed = False
+    return tensor

@@ -1,0 +1,34 @@
+from libc.stdint cimport int64_t
+from libcpp.memory cimport unique_ptr
+
+from tfops._native.cpp cimport DType, Shape, Value
+from tfops._native.host cimport raise_error
+from tfops._native.tensor cimport Tensor
+
+
+cdef extern from "lookup/table.h" namespace "tfops":
+    cdef cppclass Entries:
+        Value keys
+        Value values
+
+    cdef cppclass Engine "tfops::Table":
+        DType key_dtype()
+        DType value_dtype()
+        const Shape& key_shape()
+        const Shape& value_shape()
+        int64_t Size() except +raise_error
+        Value Find(const Value& keys, const Value& default_value) except +raise_error
+        void Insert(const Value& keys, const Value& values) except +raise_error
+        void Remove(const Value& keys) except +raise_error
+        void Import(const Value& keys, const Value& values) except +raise_error
+        Entries Export() except +raise_error
+
+
+cdef class Table:
+    cdef unique_ptr[Engine] engine
+    cdef readonly str kind
+
+
+cpdef Table table_of(Tensor handle)
+cdef Engine* engine_or_null(handle) noexcept
+cdef tuple pair_of(Entries& entries)

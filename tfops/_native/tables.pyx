@@ -1,0 +1,235 @@
+# distutils: language = c++
+"""The resource behind a table handle, and the kernels of the lookup ops."""
+
+from libc.stdint cimport int64_t, uint64_t
+from libcpp.string cimport string
+from libcpp.utility cimport move
+
+from tfops._native.cpp cimport DType, Shape, Value
+from tfops._native.host cimport raise_error
+from tfops._native.tensor cimport Tensor, new_handle, new_tensor
+
+from tfops._dtype import BY_ENUM
+from tfops.errors import _invalid_argument
+
+
+cdef extern from "lookup/static_table.h" namespace "tfops":
+    cdef cppclass StaticTable(Engine):
+        StaticTable(DType key_dtype, DType value_dtype) except +raise_error
+        void Initialize(
+            const Value& keys, const Value& values, const string& filename
+        ) except +raise_error
+
+cdef extern from "lookup/mutable_table.h" namespace "tfops":
+    cdef cppclass MutableTable(Engine):
+        MutableTable(
+            DType key_dtype, DType value_dtype, const Shape& value_shape
+        ) except +raise_error
+
+cdef extern from "lookup/dense_table.h" namespace "tfops":
+    cdef cppclass DenseTable(Engine):
+        DenseTable(
+            const Value& empty_key, const Value& deleted_key, DType value_dtype,
+            const Shape& value_shape, int64_t bucket_count, float max_load_factor
+        ) except +raise_error
+
+cdef extern from "lookup/key_codec.h" namespace "tfops":
+    void FixSecret(const uint64_t* secret)
+
+cdef extern from "lookup/vocabulary_parser.h" namespace "tfops":
+    cdef cppclass ParserOptions "tfops::VocabularyParser::Options":
+        string filename
+        DType key_dtype
+        DType value_dtype
+        int64_t key_index
+        int64_t value_index
+        int64_t vocab_size
+        string delimiter
+        int64_t offset
+
+    cdef cppclass VocabularyParser:
+        VocabularyParser(ParserOptions options) except +raise_error
+        bint Feed(const char* bytes, size_t size) except +raise_error
+        Entries Finish() except +raise_error
+
+
+cdef Py_ssize_t live_tables = 0
+
+
+cdef class Table:
+    """A table of any kind. It lives as long as a handle, or the context, refers to it."""
+
+    def __cinit__(self):
+        global live_tables
+        live_tables += 1
+
+    def __dealloc__(self):
+        global live_tables
+        live_tables -= 1
+
+    def __init__(self):
+        raise TypeError("tables are made by the lookup ops")
+
+    @property
+    def key_dtype(self):
+        return BY_ENUM[<int>self.engine.get().key_dtype()]
+
+    @property
+    def value_dtype(self):
+        return BY_ENUM[<int>self.engine.get().value_dtype()]
+
+    def __repr__(self):
+        """Names everything in which two tables must agree to share a name."""
+        key_shape = list(self.engine.get().key_shape()) or ""
+        value_shape = list(self.engine.get().value_shape()) or ""
+        return (
+            f"<{self.kind} table of {self.key_dtype.name}{key_shape} "
+            f"to {self.value_dtype.name}{value_shape}>"
+        )
+
+
+cdef Tensor handle_for(Engine* engine, str kind):
+    cdef unique_ptr[Engine] held
+    held.reset(engine)
+    cdef Table table = Table.__new__(Table)
+    table.engine = move(held)
+    table.kind = kind
+    return new_handle(table)
+
+
+cdef inline DType number_of(dtype) except *:
+    return <DType><int>dtype._enum
+
+
+def new_static(key_dtype, value_dtype):
+    return handle_for(new StaticTable(number_of(key_dtype), number_of(value_dtype)), "static")
+
+
+def new_mutable(key_dtype, value_dtype, value_shape=()):
+    cdef Shape shape = value_shape
+    return handle_for(
+        new MutableTable(number_of(key_dtype), number_of(value_dtype), shape), "mutable"
+    )
+
+
+def new_dense(
+    Tensor empty_key not None,
+    Tensor deleted_key not None,
+    value_dtype,
+    value_shape,
+    int64_t bucket_count,
+    float max_load_factor,
+):
+    cdef Shape shape = value_shape
+    cdef Engine* engine = new DenseTable(
+        empty_key.value, deleted_key.value, number_of(value_dtype), shape, bucket_count,
+        max_load_factor,
+    )
+    return handle_for(engine, "dense")
+
+
+cdef Engine* engine_or_null(handle) noexcept:
+    if type(handle) is Tensor and type((<Tensor>handle).owner) is Table:
+        return (<Table>(<Tensor>handle).owner).engine.get()
+    return NULL
+
+
+cpdef Table table_of(Tensor handle):
+    if engine_or_null(handle) == NULL:
+        raise _invalid_argument(
+            f"`table_handle` must be the handle of a table, but is {handle.dtype.name} "
+            f"of shape {handle.shape}"
+        )
+    return <Table>handle.owner
+
+
+cdef inline Engine* engine_of(Tensor handle) except NULL:
+    return table_of(handle).engine.get()
+
+
+cdef StaticTable* static_engine_of(Tensor handle) except NULL:
+    cdef Table table = table_of(handle)
+    if table.kind != "static":
+        raise _invalid_argument(f"`table_handle` must be a static table, but is {table!r}")
+    return <StaticTable*>table.engine.get()
+
+
+cdef tuple pair_of(Entries& entries):
+    cdef Tensor keys = new_tensor(), values = new_tensor()
+    keys.value = move(entries.keys)
+    values.value = move(entries.values)
+    return keys, values
+
+
+def find(Tensor handle not None, Tensor keys not None, Tensor default_value not None):
+    cdef Tensor found = new_tensor()
+    found.value = engine_of(handle).Find(keys.value, default_value.value)
+    return found
+
+
+def insert(Tensor handle not None, Tensor keys not None, Tensor values not None):
+    engine_of(handle).Insert(keys.value, values.value)
+
+
+def remove(Tensor handle not None, Tensor keys not None):
+    engine_of(handle).Remove(keys.value)
+
+
+def import_entries(Tensor handle not None, Tensor keys not None, Tensor values not None):
+    engine_of(handle).Import(keys.value, values.value)
+
+
+def export(Tensor handle not None):
+    cdef Entries entries = engine_of(handle).Export()
+    return pair_of(entries)
+
+
+def size(Tensor handle not None):
+    cdef int64_t count = engine_of(handle).Size()
+    cdef Tensor result = new_tensor()
+    result.value = Value.Borrow(DType.kInt64, Shape(), &count).Copy()
+    return result
+
+
+def initialize(Tensor handle not None, Tensor keys not None, Tensor values not None):
+    static_engine_of(handle).Initialize(keys.value, values.value, string())
+
+
+def initialize_from_text(
+    Tensor handle not None,
+    pieces,
+    bytes filename not None,
+    int64_t key_index,
+    int64_t value_index,
+    int64_t vocab_size,
+    bytes delimiter not None,
+    int64_t offset,
+):
+    """`pieces` yields the bytes of the file. It is not started if an argument is wrong."""
+    cdef StaticTable* table = static_engine_of(handle)
+    cdef ParserOptions options
+    options.filename, options.delimiter = filename, delimiter
+    options.key_dtype, options.value_dtype = table.key_dtype(), table.value_dtype()
+    options.key_index, options.value_index = key_index, value_index
+    options.vocab_size, options.offset = vocab_size, offset
+    cdef unique_ptr[VocabularyParser] parser
+    parser.reset(new VocabularyParser(options))
+    cdef bytes piece
+    for piece in pieces:
+        if not parser.get().Feed(piece, len(piece)):
+            break
+    cdef Entries entries = parser.get().Finish()
+    table.Initialize(entries.keys, entries.values, options.filename)
+
+
+def live_count():
+    """Lets tests find leaks."""
+    return live_tables
+
+
+def fix_secret(words):
+    """Lets tests force collisions: new tables hash with these four words, until None is given."""
+    cdef uint64_t[4] secret
+    if words is not None:
+        secret = words
+    FixSecret(&secret[0] if words is not None else NULL)

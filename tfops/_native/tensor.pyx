@@ -1,0 +1,250 @@
+# distutils: language = c++
+"""Tensor: an immutable typed buffer, and its ways out to Python and NumPy."""
+
+cimport numpy as cnp
+from cpython.buffer cimport PyObject_GetBuffer
+from cpython.bytes cimport PyBytes_FromStringAndSize
+from cpython.object cimport PyObject
+from cpython.ref cimport Py_INCREF, Py_XDECREF
+from libc.stdint cimport int64_t
+from libc.string cimport memcpy
+
+from tfops._native.cpp cimport DType, Shape, SizeOf, Value, string_view
+
+import operator
+
+import numpy as np
+
+from tfops._dtype import BY_ENUM
+from tfops._shape import known_shape
+from tfops.errors import _invalid_argument
+
+cnp.import_array()
+
+cdef extern from "numpy/arrayobject.h":
+    object PyArray_NewFromDescr(
+        type subtype, cnp.dtype descr, int rank, const cnp.npy_intp* lengths, void* strides,
+        void* data, int flags, void* base
+    )
+    object PyArray_Scalar(void* data, cnp.dtype descr, void* base)
+
+
+LOCAL_DEVICE = "/job:localhost/replica:0/task:0/device:CPU:0"
+
+# Methods that the layers above supply, by name.
+methods = {}
+
+cdef list dtypes = [BY_ENUM.get(number) for number in range(max(BY_ENUM) + 1)]
+cdef list array_dtypes = [None] * len(dtypes)
+cdef object ndarray = np.ndarray
+
+
+cdef cnp.dtype array_dtype(DType dtype):
+    found = array_dtypes[<int>dtype]
+    if found is None:
+        if dtype == DType.kResource:
+            raise _invalid_argument("a resource handle has no value that NumPy could hold")
+        found = array_dtypes[<int>dtype] = dtypes[<int>dtype]._array_dtype
+    return <cnp.dtype>found
+
+
+cdef cnp.ndarray new_array(Value& value, const void* data):
+    """Allocates, or with `data` makes a read-only view."""
+    cdef cnp.dtype descr = array_dtype(value.dtype())
+    Py_INCREF(descr)  # NumPy steals it.
+    return PyArray_NewFromDescr(
+        <type>ndarray, descr, value.rank(), <cnp.npy_intp*>value.shape().data(), NULL, <void*>data,
+        0, NULL,
+    )
+
+
+cdef inline bytes bytes_at(Value& value, int64_t index):
+    cdef string_view text = value.strings()[index]
+    return PyBytes_FromStringAndSize(text.data(), text.size())
+
+
+cdef class Tensor:
+    """An immutable array of one dtype. Make one with `constant` or `convert_to_tensor`."""
+
+    # NumPy then leaves `array == tensor` to us.
+    __array_priority__ = 100
+
+    def __init__(self):
+        raise TypeError("make a Tensor with tfops.constant or tfops.convert_to_tensor")
+
+    cdef object view(self):
+        if self.value.dtype() == DType.kString:
+            return self.to_array()
+        cdef cnp.ndarray array = new_array(self.value, self.value.bytes())
+        cnp.set_array_base(array, self)
+        return array
+
+    cdef object to_array(self):
+        cdef cnp.ndarray array = new_array(self.value, NULL)
+        cdef PyObject** items = <PyObject**>cnp.PyArray_DATA(array)
+        cdef int64_t i
+        if self.value.dtype() != DType.kString:
+            memcpy(items, self.value.bytes(), self.value.size() * SizeOf(self.value.dtype()))
+            return array
+        for i in range(self.value.size()):
+            item = bytes_at(self.value, i)
+            Py_INCREF(item)
+            items[i] = <PyObject*>item
+        return array
+
+    cdef object scalar(self, str purpose):
+        if self.value.size() != 1:
+            raise TypeError(f"{purpose} needs one element, but the tensor has shape {self.shape}")
+        return self.view().item()
+
+    def numpy(self):
+        """Returns a writable copy as an array, or a NumPy scalar or `bytes` for rank 0."""
+        if self.value.rank() > 0:
+            return self.to_array()
+        if self.value.dtype() == DType.kString:
+            return bytes_at(self.value, 0)
+        return PyArray_Scalar(<void*>self.value.bytes(), array_dtype(self.value.dtype()), NULL)
+
+    @property
+    def dtype(self):
+        return dtypes[<int>self.value.dtype()]
+
+    @property
+    def shape(self):
+        return known_shape(tuple(self.value.shape()))
+
+    def get_shape(self):
+        return self.shape
+
+    @property
+    def ndim(self):
+        return self.value.rank()
+
+    @property
+    def device(self):
+        return LOCAL_DEVICE
+
+    def __array__(self, dtype=None, copy=None):
+        if copy is False and self.value.dtype() == DType.kString:
+            raise ValueError("a string tensor cannot become an array without a copy")
+        return np.array(self.view(), dtype, copy=copy)
+
+    def __getbuffer__(self, Py_buffer* buffer, int flags):
+        if SizeOf(self.value.dtype()) == 0 or array_dtype(self.value.dtype()).isbuiltin != 1:
+            raise BufferError(f"the buffer protocol has no format for {self.dtype.name}")
+        # The view exports the buffer, in place of the placeholder that Cython has set.
+        cdef PyObject* placeholder = <PyObject*>buffer.obj
+        PyObject_GetBuffer(self.view(), buffer, flags)
+        Py_XDECREF(placeholder)
+
+    def __dlpack__(self, *, stream=None, max_version=None, dl_device=None, copy=None):
+        return methods["to_dlpack"](self, stream, max_version, dl_device, copy)
+
+    def __dlpack_device__(self):
+        return 1, 0  # The CPU.
+
+    def __len__(self):
+        if self.value.rank() == 0:
+            raise TypeError("a scalar tensor has no len()")
+        return self.value.shape()[0]
+
+    def __iter__(self):
+        if self.value.rank() == 0:
+            raise TypeError("cannot iterate over a scalar tensor")
+        return map(self.__getitem__, range(len(self)))
+
+    def __getitem__(self, key):
+        return methods["getitem"](self, key)
+
+    def __eq__(self, other):
+        return methods["equal"](self, other)
+
+    def __ne__(self, other):
+        return methods["not_equal"](self, other)
+
+    def __bool__(self):
+        if self.value.size() != 1:
+            raise ValueError(f"the truth value of a tensor of shape {self.shape} is ambiguous")
+        return bool(self.scalar("bool()"))
+
+    def __int__(self):
+        return int(self.scalar("int()"))
+
+    def __float__(self):
+        return float(self.scalar("float()"))
+
+    def __complex__(self):
+        return complex(self.scalar("complex()"))
+
+    def __index__(self):
+        if self.value.rank() > 0 or not self.dtype.is_integer:
+            raise TypeError(
+                f"an index must be an integer scalar, not {self.dtype.name} of shape {self.shape}"
+            )
+        return operator.index(self.scalar("an index"))
+
+    def __format__(self, spec):
+        if self.value.dtype() == DType.kResource:
+            return format(str(self), spec)
+        return format(self.numpy(), spec)
+
+    def __repr__(self):
+        return (
+            f"<tf.Tensor: shape={self.shape}, dtype={self.dtype.name}, "
+            f"{'value' if self.value.dtype() == DType.kResource else 'numpy'}={text(self, repr)}>"
+        )
+
+    def __str__(self):
+        return f"tf.Tensor({text(self, str)}, shape={self.shape}, dtype={self.dtype.name})"
+
+    def __copy__(self):
+        return self
+
+    def __deepcopy__(self, memo):
+        return self if self.value.dtype() != DType.kResource else self.__reduce__()
+
+    def __reduce__(self):
+        if self.value.dtype() == DType.kResource:
+            raise TypeError("a resource handle cannot be pickled or copied; use its table's class")
+        return methods["reduce"](self)
+
+
+cdef str text(Tensor tensor, render):
+    if tensor.value.dtype() == DType.kResource:
+        return repr(tensor.owner)
+    rendered = render(tensor.view() if tensor.value.rank() > 0 else tensor.numpy())
+    return "\n" + rendered if "\n" in rendered else rendered
+
+
+cdef Tensor new_handle(resource):
+    cdef Tensor handle = new_tensor()
+    handle.value = Value.Borrow(DType.kResource, Shape(), NULL)
+    handle.owner = resource
+    return handle
+
+
+cdef Tensor borrow_array(array, DType dtype):
+    """The array must be C-contiguous and aligned, with native elements of that dtype."""
+    cdef cnp.ndarray source = <cnp.ndarray>array
+    cdef int64_t* lengths = <int64_t*>cnp.PyArray_DIMS(source)
+    cdef Shape shape
+    shape.assign(lengths, lengths + cnp.PyArray_NDIM(source))
+    cdef Tensor tensor = new_tensor()
+    tensor.value = Value.Borrow(dtype, shape, cnp.PyArray_DATA(source))
+    tensor.owner = array
+    tensor.is_borrowed = True
+    return tensor
+
+
+cpdef Tensor owned(Tensor tensor):
+    """The tensor itself, or a copy if it borrows. Whatever outlives a call needs this."""
+    if not tensor.is_borrowed:
+        return tensor
+    cdef Tensor copy = new_tensor()
+    copy.value = tensor.value.Copy()
+    return copy
+
+
+def array_view(Tensor tensor not None):
+    """A read-only view of the elements. Strings are copied to `bytes` objects."""
+    return tensor.view()

@@ -1,0 +1,1 @@
+"""What every op stands on: declarations, conversion, and the context."""

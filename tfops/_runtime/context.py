@@ -1,0 +1,122 @@
+"""The Context: what a call depends on, and the slow half of dispatch."""
+
+import contextlib
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from tfops._native.dispatch import REQUIRED, Dispatcher, Op
+from tfops._native.tensor import Tensor, owned
+from tfops._runtime import devices
+from tfops.errors import InvalidArgumentError, _invalid_argument
+
+
+class OpCall(NamedTuple):
+    """One finished call, as an op callback sees it."""
+
+    op_type: str
+    inputs: dict[str, Tensor]
+    attrs: dict[str, Any]
+    outputs: tuple[Tensor, ...]
+    name: str | None
+
+
+class _ThreadState(threading.local):
+    device_name = ""
+    in_callback = False
+
+
+def _explain(error: Exception, op: Op, argument: str) -> Exception:
+    if isinstance(error, InvalidArgumentError):
+        named = error.message.startswith("`")
+        return _invalid_argument(error.message if named else f"`{argument}`: {error.message}")
+    cls = TypeError if isinstance(error, TypeError) else ValueError
+    return cls(f"{op.name}: `{argument}`: {error}")
+
+
+class Context(Dispatcher):
+    """Runs every op. There is one per process: see `context()`.
+
+    Set `force_fallback` to convert all arguments in Python, as a check on the fast path.
+    """
+
+    def __init__(self) -> None:
+        self._thread = _ThreadState()
+        self._callbacks: list[Callable[[OpCall], object]] = []
+        self._named_tables: dict[tuple[bytes, bytes], Tensor] = {}
+
+    def executing_eagerly(self) -> bool:
+        return True
+
+    @property
+    def device_name(self) -> str:
+        """The full name of this thread's device, or "" outside any `device` scope."""
+        return self._thread.device_name
+
+    @contextlib.contextmanager
+    def device(self, name: str | None) -> Iterator[None]:
+        if not isinstance(name, str | None):
+            raise TypeError(f"a device name is a string or None, not {name!r}")
+        outer = self._thread.device_name
+        self._thread.device_name = "" if name is None else devices.place(name)
+        try:
+            yield
+        finally:
+            self._thread.device_name = outer
+
+    def add_op_callback(self, callback: Callable[[OpCall], object]) -> None:
+        """Calls `callback` after each op that succeeds, except ops that a callback runs."""
+        if not callable(callback):
+            raise TypeError(f"an op callback must be callable, but is {callback!r}")
+        self._callbacks.append(callback)
+        self._is_recording = True
+
+    def remove_op_callback(self, callback: Callable[[OpCall], object]) -> None:
+        if callback not in self._callbacks:
+            raise KeyError(f"{callback!r} is not an op callback")
+        self._callbacks.remove(callback)
+        self._is_recording = bool(self._callbacks)
+
+    def _convert(self, op: Op, given: tuple[Any, ...]) -> tuple[Any, ...]:
+        """The fallback."""
+        if op.kernel is None:
+            raise RuntimeError(f"{op.name} does not support eager execution; use {op.name}V2")
+        arguments = list(given)
+        for position, (converter, default) in enumerate(
+            zip(op.converters, op.defaults, strict=True)
+        ):
+            value = arguments[position]
+            if value is None and default is not REQUIRED:
+                value = default
+            try:
+                arguments[position] = converter.convert(value, arguments)
+            except (TypeError, ValueError, OverflowError, InvalidArgumentError) as error:
+                raise _explain(error, op, op.argument_names[position]) from None
+        return tuple(arguments)
+
+    def _record(self, op: Op, arguments: tuple[Any, ...], result: Any) -> None:
+        """The one place where a finished call is shown to those who watch."""
+        if self._thread.in_callback:
+            return
+        inputs, attrs = {}, {}
+        for name, converter, value in zip(op.argument_names, op.converters, arguments, strict=True):
+            if converter.is_input:
+                inputs[name] = owned(value)
+            else:
+                attrs[name] = value
+        outputs = () if result is None else (result,) if isinstance(result, Tensor) else (*result,)
+        call = OpCall(op.name, inputs, attrs, outputs, attrs.pop("name"))
+        self._thread.in_callback = True
+        try:
+            for callback in self._callbacks.copy():
+                callback(call)
+        finally:
+            self._thread.in_callback = False
+
+
+_context = Context()
+
+
+def context() -> Context:
+    """Returns the process's Context."""
+    return _context

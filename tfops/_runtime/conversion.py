@@ -1,0 +1,106 @@
+"""Any value to a Tensor. The fast path handles a subset of this, with the same results."""
+
+import math
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tfops._dtype import DType, DTypeLike, as_dtype, of_array_dtype, string
+from tfops._native import elements
+from tfops._native.readers import adopt_array, from_array
+from tfops._native.tensor import Tensor, array_view, owned
+from tfops._runtime.casting import cast_numbers
+from tfops._runtime.columns import read_foreign
+from tfops._runtime.literals import Literals
+from tfops._shape import ShapeLike, TensorShape
+
+# Tensors, arrays, scalars, nested lists, and whatever offers the Arrow, DLPack or array protocol.
+TensorLike: TypeAlias = Any
+
+
+def _read_array(array: NDArray[Any]) -> Tensor:
+    dtype = of_array_dtype(array.dtype)
+    if dtype is None:
+        raise ValueError(f"there is no dtype for NumPy's {array.dtype}")
+    return from_array(array, dtype)
+
+
+def _read_typed(value: TensorLike) -> Tensor | None:
+    """Returns None for a literal, which has no dtype yet."""
+    if isinstance(value, Tensor):
+        return value
+    if isinstance(value, list | tuple | str | bytes):
+        return None
+    found = np.asarray(value) if isinstance(value, np.generic) else read_foreign(value)
+    return _read_array(found) if isinstance(found, np.ndarray) else found
+
+
+def to_tensor(value: TensorLike, hint: DType | None = None) -> Tensor:
+    """Literals take the hint where they fit it. The result may borrow from `value`."""
+    tensor = _read_typed(value)
+    return Literals(value).with_hint(hint) if tensor is None else tensor
+
+
+def to_dtype(value: TensorLike, dtype: DType) -> Tensor:
+    """Casts anything but a Tensor to `dtype`. The result may borrow from `value`."""
+    tensor = _read_typed(value)
+    if tensor is None:
+        return Literals(value).as_dtype(dtype)
+    if tensor.dtype is dtype:
+        return tensor
+    if tensor is value:
+        raise ValueError(f"expected a tensor of {dtype.name}, but it is {tensor.dtype.name}")
+    if tensor.shape.num_elements() == 0 and dtype.is_numpy_compatible:
+        return adopt_array(np.empty(tensor.shape.as_list(), dtype._array_dtype), dtype)
+    if tensor.dtype is string:
+        raise TypeError(f"strings cannot become {dtype.name}")
+    return adopt_array(cast_numbers(array_view(tensor), dtype), dtype)
+
+
+def convert_to_tensor(
+    value: TensorLike,
+    dtype: "DTypeLike | None" = None,
+    dtype_hint: "DTypeLike | None" = None,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `value` as a Tensor that owns its elements.
+
+    A value that cannot become `dtype` is an error. One that cannot become `dtype_hint` keeps the
+    dtype that it would have had.
+    """
+    if dtype is not None:
+        return owned(to_dtype(value, as_dtype(dtype)))
+    if dtype_hint is not None:
+        hint = as_dtype(dtype_hint)
+        try:
+            return owned(to_dtype(value, hint))
+        except (TypeError, ValueError):
+            pass
+    return owned(to_tensor(value))
+
+
+def constant(
+    value: TensorLike,
+    dtype: "DTypeLike | None" = None,
+    shape: ShapeLike = None,
+    name: str | None = "Const",
+) -> Tensor:
+    """Returns a Tensor with a copy of `value`, reshaped to or repeated over `shape` if given."""
+    if isinstance(value, Tensor) and dtype is not None and value.dtype is not as_dtype(dtype):
+        raise TypeError(f"a tensor of {value.dtype.name} cannot become {as_dtype(dtype).name}")
+    tensor = convert_to_tensor(value, dtype)
+    if shape is None:
+        return tensor
+    lengths = TensorShape(shape).as_list()
+    if None not in lengths and math.prod(lengths) == tensor.shape.num_elements():
+        return elements.reshape(tensor, lengths)
+    if None in lengths or tensor.shape.num_elements() != 1:
+        raise TypeError(f"a value of shape {tensor.shape} does not fill the shape {lengths}")
+    if tensor.dtype is string:
+        return elements.take(elements.reshape(tensor, [1]), np.zeros(lengths, np.int64))
+    return adopt_array(np.full(lengths, array_view(tensor).reshape(())), tensor.dtype)
+
+
+# Pickles name it.
+constant.__module__ = "tfops"

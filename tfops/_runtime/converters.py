@@ -1,0 +1,189 @@
+"""The kinds of argument that a declaration can name, each with its fast rule and its fallback.
+
+A fallback gets the value and the call's arguments, of which those before it are converted. It must
+accept what it returns, since the fast path may have got there first.
+"""
+
+import numbers
+import operator
+import os
+import reprlib
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+import numpy as np
+
+from tfops._dtype import DType, as_dtype, resource
+from tfops._native import tables
+from tfops._native.dispatch import Converter, FastRule
+from tfops._native.tensor import Tensor
+from tfops._runtime.conversion import to_dtype, to_tensor
+from tfops._shape import TensorShape
+from tfops.errors import _invalid_argument
+
+
+def _wrong_type(wanted: str, value: Any) -> TypeError:
+    return TypeError(f"expected {wanted}, but got {reprlib.repr(value)}")
+
+
+class Argument(Converter):
+    is_input = False  # Inputs are tensors; the rest are attributes.
+    annotation = "Any"  # What callers may pass, for the type stubs.
+
+    def convert(self, value: Any, arguments: Sequence[Any]) -> Any:
+        raise NotImplementedError
+
+
+class AnyInput(Argument):
+    is_input = True
+    annotation = "TensorLike"
+
+    def __init__(self, rule: FastRule = FastRule.ANY_TENSOR, number: int = 0) -> None:
+        super().__init__(rule, number)
+
+    def convert(self, value: Any, arguments: Sequence[Any]) -> Tensor:
+        return to_tensor(value)
+
+
+class InputOf(AnyInput):
+    """An input of one dtype, to which literals and arrays are cast."""
+
+    def __init__(self, dtype: DType) -> None:
+        super().__init__(FastRule.FIXED_TENSOR, dtype.as_datatype_enum)
+        self.dtype = dtype
+
+    def convert(self, value: Any, arguments: Sequence[Any]) -> Tensor:
+        return to_dtype(value, self.dtype)
+
+
+class InputLike(AnyInput):
+    """An input whose literals take the dtype of the input at `position`."""
+
+    def __init__(self, position: int) -> None:
+        super().__init__(FastRule.LIKE_ARGUMENT, position)
+        self.position = position
+
+    def convert(self, value: Any, arguments: Sequence[Any]) -> Tensor:
+        return to_tensor(value, to_tensor(arguments[self.position]).dtype)
+
+
+class _TableHandle(AnyInput):
+    annotation = "Tensor"
+
+    def convert(self, value: Any, arguments: Sequence[Any]) -> Tensor:
+        if not isinstance(value, Tensor):
+            raise _wrong_type(f"a tensor of dtype {resource.name}", value)
+        tables.table_of(value)
+        return value
+
+
+class _TableColumn(AnyInput):
+    def __init__(self, rule: FastRule) -> None:
+        super().__init__(rule)
+        self.is_key = rule == FastRule.TABLE_KEYS
+
+    def convert(self, value: Any, arguments: Sequence[Any]) -> Tensor:
+        table = tables.table_of(arguments[0])
+        return to_tensor(value, table.key_dtype if self.is_key else table.value_dtype)
+
+
+class _Filename(AnyInput):
+    def convert(self, value: Any, arguments: Sequence[Any]) -> Tensor:
+        return to_tensor(os.fsencode(value) if isinstance(value, str | os.PathLike) else value)
+
+
+class _DType(Argument):
+    annotation = "DTypeLike"
+
+    def convert(self, value: Any, arguments: Sequence[Any]) -> DType:
+        return as_dtype(value)
+
+
+class _Bool(Argument):
+    annotation = "bool"
+
+    def convert(self, value: Any, arguments: Sequence[Any]) -> bool:
+        if not isinstance(value, bool | np.bool_):
+            raise _wrong_type("a bool", value)
+        return bool(value)
+
+
+class AtLeast(Argument):
+    """An int64 attribute with a minimum."""
+
+    annotation = "int"
+
+    def __init__(self, minimum: int) -> None:
+        super().__init__(FastRule.INTEGER, minimum)
+        self.minimum = minimum
+
+    def convert(self, value: Any, arguments: Sequence[Any]) -> int:
+        if isinstance(value, float | np.floating) and value.is_integer():
+            value = int(value)
+        try:
+            number = int(operator.index(value))
+        except TypeError:
+            raise _wrong_type("an integer", value) from None
+        if not -(2**63) <= number < 2**63:
+            raise ValueError(f"{reprlib.repr(number)} is out of range for int64")
+        if number < self.minimum:
+            raise _invalid_argument(f"expected at least {self.minimum}, but got {number}")
+        return number
+
+
+class _Float(Argument):
+    annotation = "float"
+
+    def convert(self, value: Any, arguments: Sequence[Any]) -> float:
+        if not isinstance(value, numbers.Real):
+            raise _wrong_type("a number", value)
+        return float(value)
+
+
+class _Bytes(Argument):
+    annotation = "str | bytes"
+
+    def convert(self, value: Any, arguments: Sequence[Any]) -> bytes:
+        if not isinstance(value, str | bytes):
+            raise _wrong_type("a string", value)
+        return value.encode() if isinstance(value, str) else bytes(value)
+
+
+class _KnownShape(Argument):
+    annotation = "ShapeLike"
+
+    def convert(self, value: Any, arguments: Sequence[Any]) -> tuple[int, ...]:
+        if isinstance(value, list | tuple):
+            value = [None if type(length) is int and length == -1 else length for length in value]
+        shape = TensorShape(value)
+        if not shape.is_fully_defined():
+            raise _invalid_argument(f"expected a fully known shape, but got {shape}")
+        return tuple(shape)
+
+
+class _Name(Argument):
+    annotation = "str | None"
+
+    def convert(self, value: Any, arguments: Sequence[Any]) -> str | None:
+        if not isinstance(value, str | None):
+            raise _wrong_type("a string", value)
+        return value
+
+
+def _exactly(cls: type) -> dict[str, Any]:
+    return {"rule": FastRule.EXACT_TYPE, "exact_type": cls}
+
+
+Input = Annotated[Tensor, AnyInput()]
+TableHandle = Annotated[Tensor, _TableHandle(FastRule.TABLE_HANDLE)]
+TableKeys = Annotated[Tensor, _TableColumn(FastRule.TABLE_KEYS)]
+TableValues = Annotated[Tensor, _TableColumn(FastRule.TABLE_VALUES)]
+Filename = Annotated[Tensor, _Filename(FastRule.NEVER)]
+
+Type = Annotated[DType, _DType(**_exactly(DType))]
+Bool = Annotated[bool, _Bool(**_exactly(bool))]
+Int = Annotated[int, AtLeast(-(2**63))]
+Float = Annotated[float, _Float(**_exactly(float))]
+Bytes = Annotated[Any, _Bytes(**_exactly(bytes))]
+KnownShape = Annotated[Sequence[int], _KnownShape()]
+Name = Annotated[str | None, _Name(**_exactly(str))]

@@ -1,0 +1,5 @@
+"""Settings of the process."""
+
+from tfops.config import threading
+
+__all__ = ["threading"]

@@ -1,0 +1,21 @@
+"""The threads that share a large batch. Results never depend on their number."""
+
+import operator
+
+from tfops._native import host
+
+__all__ = ["get_intra_op_parallelism_threads", "set_intra_op_parallelism_threads"]
+
+_MAX_THREADS = 1024
+
+
+def set_intra_op_parallelism_threads(num_threads: int) -> None:
+    """Sets the number, at any time. 0, the default, means one per CPU that the process may use."""
+    if not 0 <= operator.index(num_threads) <= _MAX_THREADS:
+        raise ValueError(f"`num_threads` must be from 0 to {_MAX_THREADS}, but is {num_threads}")
+    host.set_thread_count(num_threads)
+
+
+def get_intra_op_parallelism_threads() -> int:
+    """Returns the number that was set."""
+    return host.requested_thread_count()

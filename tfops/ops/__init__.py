@@ -1,0 +1,9 @@
+"""Every op under its snake_case name, taking positional arguments too."""
+
+from tfops._runtime import registry as _registry
+from tfops._runtime import tensor_methods as _tensor_methods  # noqa: F401
+from tfops.ops import _count, _lookup, _table_creation, _text_file  # noqa: F401
+
+_functions = _registry.public_functions(raw=False)
+globals().update(_functions)
+__all__ = sorted(_functions)

@@ -1,0 +1,56 @@
+"""The ops on a table that exists. Each applies whole or, if it fails, not at all."""
+
+from tfops._native import tables
+from tfops._native.tensor import Tensor
+from tfops._runtime.converters import TableHandle, TableKeys, TableValues, Type
+from tfops._runtime.registry import op
+from tfops.errors import _invalid_argument
+
+
+@op(kernel=tables.find, stateful=True, v1_name="LookupTableFind")
+def LookupTableFindV2(
+    table_handle: TableHandle, keys: TableKeys, default_value: TableValues
+) -> Tensor:
+    """Returns the value of each key, or the default for a key that is absent.
+
+    The result has shape `keys.shape + value_shape`. `default_value` is one value, or one per key.
+    """
+
+
+@op(kernel=tables.insert, stateful=True, v1_name="LookupTableInsert")
+def LookupTableInsertV2(table_handle: TableHandle, keys: TableKeys, values: TableValues) -> None:
+    """Adds or replaces entries of a mutable table. Of several equal keys, the last wins."""
+
+
+@op(kernel=tables.remove, stateful=True)
+def LookupTableRemoveV2(table_handle: TableHandle, keys: TableKeys) -> None:
+    """Removes those of the keys that a mutable table holds."""
+
+
+@op(kernel=tables.size, stateful=True, v1_name="LookupTableSize")
+def LookupTableSizeV2(table_handle: TableHandle) -> Tensor:
+    """Returns the number of entries, as an int64 scalar."""
+
+
+@op(kernel=tables.initialize, stateful=True, v1_name="InitializeTable")
+def InitializeTableV2(table_handle: TableHandle, keys: TableKeys, values: TableValues) -> None:
+    """Fills a static table from two vectors. Doing so again is an error unless they are equal."""
+
+
+@op(kernel=tables.import_entries, stateful=True, v1_name="LookupTableImport")
+def LookupTableImportV2(table_handle: TableHandle, keys: TableKeys, values: TableValues) -> None:
+    """Replaces a mutable table's entries, or initializes a static table, from an export."""
+
+
+@op(outputs=("keys", "values"), stateful=True, v1_name="LookupTableExport")
+def LookupTableExportV2(
+    table_handle: TableHandle, Tkeys: Type, Tvalues: Type
+) -> tuple[Tensor, Tensor]:
+    """Returns a copy of the entries, in no particular order. A dense table returns its buckets."""
+    table = tables.table_of(table_handle)
+    if Tkeys is not table.key_dtype or Tvalues is not table.value_dtype:
+        raise _invalid_argument(
+            f"`Tkeys` and `Tvalues` are {Tkeys.name} and {Tvalues.name}, but the table maps "
+            f"{table.key_dtype.name} to {table.value_dtype.name}"
+        )
+    return tables.export(table_handle)

@@ -1,0 +1,8 @@
+"""Every op under its TensorFlow name, taking keyword arguments only."""
+
+import tfops.ops  # noqa: F401  Declares the ops.
+from tfops._runtime import registry as _registry
+
+_functions = _registry.public_functions(raw=True)
+globals().update(_functions)
+__all__ = sorted(_functions)

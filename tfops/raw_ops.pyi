@@ -1,0 +1,382 @@
+# Written by tools/write_stubs.py from the op declarations.
+
+from typing import Any, NamedTuple
+
+from tfops._dtype import DTypeLike
+from tfops._native.tensor import Tensor
+from tfops._runtime.conversion import TensorLike
+from tfops._shape import ShapeLike
+
+def AnonymousHashTable(
+    *,
+    key_dtype: DTypeLike,
+    value_dtype: DTypeLike,
+    name: str | None = None,
+) -> Tensor:
+    """Makes a static table, to be initialized once. It is freed with its last handle.
+    """
+
+def AnonymousMutableDenseHashTable(
+    *,
+    empty_key: TensorLike,
+    deleted_key: TensorLike,
+    value_dtype: DTypeLike,
+    value_shape: ShapeLike | None = [],
+    initial_num_buckets: int | None = 131072,
+    max_load_factor: float | None = 0.8,
+    name: str | None = None,
+) -> Tensor:
+    """Makes a mutable table that exports TensorFlow's buckets. It is freed with its last handle.
+
+    Keys have the dtype and shape of `empty_key`. Neither it nor `deleted_key` can be a key.
+    """
+
+def AnonymousMutableHashTable(
+    *,
+    key_dtype: DTypeLike,
+    value_dtype: DTypeLike,
+    name: str | None = None,
+) -> Tensor:
+    """Makes a mutable table of scalars. It is freed with its last handle.
+    """
+
+def AnonymousMutableHashTableOfTensors(
+    *,
+    key_dtype: DTypeLike,
+    value_dtype: DTypeLike,
+    value_shape: ShapeLike | None = [],
+    name: str | None = None,
+) -> Tensor:
+    """Makes a mutable table of vectors. It is freed with its last handle.
+    """
+
+class _DenseCountSparseOutput(NamedTuple):
+    output_indices: Tensor
+    output_values: Tensor
+    output_dense_shape: Tensor
+
+def DenseCountSparseOutput(
+    *,
+    values: TensorLike,
+    weights: TensorLike,
+    binary_output: bool,
+    minlength: int | None = -1,
+    maxlength: int | None = -1,
+    name: str | None = None,
+) -> _DenseCountSparseOutput:
+    """Counts each value in a vector, or in each row of a matrix, as a sparse tensor.
+
+    `weights` has the shape of `values` and is summed, or is empty and only sets the dtype of the
+    counts. `binary_output` gives 1 for each value seen. A `maxlength` of 0 or more is the width,
+    whatever `minlength` is, and drops the values that it does not reach.
+    """
+
+def HashTable(
+    *,
+    key_dtype: DTypeLike,
+    value_dtype: DTypeLike,
+    container: str | bytes | None = '',
+    shared_name: str | bytes | None = '',
+    use_node_name_sharing: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """The form of HashTableV2 for graphs. Called eagerly, it raises RuntimeError.
+    """
+
+def HashTableV2(
+    *,
+    key_dtype: DTypeLike,
+    value_dtype: DTypeLike,
+    container: str | bytes | None = '',
+    shared_name: str | bytes | None = '',
+    use_node_name_sharing: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """As AnonymousHashTable, but one table per `shared_name` lasts as long as the process.
+
+    With `use_node_name_sharing` and no `shared_name`, `name` is the shared name.
+    """
+
+def InitializeTable(
+    *,
+    table_handle: Tensor,
+    keys: TensorLike,
+    values: TensorLike,
+    name: str | None = None,
+) -> None:
+    """The form of InitializeTableV2 for graphs. Called eagerly, it raises RuntimeError.
+    """
+
+def InitializeTableFromTextFile(
+    *,
+    table_handle: Tensor,
+    filename: TensorLike,
+    key_index: int,
+    value_index: int,
+    vocab_size: int | None = -1,
+    delimiter: str | bytes | None = '\t',
+    offset: int | None = 0,
+    name: str | None = None,
+) -> None:
+    """The form of InitializeTableFromTextFileV2 for graphs. Called eagerly, it raises RuntimeError.
+    """
+
+def InitializeTableFromTextFileV2(
+    *,
+    table_handle: Tensor,
+    filename: TensorLike,
+    key_index: int,
+    value_index: int,
+    vocab_size: int | None = -1,
+    delimiter: str | bytes | None = '\t',
+    offset: int | None = 0,
+    name: str | None = None,
+) -> None:
+    """Fills a static table with one entry per line of a file.
+
+    An index is a column, from 0, or -1 for the line number plus `offset`, or -2 for the whole line.
+    `vocab_size` is the number of lines to read, or -1 for all.
+    """
+
+def InitializeTableV2(
+    *,
+    table_handle: Tensor,
+    keys: TensorLike,
+    values: TensorLike,
+    name: str | None = None,
+) -> None:
+    """Fills a static table from two vectors. Doing so again is an error unless they are equal.
+    """
+
+class _LookupTableExport(NamedTuple):
+    keys: Tensor
+    values: Tensor
+
+def LookupTableExport(
+    *,
+    table_handle: Tensor,
+    Tkeys: DTypeLike,
+    Tvalues: DTypeLike,
+    name: str | None = None,
+) -> _LookupTableExport:
+    """The form of LookupTableExportV2 for graphs. Called eagerly, it raises RuntimeError.
+    """
+
+class _LookupTableExportV2(NamedTuple):
+    keys: Tensor
+    values: Tensor
+
+def LookupTableExportV2(
+    *,
+    table_handle: Tensor,
+    Tkeys: DTypeLike,
+    Tvalues: DTypeLike,
+    name: str | None = None,
+) -> _LookupTableExportV2:
+    """Returns a copy of the entries, in no particular order. A dense table returns its buckets.
+    """
+
+def LookupTableFind(
+    *,
+    table_handle: Tensor,
+    keys: TensorLike,
+    default_value: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """The form of LookupTableFindV2 for graphs. Called eagerly, it raises RuntimeError.
+    """
+
+def LookupTableFindV2(
+    *,
+    table_handle: Tensor,
+    keys: TensorLike,
+    default_value: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the value of each key, or the default for a key that is absent.
+
+    The result has shape `keys.shape + value_shape`. `default_value` is one value, or one per key.
+    """
+
+def LookupTableImport(
+    *,
+    table_handle: Tensor,
+    keys: TensorLike,
+    values: TensorLike,
+    name: str | None = None,
+) -> None:
+    """The form of LookupTableImportV2 for graphs. Called eagerly, it raises RuntimeError.
+    """
+
+def LookupTableImportV2(
+    *,
+    table_handle: Tensor,
+    keys: TensorLike,
+    values: TensorLike,
+    name: str | None = None,
+) -> None:
+    """Replaces a mutable table's entries, or initializes a static table, from an export.
+    """
+
+def LookupTableInsert(
+    *,
+    table_handle: Tensor,
+    keys: TensorLike,
+    values: TensorLike,
+    name: str | None = None,
+) -> None:
+    """The form of LookupTableInsertV2 for graphs. Called eagerly, it raises RuntimeError.
+    """
+
+def LookupTableInsertV2(
+    *,
+    table_handle: Tensor,
+    keys: TensorLike,
+    values: TensorLike,
+    name: str | None = None,
+) -> None:
+    """Adds or replaces entries of a mutable table. Of several equal keys, the last wins.
+    """
+
+def LookupTableRemoveV2(
+    *,
+    table_handle: Tensor,
+    keys: TensorLike,
+    name: str | None = None,
+) -> None:
+    """Removes those of the keys that a mutable table holds.
+    """
+
+def LookupTableSize(
+    *,
+    table_handle: Tensor,
+    name: str | None = None,
+) -> Tensor:
+    """The form of LookupTableSizeV2 for graphs. Called eagerly, it raises RuntimeError.
+    """
+
+def LookupTableSizeV2(
+    *,
+    table_handle: Tensor,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the number of entries, as an int64 scalar.
+    """
+
+def MutableDenseHashTable(
+    *,
+    empty_key: TensorLike,
+    value_dtype: DTypeLike,
+    container: str | bytes | None = '',
+    shared_name: str | bytes | None = '',
+    use_node_name_sharing: bool | None = False,
+    value_shape: ShapeLike | None = [],
+    initial_num_buckets: int | None = 131072,
+    max_load_factor: float | None = 0.8,
+    name: str | None = None,
+) -> Tensor:
+    """The form of MutableDenseHashTableV2 for graphs. Called eagerly, it raises RuntimeError.
+    """
+
+def MutableDenseHashTableV2(
+    *,
+    empty_key: TensorLike,
+    deleted_key: TensorLike,
+    value_dtype: DTypeLike,
+    container: str | bytes | None = '',
+    shared_name: str | bytes | None = '',
+    use_node_name_sharing: bool | None = False,
+    value_shape: ShapeLike | None = [],
+    initial_num_buckets: int | None = 131072,
+    max_load_factor: float | None = 0.8,
+    name: str | None = None,
+) -> Tensor:
+    """As AnonymousMutableDenseHashTable, shared by name as in HashTableV2.
+    """
+
+def MutableHashTable(
+    *,
+    key_dtype: DTypeLike,
+    value_dtype: DTypeLike,
+    container: str | bytes | None = '',
+    shared_name: str | bytes | None = '',
+    use_node_name_sharing: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """The form of MutableHashTableV2 for graphs. Called eagerly, it raises RuntimeError.
+    """
+
+def MutableHashTableOfTensors(
+    *,
+    key_dtype: DTypeLike,
+    value_dtype: DTypeLike,
+    container: str | bytes | None = '',
+    shared_name: str | bytes | None = '',
+    use_node_name_sharing: bool | None = False,
+    value_shape: ShapeLike | None = [],
+    name: str | None = None,
+) -> Tensor:
+    """The form of MutableHashTableOfTensorsV2 for graphs. Called eagerly, it raises RuntimeError.
+    """
+
+def MutableHashTableOfTensorsV2(
+    *,
+    key_dtype: DTypeLike,
+    value_dtype: DTypeLike,
+    container: str | bytes | None = '',
+    shared_name: str | bytes | None = '',
+    use_node_name_sharing: bool | None = False,
+    value_shape: ShapeLike | None = [],
+    name: str | None = None,
+) -> Tensor:
+    """As AnonymousMutableHashTableOfTensors, shared by name as in HashTableV2.
+    """
+
+def MutableHashTableV2(
+    *,
+    key_dtype: DTypeLike,
+    value_dtype: DTypeLike,
+    container: str | bytes | None = '',
+    shared_name: str | bytes | None = '',
+    use_node_name_sharing: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """As AnonymousMutableHashTable, shared by name as in HashTableV2.
+    """
+
+class _RaggedCountSparseOutput(NamedTuple):
+    output_indices: Tensor
+    output_values: Tensor
+    output_dense_shape: Tensor
+
+def RaggedCountSparseOutput(
+    *,
+    splits: TensorLike,
+    values: TensorLike,
+    weights: TensorLike,
+    binary_output: bool,
+    minlength: int | None = -1,
+    maxlength: int | None = -1,
+    name: str | None = None,
+) -> _RaggedCountSparseOutput:
+    """As DenseCountSparseOutput, where row i is `values[splits[i]:splits[i + 1]]`.
+    """
+
+class _SparseCountSparseOutput(NamedTuple):
+    output_indices: Tensor
+    output_values: Tensor
+    output_dense_shape: Tensor
+
+def SparseCountSparseOutput(
+    *,
+    indices: TensorLike,
+    values: TensorLike,
+    dense_shape: TensorLike,
+    weights: TensorLike,
+    binary_output: bool,
+    minlength: int | None = -1,
+    maxlength: int | None = -1,
+    name: str | None = None,
+) -> _SparseCountSparseOutput:
+    """As DenseCountSparseOutput, for the entries of a sparse tensor. Its first axis is the row.
+    """
