@@ -127,8 +127,13 @@ def test_only_a_final_total_can_overflow(tf, dtype):
 
 @pytest.mark.parametrize(
     ("splits", "values"),
-    [([0, 2, 1, 3], [1] * 3), ([0, 5, 3], [1] * 3), ([0, -1, 3], [1] * 3), ([[0, 3]], [1] * 3)]
-    + [([0, 1], [[1]])],
+    [
+        ([0, 2, 1, 3], [1] * 3),
+        ([0, 5, 3], [1] * 3),
+        ([0, -1, 3], [1] * 3),
+        ([[0, 3]], [1] * 3),
+        ([0, 1], [[1]]),
+    ],
 )
 def test_splits_are_a_rising_vector_over_a_vector(tf, splits, values):
     with pytest.raises(tf.errors.InvalidArgumentError, match=r"`splits`|`values`"):
