@@ -1,7 +1,7 @@
 // Turns one row of values into its sorted bins, by the cheapest of three methods:
 //
 //   histogram   a long unweighted row of small values: interleaved tallies, on every thread
-//   marking     small values: sums in a dense array, and a two-level bitmap to emit them in order
+//   marking     small values: sums in a dense array, and a bitmap to emit them in order
 //   sorting     anything else
 //
 // Weights are added in input order by each, so the method never shows in the result.
@@ -58,7 +58,7 @@ class RowCounter {
     const uint64_t limit = LimitOf(Inspect(begin, end));
     if (saw_negative() || (suits_histogram(limit) && Histogram(begin, end, limit, out))) return out;
     const uint64_t worth_clearing = std::min(uint64_t{16} * workload_, kCacheSizedBins);
-    const bool marks = limit <= std::max(worth_clearing, 2 * length) && limit / 4096 <= 4 * length;
+    const bool marks = limit <= std::max(worth_clearing, 2 * length) && limit / 1024 <= 4 * length;
     return marks ? Mark(begin, end, limit, out) : Sort(begin, end, out);
   }
 
@@ -147,42 +147,52 @@ class RowCounter {
     return bits;
   }
 
-  // Sums and marks are zero between rows. Dropped values go to the bin at `limit`.
+  // A bit of `marks` stands for a sum, and a byte of `flags` for a word of marks. All three are
+  // zero between rows. Dropped values go to the sum at `limit`.
   Bin<Sum>* Mark(int64_t begin, int64_t end, uint64_t limit, Bin<Sum>* out) {
-    const uint64_t groups = limit / 4096 + 1;
     if (sums_.size() < (limit + 1) * sizeof(Sum)) {
       const uint64_t bins = std::max(limit + 1, 2 * sums_.size() / sizeof(Sum));
       sums_ = Pages(CheckedBytes(bins, sizeof(Sum)));
       marks_ = Pages((bins / 64 + 1) * sizeof(uint64_t));
-      mark_groups_ = Pages((bins / 4096 + 1) * sizeof(uint64_t));
+      flags_ = Pages(RoundUp(bins / 64 + 1, 64));
     }
     auto* const sums = reinterpret_cast<Sum*>(sums_.data());
     auto* const marks = reinterpret_cast<uint64_t*>(marks_.data());
-    auto* const mark_groups = reinterpret_cast<uint64_t*>(mark_groups_.data());
-    return WithBestIsa([=, values = values_, weights = weights_](auto) mutable {
-      for (int64_t i = begin; i < end; ++i) {
-        const uint64_t value = std::min(Widen(values[i]), limit);
+    char* const flags = flags_.data();
+    return WithBestIsa([=, values = values_, weights = weights_](auto) {
+      const uint64_t discard = limit;
+      for (int64_t i = begin, stop = end; i < stop; ++i) {
+        const uint64_t value = std::min(Widen(values[i]), discard);
         if constexpr (kWeighted) {
           sums[value] += weights[i];
         } else {
           ++sums[value];
         }
         marks[value / 64] |= uint64_t{1} << value % 64;
-        mark_groups[value / 4096] |= uint64_t{1} << value / 64 % 64;
+        reinterpret_cast<bool*>(flags)[value / 64] = true;
       }
-      for (uint64_t group = 0; group < groups; ++group) {
-        for (uint64_t words = std::exchange(mark_groups[group], 0); words != 0;) {
-          // One flat loop: a loop per word would end on a mispredicted branch.
-          const uint64_t word = group * 64 + __builtin_ctzll(words);
-          const uint64_t value = word * 64 + __builtin_ctzll(marks[word]);
-          marks[word] &= marks[word] - 1;
-          words &= words - (marks[word] == 0);
-          *out = {static_cast<int64_t>(value), std::exchange(sums[value], 0)};
-          out += value < limit;
+      Bin<Sum>* next = out;
+      for (uint64_t first = 0; first <= discard / 64; first += 64) {
+        for (uint64_t words = TakeFlags(flags + first); words != 0; words &= words - 1) {
+          const uint64_t word = first + __builtin_ctzll(words);
+          uint64_t bits = std::exchange(marks[word], 0);
+          do {
+            const uint64_t value = word * 64 + __builtin_ctzll(bits);
+            *next++ = {static_cast<int64_t>(value), std::exchange(sums[value], 0)};
+          } while (bits &= bits - 1);
         }
       }
-      return out;
+      return next - (next > out && next[-1].value == static_cast<int64_t>(discard));
     });
+  }
+
+  // Clears 64 bytes that are 0 or 1, and returns them as bits.
+  static uint64_t TakeFlags(char* flags) {
+    uint64_t bits = 0;
+    for (int i = 0; i < 64; i += 8)
+      bits |= Load<uint64_t>(flags + i) * 0x0102040810204080 >> 56 << i;
+    std::memset(flags, 0, 64);
+    return bits;
   }
 
   Bin<Sum>* Sort(int64_t begin, int64_t end, Bin<Sum>* out) {
@@ -221,7 +231,7 @@ class RowCounter {
   bool saw_negative_ = false;
   Pages sums_;
   Pages marks_;
-  Pages mark_groups_;
+  Pages flags_;
   Scratch<Item> items_;
 };
 

@@ -50,11 +50,24 @@ unsigned MatchSlots(Isa, const Bucket<kWords>& bucket, const KeyCode<kWords>& co
   return matches;
 }
 
+template <int kWords, class Isa>
+unsigned EmptySlots(Isa, const Bucket<kWords>& bucket) {
+  unsigned empties = 0;
+  for (int slot = 0; slot < Bucket<kWords>::kSlots; ++slot) {
+    empties |= unsigned{bucket.keys[slot].empty()} << slot;
+  }
+  return empties;
+}
+
 #if TFOPS_HAS_AVX2
 TFOPS_AVX2 inline unsigned MatchSlots(Avx2, const Bucket<1>& bucket, const KeyCode<1>& code) {
   const __m256i keys = _mm256_load_si256(reinterpret_cast<const __m256i*>(bucket.keys));
   const __m256i equal = _mm256_cmpeq_epi64(keys, _mm256_set1_epi64x(code.words[0]));
   return _mm256_movemask_pd(_mm256_castsi256_pd(equal));
+}
+
+TFOPS_AVX2 inline unsigned EmptySlots(Avx2 isa, const Bucket<1>& bucket) {
+  return MatchSlots(isa, bucket, KeyCode<1>{});
 }
 #endif
 

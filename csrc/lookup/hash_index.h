@@ -61,24 +61,25 @@ class HashIndex {
   // caller has made room for `room` new keys.
   template <class Keys, class Visit>
   void Upsert(const Keys& keys, int64_t count, int64_t room, Visit visit) {
-    ProbeEach(keys, count, [&](int64_t i, const Code& code, Position at) {
-      if (at.slot >= 0) return visit(i, PayloadAt(at), false);
-      if (TFOPS_UNLIKELY(--room < 0)) return;  // Another thread is rewriting the caller's keys.
-      Line& bucket = buckets()[at.bucket];
-      at.slot = bucket.used();
-      bucket.keys[at.slot] = code;
-      if constexpr (Codec::kHasLongKeys) {
-        if (Codec::IsLong(code)) bucket.payloads[at.slot] = StoreLongKey(keys[i]);
+    const int64_t largest_size = size_ + room;
+    uint64_t* payloads[kFindBlock];
+    bool is_new[kFindBlock];
+    for (int64_t first = 0; first < count; first += kFindBlock) {
+      const int block = static_cast<int>(std::min<int64_t>(kFindBlock, count - first));
+      if (size_ + block > largest_size || AnyLong(keys, first, block)) {
+        UpsertOneByOne(keys, first, block, largest_size, visit);
+        continue;
       }
-      ++size_;
-      visit(i, PayloadAt(at), true);
-    });
+      WithBestIsa([&](auto isa) { ClaimBlock(isa, keys, first, block, payloads, is_new); });
+      size_ += std::count(is_new, is_new + block, true);
+      for (int i = 0; i < block; ++i) visit(first + i, *payloads[i], is_new[i]);
+    }
   }
 
   // Removes the keys that are present, calling release(payload) for each.
   template <class Keys, class Release>
   void Erase(const Keys& keys, int64_t count, Release release) {
-    ProbeEach(keys, count, [&](int64_t, [[maybe_unused]] const Code& code, Position at) {
+    ProbeEach(keys, 0, count, [&](int64_t, [[maybe_unused]] const Code& code, Position at) {
       if (at.slot < 0) return;
       release(PayloadAt(at));
       if constexpr (Codec::kHasLongKeys) {
@@ -197,46 +198,39 @@ class HashIndex {
 
   // Calls act(i, code, position) for each key in order, hashing and prefetching well ahead.
   template <class Keys, class Act>
-  void ProbeEach(const Keys& keys, int64_t count, Act act) {
+  void ProbeEach(const Keys& keys, int64_t first, int64_t count, Act act) {
     WithBestIsa([&](auto isa) {
       const Layout table = layout();
       Probe ahead[kPrefetchDistance];
       for (int64_t i = 0; i < std::min<int64_t>(count, kPrefetchDistance); ++i) {
-        ahead[i] = table.Start(keys, i);
+        ahead[i] = table.Start(keys, first + i);
       }
       for (int64_t i = 0; i < count; ++i) {
         Probe& probe = ahead[i % kPrefetchDistance];
-        act(i, probe.code, Locate(isa, table, probe, keys, i));
+        act(first + i, probe.code, Locate(isa, table, probe, keys, first + i));
         if (i + kPrefetchDistance < count) {
-          probe = table.Start(keys, i + kPrefetchDistance);
+          probe = table.Start(keys, first + i + kPrefetchDistance);
           Prefetch(table.buckets + probe.bucket + 1);  // Near the load limit, many probes go on.
         }
       }
     });
   }
 
-  // No branch depends on whether a key hits, misses or must probe on. The keys that go on are
-  // listed for another round, and their next bucket is prefetched meanwhile.
-  template <class Isa, class Keys>
-  void FindBlock(Isa isa, const Keys keys, int64_t first, int count, uint64_t* payloads,
-                 bool* found) const {
+  // Probes for a block of keys with no branch on whether one hits, misses or must go on.
+  // try_bucket(i, bucket) returns true for a key that must. Those keys are listed for another
+  // round, in order, and their next bucket is prefetched meanwhile.
+  template <class Keys, class TryBucket>
+  void ProbeInRounds(const Keys keys, int64_t first, int count, Probe* probes,
+                     TryBucket try_bucket) const {
     const Layout table = layout();
-    Probe probes[kFindBlock];
     uint16_t unresolved[kFindBlock];
     int unresolved_count = 0;
-    uint64_t last_words = 0;
-
     const auto step = [&](int i) {
-      Probe& probe = probes[i];
-      const Line& bucket = table.buckets[probe.bucket];
-      const unsigned matches = MatchSlots(isa, bucket, probe.code);
-      const bool goes_on = (matches == 0) & bucket.full();
-      payloads[i] = bucket.payloads[__builtin_ctz(matches | 1u << (Line::kSlots - 1))];
-      found[i] = matches != 0;
+      Line& bucket = table.buckets[probes[i].bucket];
+      const bool goes_on = try_bucket(i, bucket);
       unresolved[unresolved_count] = static_cast<uint16_t>(i);
       unresolved_count += goes_on;
       Prefetch(&bucket + goes_on);
-      last_words |= probe.code.words[Codec::kWords - 1];
     };
 
     const int lead = std::min(count, kPrefetchDistance);
@@ -255,7 +249,64 @@ class HashIndex {
         step(i);
       }
     }
+  }
 
+  template <class Keys>
+  static bool AnyLong([[maybe_unused]] const Keys& keys, int64_t first, int count) {
+    bool any = false;
+    for (int64_t i = first; i < first + count; ++i) {
+      if constexpr (Codec::kHasLongKeys) any |= keys[i].size() > Codec::kLongestInline;
+    }
+    return any;
+  }
+
+  // Gives each key a slot, none of them long. Equal keys keep step, so the first is the new one.
+  template <class Isa, class Keys>
+  void ClaimBlock(Isa isa, const Keys& keys, int64_t first, int count, uint64_t** payloads,
+                  bool* is_new) {
+    Probe probes[kFindBlock];
+    ProbeInRounds(keys, first, count, probes, [&](int i, Line& bucket) {
+      const unsigned matches = MatchSlots(isa, bucket, probes[i].code);
+      const unsigned usable = matches | EmptySlots(isa, bucket);
+      const int slot = __builtin_ctz(usable | 1u << (Line::kSlots - 1));
+      const auto address = [](Code& code) { return reinterpret_cast<uintptr_t>(&code); };
+      *reinterpret_cast<Code*>(Select(usable != 0, address(bucket.keys[slot]),
+                                      address(probes[i].code))) = probes[i].code;
+      payloads[i] = &bucket.payloads[slot];
+      is_new[i] = matches == 0;
+      return usable == 0;
+    });
+  }
+
+  template <class Keys, class Visit>
+  void UpsertOneByOne(const Keys& keys, int64_t first, int count, int64_t largest_size,
+                      Visit& visit) {
+    ProbeEach(keys, first, count, [&](int64_t i, const Code& code, Position at) {
+      if (at.slot >= 0) return visit(i, PayloadAt(at), false);
+      if (TFOPS_UNLIKELY(size_ == largest_size)) return;  // Another thread rewrites the keys.
+      Line& bucket = buckets()[at.bucket];
+      at.slot = bucket.used();
+      bucket.keys[at.slot] = code;
+      if constexpr (Codec::kHasLongKeys) {
+        if (Codec::IsLong(code)) bucket.payloads[at.slot] = StoreLongKey(keys[i]);
+      }
+      ++size_;
+      visit(i, PayloadAt(at), true);
+    });
+  }
+
+  template <class Isa, class Keys>
+  void FindBlock(Isa isa, const Keys& keys, int64_t first, int count, uint64_t* payloads,
+                 bool* found) const {
+    Probe probes[kFindBlock];
+    uint64_t last_words = 0;
+    ProbeInRounds(keys, first, count, probes, [&](int i, const Line& bucket) {
+      const unsigned matches = MatchSlots(isa, bucket, probes[i].code);
+      payloads[i] = bucket.payloads[__builtin_ctz(matches | 1u << (Line::kSlots - 1))];
+      found[i] = matches != 0;
+      last_words |= probes[i].code.words[Codec::kWords - 1];
+      return (matches == 0) & bucket.full();
+    });
     if constexpr (Codec::kHasLongKeys) {
       if ((last_words & Codec::kLongTag) == Codec::kLongTag) {
         ConfirmLongKeys(keys, first, count, probes, payloads, found);

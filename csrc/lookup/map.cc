@@ -90,7 +90,6 @@ Tensor Map::Find(const Tensor& keys, const Defaults& defaults, Shape result_shap
 }
 
 int64_t Map::CountAbsent(const Tensor& keys) const {
-  if (size() == 0) return keys.size();
   std::atomic<int64_t> absent{0};
   ParallelRanges(keys.size(), kKeysPerTask, [&](int64_t begin, int64_t end) {
     FindBlocks(keys, begin, end, [&](int64_t, int count, auto*, const bool* found) {
@@ -100,12 +99,19 @@ int64_t Map::CountAbsent(const Tensor& keys) const {
   return absent;
 }
 
+int64_t Map::BoundNewKeys(const Tensor& keys) const {
+  const int64_t sample = std::min<int64_t>(keys.size(), kFindBlock);
+  const int64_t absent = CountAbsent(keys.View({sample}));
+  if (sample == keys.size()) return absent;
+  return 2 * absent > sample ? keys.size() : CountAbsent(keys);
+}
+
 void Map::Insert(const Tensor& keys, const Tensor& values) {
   const int64_t count = keys.size();
   ReleaseHostFor(count + values.size() / 16);
   WithIndex(*this, keys, [&](auto& index, const auto& view) {
     // Updates must not grow the index, so near the limit it pays to see which keys are new.
-    const int64_t room = index.size() + count > index.capacity() ? CountAbsent(keys) : count;
+    const int64_t room = index.size() + count > index.capacity() ? BoundNewKeys(keys) : count;
     const int64_t expected_size = index.size() + room;
     const bool grows = expected_size > index.capacity();
     values_.Reserve(values, count, room);

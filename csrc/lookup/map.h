@@ -54,6 +54,9 @@ class Map {
 
   int64_t CountAbsent(const Tensor& keys) const;
 
+  // At least the number of absent keys. A batch that starts with mostly new keys counts whole.
+  int64_t BoundNewKeys(const Tensor& keys) const;
+
   DType key_dtype_;
   Shape value_shape_;
   std::variant<HashIndex<IntegerCodec>, HashIndex<StringCodec>> index_;
