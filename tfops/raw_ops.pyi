@@ -50,6 +50,19 @@ def AnonymousMutableHashTableOfTensors(
     """Makes a mutable table of vectors. It is freed with its last handle.
     """
 
+def AsString(
+    *,
+    input: TensorLike,
+    precision: int | None = -1,
+    scientific: bool | None = False,
+    shortest: bool | None = False,
+    width: int | None = -1,
+    fill: str | bytes | None = '',
+    name: str | None = None,
+) -> Tensor:
+    """Writes integers as decimal text. `width` and `fill` are printf's field width and flag.
+    """
+
 class _DenseCountSparseOutput(NamedTuple):
     output_indices: Tensor
     output_values: Tensor
@@ -379,4 +392,32 @@ def SparseCountSparseOutput(
     name: str | None = None,
 ) -> _SparseCountSparseOutput:
     """As DenseCountSparseOutput, for the entries of a sparse tensor. Its first axis is the row.
+    """
+
+def StringToHashBucket(
+    *,
+    string_tensor: TensorLike,
+    num_buckets: int,
+    name: str | None = None,
+) -> Tensor:
+    """Returns MurmurHash64A of each string, modulo `num_buckets`, as int64.
+    """
+
+def StringToHashBucketFast(
+    *,
+    input: TensorLike,
+    num_buckets: int,
+    name: str | None = None,
+) -> Tensor:
+    """Returns FarmHash Fingerprint64 of each string, modulo `num_buckets`, as int64.
+    """
+
+def StringToHashBucketStrong(
+    *,
+    input: TensorLike,
+    num_buckets: int,
+    key: list[int] | tuple[int, int],
+    name: str | None = None,
+) -> Tensor:
+    """Returns SipHash-2-4 of each string under `key`, modulo `num_buckets`, as int64.
     """

@@ -53,6 +53,11 @@ inline void CopyShort(char* to, const char* from, size_t size) {
 
 inline void Prefetch(const void* address) { __builtin_prefetch(address); }
 
+// `count` is from 1 to 63.
+inline uint64_t RotateRight(uint64_t bits, int count) {
+  return bits >> count | bits << (64 - count);
+}
+
 // The number of bits needed to write `value`.
 inline int BitWidth(uint64_t value) { return value == 0 ? 0 : 64 - __builtin_clzll(value); }
 

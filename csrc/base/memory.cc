@@ -75,7 +75,16 @@ Pages::Pages(size_t size) {
   size_ = size;
 }
 
+Pages Pages::Borrow(std::string_view bytes) {
+  Pages pages;
+  pages.borrowed_ = true;
+  pages.data_ = const_cast<char*>(bytes.data());
+  pages.size_ = bytes.size();
+  return pages;
+}
+
 Pages::~Pages() {
+  if (borrowed_) return;
   if (size_ < kSmallestMapping) {
     std::free(data_);
   } else {

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
+#include <string_view>
 #include <utility>
 
 namespace tfops {
@@ -55,8 +56,11 @@ class Pages {
  public:
   Pages() = default;
   explicit Pages(size_t size);
+  // Stands for memory that the caller keeps alive, and that is neither written nor grown.
+  static Pages Borrow(std::string_view bytes);
   Pages(Pages&& other) noexcept { *this = std::move(other); }
   Pages& operator=(Pages&& other) noexcept {
+    std::swap(borrowed_, other.borrowed_);
     std::swap(data_, other.data_);
     std::swap(size_, other.size_);
     return *this;
@@ -66,8 +70,10 @@ class Pages {
   void Grow(size_t size);  // Keeps the contents; the rest is zero.
   char* data() const { return data_; }
   size_t size() const { return size_; }
+  bool borrowed() const { return borrowed_; }
 
  private:
+  bool borrowed_ = false;
   char* data_ = nullptr;
   size_t size_ = 0;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <type_traits>
 
 #include "base/error.h"
 
@@ -27,6 +28,18 @@ int64_t ElementCount(const Shape& shape) {
     count = CheckedBytes(count, length == 0 ? 1 : length);
   }
   return empty ? 0 : count;
+}
+
+bool Strings::Ascend(int64_t count) const {
+  const auto ascend = [count](const auto* at) {
+    auto signs = at[0];
+    using Unsigned = std::make_unsigned_t<decltype(signs)>;
+    for (int64_t i = 0; i < count; ++i) signs |= at[i + 1] | (Unsigned(at[i + 1]) - at[i]);
+    return signs >= 0;
+  };
+  return Offset(count) <= readable &&
+         (narrow_offsets ? ascend(static_cast<const int32_t*>(offsets))
+                         : ascend(static_cast<const int64_t*>(offsets)));
 }
 
 Tensor Tensor::Allocate(DType dtype, Shape shape) {
@@ -57,8 +70,7 @@ Tensor Tensor::BorrowStrings(Shape shape, Strings strings) {
 Tensor Tensor::Copy() const {
   if (dtype_ == DType::kString) {
     StringsBuilder builder;
-    builder.Reserve(size_, strings_.Offset(size_) - strings_.Offset(0));
-    for (int64_t i = 0; i < size_; ++i) builder.Append(strings_[i]);
+    builder.AppendAll(strings_, size_);
     return builder.Finish(shape_);
   }
   Tensor copy = Allocate(dtype_, shape_);
@@ -86,6 +98,20 @@ void StringsBuilder::Reserve(size_t count, size_t bytes) {
   const size_t offset_bytes = CheckedBytes(count + 1, sizeof(int64_t));
   if (offset_bytes > offsets_.size()) offsets_.Resize(offset_bytes);
   if (bytes + kPadding > bytes_.size()) bytes_.Resize(bytes + kPadding);
+}
+
+void StringsBuilder::AppendAll(const Strings& strings, int64_t count) {
+  const int64_t first = strings.Offset(0);
+  const size_t bytes = strings.Offset(count) - first;
+  if (used_ + bytes + kPadding > bytes_.size()) Reserve(0, 2 * used_ + bytes);
+  Reserve(count_ + count, 0);
+  std::memcpy(bytes_.data() + used_, strings.bytes + first, bytes);
+  int64_t* const ends = reinterpret_cast<int64_t*>(offsets_.data()) + count_ + 1;
+  const Strings source = strings;
+  const int64_t shift = used_ - first;
+  for (int64_t i = 0; i < count; ++i) ends[i] = source.Offset(i + 1) + shift;
+  used_ += bytes;
+  count_ += count;
 }
 
 void StringsBuilder::Grow(size_t longest) {

@@ -42,6 +42,9 @@ struct Strings {
     const int64_t begin = Offset(index);
     return {bytes + begin, static_cast<size_t>(Offset(index + 1) - begin)};
   }
+
+  // Whether the offsets of `count` strings never fall, and lie within [0, readable].
+  bool Ascend(int64_t count) const;
 };
 
 class Tensor {
@@ -123,6 +126,8 @@ class StringsBuilder {
   }
 
   void Append(std::string_view text) { Append(text.data(), text.size()); }
+
+  void AppendAll(const Strings& strings, int64_t count);
 
   // Appends code points as UTF-8. Returns false, appending nothing, if one has no encoding.
   template <class Unit>

@@ -173,24 +173,35 @@ int64_t DenseTable::Size() const {
   return map_.size();
 }
 
-Tensor DenseTable::Find(const Tensor& keys, const Tensor& default_value) const {
+Tensor DenseTable::Find(const Tensor& keys, const Tensor& default_value, Tensor* found) const {
   const KernelScope scope;
   Shape shape = ValuesShape(keys);
   const Defaults defaults = CheckDefaults(default_value, shape);
+  bool* const mask = NewMask(shape, found);
   RefuseSentinels(keys);
   const Tensor packed = PackKeys(keys);
   const std::shared_lock reading(lock_);
-  return map_.Find(packed, defaults, std::move(shape));
+  return map_.Find(packed, defaults, std::move(shape), mask);
 }
 
 void DenseTable::Insert(const Tensor& keys, const Tensor& values) {
-  const KernelScope scope;
   CheckPairs(keys, values);
+  Write(&Map::Insert, keys, values);
+}
+
+void DenseTable::Accumulate(const Tensor& keys, const Tensor& deltas) {
+  CheckPairs(keys, deltas, "deltas");
+  Write(&Map::Accumulate, keys, deltas);
+}
+
+void DenseTable::Write(void (Map::*write)(const Tensor&, const Tensor&), const Tensor& keys,
+                       const Tensor& values) {
+  const KernelScope scope;
   RefuseSentinels(keys);
   const Tensor packed = PackKeys(keys);
   const std::unique_lock writing(lock_);
   const int64_t bucket_count = BucketsFor(map_.size() + packed.size());
-  map_.Insert(packed, values);
+  (map_.*write)(packed, values);
   bucket_count_ = bucket_count;
 }
 
@@ -232,16 +243,25 @@ void DenseTable::Import(const Tensor& keys, const Tensor& values) {
   bucket_count_ = bucket_count;
 }
 
-Entries DenseTable::Export() const {
+Entries DenseTable::ExportEntries(int64_t* bucket_count) const {
   const KernelScope scope;
   std::shared_lock reading(lock_);
   Entries entries = map_.Export();
-  const int64_t bucket_count = bucket_count_;
+  *bucket_count = bucket_count_;
   reading.unlock();
-
-  ReleaseHostFor(bucket_count);
-  entries.values.Reshape({entries.keys.size(), ElementCount(value_shape())});
   entries.keys = UnpackKeys(std::move(entries.keys));
+  if (key_shape().empty()) entries.keys.Reshape({entries.keys.size()});
+  return entries;
+}
+
+Entries DenseTable::Export() const {
+  const KernelScope scope;
+  int64_t bucket_count;
+  Entries entries = ExportEntries(&bucket_count);
+  ReleaseHostFor(bucket_count);
+  const int64_t count = entries.keys.shape()[0];
+  entries.keys.Reshape({count, key_width_});
+  entries.values.Reshape({count, ElementCount(value_shape())});
   return LayOutBuckets(entries, empty_key_, bucket_count);
 }
 

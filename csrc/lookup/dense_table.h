@@ -16,11 +16,15 @@ class DenseTable final : public Table {
              const Shape& value_shape, int64_t bucket_count, float max_load_factor);
 
   int64_t Size() const override;
-  Tensor Find(const Tensor& keys, const Tensor& default_value) const override;
+  Tensor Find(const Tensor& keys, const Tensor& default_value, Tensor* found) const override;
   void Insert(const Tensor& keys, const Tensor& values) override;
+  void Accumulate(const Tensor& keys, const Tensor& deltas) override;
   void Remove(const Tensor& keys) override;
   void Import(const Tensor& keys, const Tensor& values) override;
   Entries Export() const override;
+
+  // The entries alone, as Insert takes them, and the bucket count at that moment.
+  Entries ExportEntries(int64_t* bucket_count) const;
 
  private:
   Shape ValuesShape(const Tensor& keys) const override;
@@ -28,6 +32,8 @@ class DenseTable final : public Table {
   bool RowIs(const Tensor& keys, int64_t row, const Tensor& sentinel) const;
   void RefuseSentinels(const Tensor& keys) const;
   int64_t BucketsFor(int64_t entries) const;
+  void Write(void (Map::*write)(const Tensor&, const Tensor&), const Tensor& keys,
+             const Tensor& values);
 
   // Between the user's keys and the map's, which are scalars.
   Tensor PackKeys(const Tensor& keys) const;

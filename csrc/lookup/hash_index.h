@@ -26,11 +26,34 @@ namespace tfops {
 
 inline constexpr int kFindBlock = 512;
 
+// The memory of an index, for a file to hold.
+struct IndexImage {
+  Secret secret;
+  std::string_view buckets;
+  std::string_view long_keys;
+};
+
 // `Keys` is whatever Codec::Encode takes: a pointer to integers, or Strings.
 template <class Codec>
 class HashIndex {
  public:
   HashIndex() : codec_{NewSecret()} { Resize(0, 1); }
+
+  // Uses an image in place, for Find only. Whatever it holds, Find stays within it and ends.
+  HashIndex(const IndexImage& image, int64_t size)
+      : codec_{image.secret},
+        lines_(Pages::Borrow(image.buckets)),
+        bucket_count_(image.buckets.size() / sizeof(Line) - 1),
+        size_(size),
+        long_keys_(image.long_keys) {
+    const bool aligned =
+        (reinterpret_cast<uintptr_t>(buckets()) | lines_.size()) % sizeof(Line) == 0;
+    if (!aligned || lines_.size() < 2 * sizeof(Line)) FailDamagedImage();
+  }
+
+  IndexImage image() const {
+    return {codec_.secret, {lines_.data(), lines_.size()}, long_keys_.image()};
+  }
 
   int64_t size() const { return size_; }
 
@@ -140,7 +163,7 @@ class HashIndex {
       return static_cast<__uint128_t>(codec.Hash(code)) * count >> 64;
     }
 
-    size_t Next(size_t bucket) const { return bucket + 1 == count ? 0 : bucket + 1; }
+    size_t Next(size_t bucket) const { return bucket + 1 >= count ? 0 : bucket + 1; }
 
     template <class Keys>
     Probe Start(const Keys& keys, int64_t i) const {
@@ -158,7 +181,12 @@ class HashIndex {
   static size_t RecordBytes(size_t key_length) { return sizeof(uint64_t) + key_length; }
 
   std::string_view LongKey(uint64_t record, const Code& code) const {
-    return {long_keys_.At(record) + sizeof(uint64_t), code.words[1]};
+    return long_keys_.Read(record, RecordBytes(code.words[1])).substr(sizeof(uint64_t));
+  }
+
+  // At a frozen table's load, chance makes a probe of even a fifth this length unthinkable.
+  void CheckProbeLength(size_t buckets_probed) const {
+    if (TFOPS_UNLIKELY(buckets_probed == 1024 && lines_.borrowed())) FailDamagedImage();
   }
 
   uint64_t StoreLongKey(std::string_view key) {
@@ -180,7 +208,7 @@ class HashIndex {
   template <class Isa, class Keys>
   Position Locate(Isa isa, const Layout& table, const Probe& probe,
                   [[maybe_unused]] const Keys& keys, [[maybe_unused]] int64_t i) const {
-    for (size_t b = probe.bucket;; b = table.Next(b)) {
+    for (size_t b = probe.bucket, probed = 1;; b = table.Next(b), CheckProbeLength(++probed)) {
       const Line& bucket = table.buckets[b];
       for (unsigned matches = MatchSlots(isa, bucket, probe.code); matches != 0;
            matches &= matches - 1) {
@@ -241,7 +269,7 @@ class HashIndex {
     }
     for (int i = count - lead; i < count; ++i) step(i);
 
-    while (unresolved_count > 0) {
+    for (size_t probed = 1; unresolved_count > 0; CheckProbeLength(++probed)) {
       const int round = std::exchange(unresolved_count, 0);
       for (int k = 0; k < round; ++k) {
         const int i = unresolved[k];
@@ -335,7 +363,9 @@ class HashIndex {
       } else {
         const Position at = Locate(Portable{}, layout(), probes[i], keys, first + i);
         found[i] = at.slot >= 0;
-        if (found[i]) payloads[i] = PayloadAt(at);
+        if (found[i]) {
+          payloads[i] = Load<uint64_t>(long_keys_.At(buckets()[at.bucket].payloads[at.slot]));
+        }
       }
     }
   }

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/host.h"
 #include "base/thread_pool.h"
+#include "lookup/add_rows.h"
 
 namespace tfops {
 namespace {
@@ -61,11 +62,23 @@ Map::Map(DType key_dtype, DType value_dtype, const Shape& value_shape)
                                          : decltype(index_)(std::in_place_index<0>)),
       values_(value_dtype, ElementCount(value_shape)) {}
 
+Map::Map(DType key_dtype, DType value_dtype, const MapImage& image, int64_t size)
+    : key_dtype_(key_dtype),
+      index_(key_dtype == DType::kString
+                 ? decltype(index_)(std::in_place_index<1>, image.index, size)
+                 : decltype(index_)(std::in_place_index<0>, image.index, size)),
+      values_(value_dtype, 1, RecordHeap(image.values)) {}
+
+MapImage Map::image() const {
+  return {std::visit([](const auto& index) { return index.image(); }, index_), values_.image()};
+}
+
 int64_t Map::size() const {
   return std::visit([](const auto& index) { return index.size(); }, index_);
 }
 
-Tensor Map::Find(const Tensor& keys, const Defaults& defaults, Shape result_shape) const {
+Tensor Map::Find(const Tensor& keys, const Defaults& defaults, Shape result_shape,
+                 bool* mask) const {
   const int64_t cost_per_key = 1 + values_.row_bytes() / 64;
   ReleaseHostFor(keys.size() * cost_per_key);
   if (values_.dtype() == DType::kString) {
@@ -74,6 +87,7 @@ Tensor Map::Find(const Tensor& keys, const Defaults& defaults, Shape result_shap
     result.Reserve(count, 8 * count);
     FindBlocks(keys, 0, keys.size(), [&](int64_t first, int count, auto* payloads, auto* found) {
       values_.AppendRows(payloads, found, first, count, defaults, result);
+      if (mask != nullptr) std::copy_n(found, count, mask + first);
     });
     return result.Finish(std::move(result_shape));
   }
@@ -84,6 +98,7 @@ Tensor Map::Find(const Tensor& keys, const Defaults& defaults, Shape result_shap
   ParallelRanges(keys.size(), grain, [&](int64_t begin, int64_t end) {
     FindBlocks(keys, begin, end, [&](int64_t first, int count, auto* payloads, auto* found) {
       values_.CopyRows(payloads, found, first, count, defaults, out);
+      if (mask != nullptr) std::copy_n(found, count, mask + first);
     });
   });
   return result;
@@ -106,7 +121,8 @@ int64_t Map::BoundNewKeys(const Tensor& keys) const {
   return 2 * absent > sample ? keys.size() : CountAbsent(keys);
 }
 
-void Map::Insert(const Tensor& keys, const Tensor& values) {
+template <class Visit>
+void Map::Upsert(const Tensor& keys, const Tensor& values, Visit visit) {
   const int64_t count = keys.size();
   ReleaseHostFor(count + values.size() / 16);
   WithIndex(*this, keys, [&](auto& index, const auto& view) {
@@ -118,10 +134,23 @@ void Map::Insert(const Tensor& keys, const Tensor& values) {
     index.ReserveLongKeys(view, count);
     if (grows) GrowFor(index, expected_size);
 
-    index.Upsert(view, count, room, [&](int64_t i, uint64_t& payload, bool is_new) {
-      values_.Put(values, i, payload, is_new);
-    });
+    index.Upsert(view, count, room, visit);
     if (grows) TrimAfterRepeats(index, expected_size);
+  });
+}
+
+void Map::Insert(const Tensor& keys, const Tensor& values) {
+  Upsert(keys, values, [&](int64_t i, uint64_t& payload, bool is_new) {
+    values_.Put(values, i, payload, is_new);
+  });
+}
+
+void Map::Accumulate(const Tensor& keys, const Tensor& deltas) {
+  const AddRow add = AdderFor(values_.dtype());
+  const size_t bytes = values_.row_bytes();
+  Upsert(keys, deltas, [&](int64_t i, uint64_t& payload, bool is_new) {
+    if (is_new) return values_.Put(deltas, i, payload, true);
+    add(values_.RowAt(payload), deltas.bytes() + i * bytes, bytes);
   });
 }
 

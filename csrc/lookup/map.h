@@ -20,16 +20,33 @@ struct Entries {
   Tensor values;
 };
 
+// The memory of a map of scalars. docs/file-format.md describes it: change that and the index's
+// version in tfops/lookup/_contents.py with any change to a layout or a hash.
+struct MapImage {
+  IndexImage index;
+  std::string_view values;
+};
+
 class Map {
  public:
   Map(DType key_dtype, DType value_dtype, const Shape& value_shape);
 
+  // Uses an image of `size` entries in place. Only Find may be called.
+  Map(DType key_dtype, DType value_dtype, const MapImage& image, int64_t size);
+
+  MapImage image() const;
+
   int64_t size() const;
 
-  Tensor Find(const Tensor& keys, const Defaults& defaults, Shape result_shape) const;
+  // `mask`, unless null, gets whether each key is present.
+  Tensor Find(const Tensor& keys, const Defaults& defaults, Shape result_shape,
+              bool* mask = nullptr) const;
 
   // The last of several equal keys wins.
   void Insert(const Tensor& keys, const Tensor& values);
+
+  // Adds each row to its key's, in order. An absent key starts from zeros.
+  void Accumulate(const Tensor& keys, const Tensor& deltas);
 
   // Fills an empty map that will not change again, so it is sized for reading. Returns the
   // position of the first key that repeats with another value, if there is one.
@@ -51,6 +68,10 @@ class Map {
   // Calls use(first, count, payloads, found) for each block of keys in [begin, end).
   template <class Use>
   void FindBlocks(const Tensor& keys, int64_t begin, int64_t end, Use use) const;
+
+  // Makes room, and then calls visit(i, payload&, is_new) for each key.
+  template <class Visit>
+  void Upsert(const Tensor& keys, const Tensor& values, Visit visit);
 
   int64_t CountAbsent(const Tensor& keys) const;
 

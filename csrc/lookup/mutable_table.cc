@@ -10,12 +10,13 @@ int64_t MutableTable::Size() const {
   return map_.size();
 }
 
-Tensor MutableTable::Find(const Tensor& keys, const Tensor& default_value) const {
+Tensor MutableTable::Find(const Tensor& keys, const Tensor& default_value, Tensor* found) const {
   const KernelScope scope;
   Shape shape = ValuesShape(keys);
   const Defaults defaults = CheckDefaults(default_value, shape);
+  bool* const mask = NewMask(shape, found);
   const std::shared_lock reading(lock_);
-  return map_.Find(keys, defaults, std::move(shape));
+  return map_.Find(keys, defaults, std::move(shape), mask);
 }
 
 void MutableTable::Insert(const Tensor& keys, const Tensor& values) {
@@ -23,6 +24,13 @@ void MutableTable::Insert(const Tensor& keys, const Tensor& values) {
   CheckPairs(keys, values);
   const std::unique_lock writing(lock_);
   map_.Insert(keys, values);
+}
+
+void MutableTable::Accumulate(const Tensor& keys, const Tensor& deltas) {
+  const KernelScope scope;
+  CheckPairs(keys, deltas, "deltas");
+  const std::unique_lock writing(lock_);
+  map_.Accumulate(keys, deltas);
 }
 
 void MutableTable::Remove(const Tensor& keys) {

@@ -12,8 +12,9 @@ class MutableTable final : public Table {
       : Table(key_dtype, value_dtype, {}, value_shape), map_(key_dtype, value_dtype, value_shape) {}
 
   int64_t Size() const override;
-  Tensor Find(const Tensor& keys, const Tensor& default_value) const override;
+  Tensor Find(const Tensor& keys, const Tensor& default_value, Tensor* found) const override;
   void Insert(const Tensor& keys, const Tensor& values) override;
+  void Accumulate(const Tensor& keys, const Tensor& deltas) override;
   void Remove(const Tensor& keys) override;
   void Import(const Tensor& keys, const Tensor& values) override;
   Entries Export() const override;

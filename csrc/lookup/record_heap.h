@@ -7,15 +7,29 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <string_view>
 #include <vector>
 
 #include "base/bits.h"
+#include "base/error.h"
 #include "base/memory.h"
 
 namespace tfops {
 
+[[noreturn]] inline void FailDamagedImage() {
+  Fail(Code::kDataLoss, "the file that this table maps is damaged");
+}
+
 class RecordHeap {
  public:
+  RecordHeap() = default;
+
+  // A heap that can only be read, over the image() of another.
+  explicit RecordHeap(std::string_view image) : block_(Pages::Borrow(image)), used_(image.size()) {}
+
+  std::string_view image() const { return {block_.data(), used_}; }
+  bool borrowed() const { return block_.borrowed(); }
+
   struct SizeClass {
     size_t bytes;
     size_t list;
@@ -66,6 +80,12 @@ class RecordHeap {
   }
 
   char* At(uint64_t offset) const { return block_.data() + offset; }
+
+  // For offsets and sizes that may come from a file.
+  std::string_view Read(uint64_t offset, uint64_t size) const {
+    if (TFOPS_UNLIKELY(offset > used_ || size > used_ - offset)) FailDamagedImage();
+    return {At(offset), size};
+  }
 
  private:
   static constexpr uint64_t kEndOfList = ~uint64_t{0};

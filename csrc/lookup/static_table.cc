@@ -22,7 +22,21 @@ namespace {
        " keys; use a mutable table");
 }
 
+Tensor CopyStored(const Tensor& stored) {
+  if (stored.dtype() == DType::kString && !stored.strings().Ascend(stored.size())) {
+    FailDamagedImage();
+  }
+  return stored.Copy();
+}
+
 }  // namespace
+
+StaticTable::StaticTable(const Tensor& keys, const Tensor& values, const MapImage& image)
+    : StaticTable(keys.dtype(), values.dtype()) {
+  CheckPairs(keys, values);
+  stored_ = Entries{keys.View({keys.size()}), values.View({keys.size()})};
+  map_ = new Map(key_dtype(), value_dtype(), image, keys.size());
+}
 
 void StaticTable::Initialize(const Tensor& keys, const Tensor& values,
                              const std::string& filename) {
@@ -63,17 +77,20 @@ int64_t StaticTable::Size() const {
   return map == nullptr ? 0 : map->size();
 }
 
-Tensor StaticTable::Find(const Tensor& keys, const Tensor& default_value) const {
+Tensor StaticTable::Find(const Tensor& keys, const Tensor& default_value, Tensor* found) const {
   const KernelScope scope;
   Shape shape = ValuesShape(keys);
   const Defaults defaults = CheckDefaults(default_value, shape);
-  return InitializedMap(Code::kFailedPrecondition).Find(keys, defaults, std::move(shape));
+  bool* const mask = NewMask(shape, found);
+  return InitializedMap(Code::kFailedPrecondition).Find(keys, defaults, std::move(shape), mask);
 }
 
 void StaticTable::Insert(const Tensor& keys, const Tensor& values) {
   CheckPairs(keys, values);
   FailChange("insert");
 }
+
+void StaticTable::Accumulate(const Tensor&, const Tensor&) { FailChange("add to"); }
 
 void StaticTable::Remove(const Tensor& keys) {
   CheckDType("keys", keys, key_dtype());
@@ -82,6 +99,7 @@ void StaticTable::Remove(const Tensor& keys) {
 
 Entries StaticTable::Export() const {
   const KernelScope scope;
+  if (stored_) return {CopyStored(stored_->keys), CopyStored(stored_->values)};
   return InitializedMap(Code::kAborted).Export();
 }
 

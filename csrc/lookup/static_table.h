@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "base/error.h"
@@ -14,14 +15,20 @@ namespace tfops {
 class StaticTable final : public Table {
  public:
   StaticTable(DType key_dtype, DType value_dtype) : Table(key_dtype, value_dtype, {}, {}) {}
+
+  // A table over a file's entries and index, both borrowed. Neither is read, or trusted, yet.
+  StaticTable(const Tensor& keys, const Tensor& values, const MapImage& image);
   ~StaticTable() override { delete map_.load(); }
 
   // Takes two vectors. If they are the lines of a file, `filename` makes errors say so.
   void Initialize(const Tensor& keys, const Tensor& values, const std::string& filename);
 
+  MapImage Image() const { return InitializedMap(Code::kAborted).image(); }
+
   int64_t Size() const override;
-  Tensor Find(const Tensor& keys, const Tensor& default_value) const override;
+  Tensor Find(const Tensor& keys, const Tensor& default_value, Tensor* found) const override;
   void Insert(const Tensor& keys, const Tensor& values) override;
+  void Accumulate(const Tensor& keys, const Tensor& deltas) override;
   void Remove(const Tensor& keys) override;
   void Import(const Tensor& keys, const Tensor& values) override;
   Entries Export() const override;
@@ -32,6 +39,7 @@ class StaticTable final : public Table {
   const Map& InitializedMap(Code otherwise) const;
 
   std::atomic<const Map*> map_{nullptr};
+  std::optional<Entries> stored_;
 };
 
 }  // namespace tfops

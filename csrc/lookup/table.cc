@@ -40,13 +40,20 @@ Defaults Table::CheckDefaults(const Tensor& default_value, const Shape& result_s
                Describe(default_value.shape()));
 }
 
-void Table::CheckPairs(const Tensor& keys, const Tensor& values) const {
+void Table::CheckPairs(const Tensor& keys, const Tensor& values, const char* argument) const {
   const Shape expected = ValuesShape(keys);
-  CheckDType("values", values, value_dtype_);
+  CheckDType(argument, values, value_dtype_);
   if (values.shape() != expected) {
-    FailArgument("`values` must have shape ", Describe(expected), " for `keys` of shape ",
+    FailArgument("`", argument, "` must have shape ", Describe(expected), " for `keys` of shape ",
                  Describe(keys.shape()), ", but has shape ", Describe(values.shape()));
   }
+}
+
+bool* Table::NewMask(const Shape& result_shape, Tensor* found) const {
+  if (found == nullptr) return nullptr;
+  *found = Tensor::Allocate(DType::kBool,
+                            {result_shape.begin(), result_shape.end() - value_shape_.size()});
+  return found->mutable_data<bool>();
 }
 
 std::string DescribeKey(const Tensor& keys, int64_t index) {

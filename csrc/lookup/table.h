@@ -22,8 +22,10 @@ class Table {
   const Shape& value_shape() const { return value_shape_; }
 
   virtual int64_t Size() const = 0;
-  virtual Tensor Find(const Tensor& keys, const Tensor& default_value) const = 0;
+  // `found`, unless null, gets a bool for each key.
+  virtual Tensor Find(const Tensor& keys, const Tensor& default_value, Tensor* found) const = 0;
   virtual void Insert(const Tensor& keys, const Tensor& values) = 0;
+  virtual void Accumulate(const Tensor& keys, const Tensor& deltas) = 0;
   virtual void Remove(const Tensor& keys) = 0;
   virtual void Import(const Tensor& keys, const Tensor& values) = 0;
   virtual Entries Export() const = 0;
@@ -36,8 +38,11 @@ class Table {
   // values that go with `keys`.
   virtual Shape ValuesShape(const Tensor& keys) const;
   Defaults CheckDefaults(const Tensor& default_value, const Shape& result_shape) const;
-  void CheckPairs(const Tensor& keys, const Tensor& values) const;
+  void CheckPairs(const Tensor& keys, const Tensor& values, const char* argument = "values") const;
   static void CheckDType(const char* argument, const Tensor& tensor, DType expected);
+
+  // Allocates `found` for a result of this shape, and returns its elements. Null gives null.
+  bool* NewMask(const Shape& result_shape, Tensor* found) const;
 
  private:
   DType key_dtype_;

@@ -36,8 +36,11 @@ void CopyRow(char* to, const char* from, size_t bytes) {
 
 }  // namespace
 
-ValueStore::ValueStore(DType dtype, int64_t width)
-    : dtype_(dtype), width_(width), row_bytes_(CheckedBytes(width, SizeOf(dtype))) {
+ValueStore::ValueStore(DType dtype, int64_t width, RecordHeap heap)
+    : dtype_(dtype),
+      width_(width),
+      row_bytes_(CheckedBytes(width, SizeOf(dtype))),
+      heap_(std::move(heap)) {
   if (dtype == DType::kString && width > 0) {
     form_ = Form::kStrings;
   } else {
@@ -80,13 +83,13 @@ void ValueStore::Release(uint64_t payload) {
 }
 
 std::string_view ValueStore::PackedStrings(uint64_t payload) const {
-  return {heap_.At(payload) + kLengthBytes, Load<uint64_t>(heap_.At(payload))};
+  const auto length = Load<uint64_t>(heap_.Read(payload, kLengthBytes).data());
+  return heap_.Read(payload + kLengthBytes, length);
 }
 
 bool ValueStore::Equals(uint64_t payload, const Tensor& values, int64_t row) const {
   if (form_ == Form::kStrings) return PackedStrings(payload) == values.strings()[row];
-  const void* stored = form_ == Form::kRow ? static_cast<void*>(heap_.At(payload)) : &payload;
-  return ElementsEqual(dtype_, stored, values.bytes() + row * row_bytes_);
+  return ElementsEqual(dtype_, RowAt(payload), values.bytes() + row * row_bytes_);
 }
 
 void ValueStore::CopyRows(const uint64_t* payloads, const bool* found, int64_t first, int count,
@@ -95,6 +98,9 @@ void ValueStore::CopyRows(const uint64_t* payloads, const bool* found, int64_t f
   const size_t default_step = defaults.per_key ? bytes : 0;
   const char* const fallback = defaults.values.bytes() + first * default_step;
   out += first * bytes;
+  for (int i = 0; form_ == Form::kRow && heap_.borrowed() && i < count; ++i) {
+    if (found[i]) heap_.Read(payloads[i], bytes);
+  }
 
   WithBestIsa([&](auto) {
     switch (bytes) {

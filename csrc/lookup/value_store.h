@@ -25,7 +25,9 @@ struct Defaults {
 class ValueStore {
  public:
   // `width` is the number of elements in a row.
-  ValueStore(DType dtype, int64_t width);
+  ValueStore(DType dtype, int64_t width, RecordHeap heap = {});
+
+  std::string_view image() const { return heap_.image(); }
 
   DType dtype() const { return dtype_; }
   int64_t width() const { return width_; }
@@ -42,6 +44,11 @@ class ValueStore {
     } else {
       PutOtherRow(values, row, payload, is_new);
     }
+  }
+
+  // The bytes of a row of a fixed-size dtype.
+  char* RowAt(uint64_t& payload) const {
+    return form_ == Form::kRow ? heap_.At(payload) : reinterpret_cast<char*>(&payload);
   }
 
   void Release(uint64_t payload);

@@ -13,6 +13,9 @@ _MODULES = (
     "readers",
     "dlpack",
     "tables",
+    "table_images",
+    "hashing",
+    "arrow",
     "counting",
     "dispatch",
 )

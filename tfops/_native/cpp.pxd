@@ -10,6 +10,8 @@ ctypedef vector[int64_t] Shape
 
 cdef extern from "<string_view>" namespace "std":
     cdef cppclass string_view:
+        string_view()
+        string_view(const char* data, size_t size)
         const char* data()
         size_t size()
 
@@ -34,6 +36,7 @@ cdef extern from "base/tensor.h" namespace "tfops":
         const char* bytes
         int64_t readable
         int64_t Offset(int64_t index)
+        bint Ascend(int64_t count)
         string_view operator[](int64_t index)
 
     cdef cppclass Value "tfops::Tensor":

@@ -67,20 +67,22 @@ def split_strings(Tensor tensor not None):
     return (offsets - first if first else offsets).astype(np.int64, copy=False), data.view()
 
 
-def join_strings(offsets, data, shape):
-    """The inverse of split_strings. The tensor borrows the bytes."""
+def join_strings(offsets, data, shape, *, bint check=True):
+    """The inverse of split_strings. The tensor borrows the bytes.
+
+    Without `check` the offsets are not read, and only a kernel that checks them may be given it.
+    """
     cdef const int64_t[::1] bounds = np.require(offsets, np.int64, "CA")
     cdef const unsigned char[::1] content = data
-    cdef int64_t i, count = bounds.shape[0] - 1
-    cdef bint ordered = count == math.prod(shape) and bounds[0] == 0
-    for i in range(count):
-        ordered &= bounds[i] <= bounds[i + 1]
-    if not ordered or bounds[count] != content.shape[0]:
-        raise ValueError(f"the offsets do not cut the bytes into strings of shape {tuple(shape)}")
+    cdef int64_t count = bounds.shape[0] - 1
+    if count != math.prod(shape):
+        raise ValueError(f"{count + 1} offsets do not give strings of shape {tuple(shape)}")
     cdef Strings strings
     strings.offsets = &bounds[0]
     strings.bytes = <const char*>&content[0] if content.shape[0] else <const char*>b""
     strings.readable = content.shape[0]
+    if check and not strings.Ascend(count):
+        raise ValueError("the offsets of the strings fall, or lie outside their bytes")
     cdef Tensor tensor = new_tensor()
     tensor.value = Value.BorrowStrings(<Shape>shape, strings)
     tensor.owner = bounds, content

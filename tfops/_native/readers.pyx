@@ -29,6 +29,23 @@ cdef extern from "Python.h":
     void* PyUnicode_DATA(PyObject* text)
     Py_ssize_t PyUnicode_GET_LENGTH(PyObject* text)
 
+# NumPy's own declarations have these only in releases too new for Python 3.10.
+cdef extern from "numpy/arrayobject.h":
+    ctypedef struct npy_string_allocator
+    ctypedef struct npy_packed_static_string
+    ctypedef struct PyArray_StringDTypeObject
+    ctypedef struct npy_static_string:
+        size_t size
+        const char* buf
+
+    npy_string_allocator* NpyString_acquire_allocator(const PyArray_StringDTypeObject* descr)
+    void NpyString_release_allocator(npy_string_allocator* allocator)
+    int NpyString_load(
+        npy_string_allocator* allocator,
+        const npy_packed_static_string* packed,
+        npy_static_string* unpacked,
+    )
+
 cdef extern from "base/bits.h" namespace "tfops":
     void Prefetch(const void* address)
     T Load[T](const void* address)
@@ -188,21 +205,19 @@ def read_texts(list items not None, lengths):
 
 cdef int append_variable_width(StringsBuilder& out, cnp.ndarray array) except -1:
     cdef const char* item = <const char*>cnp.PyArray_DATA(array)
-    cdef cnp.npy_static_string text
-    cdef cnp.PyArray_StringDTypeObject* descr = (
-        <cnp.PyArray_StringDTypeObject*>cnp.PyArray_DESCR(array)
-    )
+    cdef npy_static_string text
+    cdef PyArray_StringDTypeObject* descr = <PyArray_StringDTypeObject*>cnp.PyArray_DESCR(array)
     cdef Py_ssize_t i, count = cnp.PyArray_SIZE(array), null = -1
-    cdef cnp.npy_string_allocator* allocator = cnp.NpyString_acquire_allocator(descr)
+    cdef npy_string_allocator* allocator = NpyString_acquire_allocator(descr)
     try:
         for i in range(count):
-            if cnp.NpyString_load(allocator, <cnp.npy_packed_static_string*>item, &text) != 0:
+            if NpyString_load(allocator, <npy_packed_static_string*>item, &text) != 0:
                 null = i
                 break
             out.Append(text.buf, text.size)
             item += cnp.PyArray_ITEMSIZE(array)
     finally:
-        cnp.NpyString_release_allocator(allocator)
+        NpyString_release_allocator(allocator)
     if null >= 0:
         raise ValueError(f"element {null} is null ({array.flat[null]!r})")
     return 0

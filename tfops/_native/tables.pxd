@@ -17,7 +17,8 @@ cdef extern from "lookup/table.h" namespace "tfops":
         const Shape& key_shape()
         const Shape& value_shape()
         int64_t Size() except +raise_error
-        Value Find(const Value& keys, const Value& default_value) except +raise_error
+        Value Find(const Value& keys, const Value& default_value, Value* found) except +raise_error
+        void Accumulate(const Value& keys, const Value& deltas) except +raise_error
         void Insert(const Value& keys, const Value& values) except +raise_error
         void Remove(const Value& keys) except +raise_error
         void Import(const Value& keys, const Value& values) except +raise_error
@@ -27,8 +28,10 @@ cdef extern from "lookup/table.h" namespace "tfops":
 cdef class Table:
     cdef unique_ptr[Engine] engine
     cdef readonly str kind
+    cdef readonly object source  # What holds the memory of a table that is used in place.
 
 
 cpdef Table table_of(Tensor handle)
 cdef Engine* engine_or_null(handle) noexcept
+cdef Tensor handle_for(Engine* engine, str kind)
 cdef tuple pair_of(Entries& entries)

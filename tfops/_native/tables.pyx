@@ -163,8 +163,18 @@ cdef tuple pair_of(Entries& entries):
 
 def find(Tensor handle not None, Tensor keys not None, Tensor default_value not None):
     cdef Tensor found = new_tensor()
-    found.value = engine_of(handle).Find(keys.value, default_value.value)
+    found.value = engine_of(handle).Find(keys.value, default_value.value, NULL)
     return found
+
+
+def find_with_mask(Tensor handle not None, Tensor keys not None, Tensor default_value not None):
+    cdef Tensor values = new_tensor(), mask = new_tensor()
+    values.value = engine_of(handle).Find(keys.value, default_value.value, &mask.value)
+    return values, mask
+
+
+def accumulate(Tensor handle not None, Tensor keys not None, Tensor deltas not None):
+    engine_of(handle).Accumulate(keys.value, deltas.value)
 
 
 def insert(Tensor handle not None, Tensor keys not None, Tensor values not None):

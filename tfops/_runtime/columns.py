@@ -5,16 +5,52 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tfops._dtype import of_array_dtype
+from tfops._native import arrow, elements
 from tfops._native.dlpack import array_from_dlpack
+from tfops._native.readers import from_array
 from tfops._native.tensor import Tensor
 
 
-def read_foreign(value: Any) -> Tensor | NDArray[Any] | None:
-    """Returns None for a value that offers no protocol."""
+def read_array(array: NDArray[Any]) -> Tensor:
+    dtype = of_array_dtype(array.dtype)
+    if dtype is None:
+        raise ValueError(f"there is no dtype for NumPy's {array.dtype}")
+    if hasattr(array, "mask"):  # numpy.ma's way to say null.
+        _refuse_nulls(np.asarray(array.mask))
+    return from_array(array, dtype)
+
+
+def _refuse_nulls(nulls: NDArray[np.bool_]) -> None:
+    if nulls.any():
+        raise ValueError(f"element {int(nulls.argmax())} is null")
+
+
+def _read_pandas(column: Any) -> Tensor:
+    """pandas' own Arrow export would need pyarrow, and would copy."""
+    array = getattr(column, "array", column)
+    if isinstance(getattr(column, "dtype", None), np.dtype | None):
+        return read_array(np.asarray(column))
+    if getattr(array.dtype, "storage", None) == "pyarrow":
+        return arrow.read_column(array.__arrow_array__())
+    _refuse_nulls(np.asarray(array.isna()))
+    if hasattr(array, "categories"):
+        return elements.take(_read_pandas(array.categories), array.codes)
+    return read_array(array.to_numpy(getattr(array.dtype, "numpy_dtype", None)))
+
+
+def read_foreign(value: Any) -> Tensor | None:
+    """Returns None for a value that offers no protocol. The result may borrow from the value."""
+    if isinstance(value, np.ndarray):
+        return read_array(value)
+    if hasattr(value, "isna") and hasattr(value, "__array__"):
+        return _read_pandas(value)
+    if hasattr(value, "__arrow_c_array__") or hasattr(value, "__arrow_c_stream__"):
+        return arrow.read_column(value)
     if hasattr(value, "__array__") or isinstance(value, memoryview):
         try:
-            return np.asarray(value)
+            return read_array(np.asarray(value))
         except TypeError:  # As PyTorch raises for dtypes that NumPy lacks.
             if not hasattr(value, "__dlpack__"):
                 raise
-    return array_from_dlpack(value) if hasattr(value, "__dlpack__") else None
+    return read_array(array_from_dlpack(value)) if hasattr(value, "__dlpack__") else None

@@ -4,11 +4,10 @@ import math
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-from tfops._dtype import DType, DTypeLike, as_dtype, of_array_dtype, string
+from tfops._dtype import DType, DTypeLike, as_dtype, string
 from tfops._native import elements
-from tfops._native.readers import adopt_array, from_array
+from tfops._native.readers import adopt_array
 from tfops._native.tensor import Tensor, array_view, owned
 from tfops._runtime.casting import cast_numbers
 from tfops._runtime.columns import read_foreign
@@ -19,21 +18,13 @@ from tfops._shape import ShapeLike, TensorShape
 TensorLike: TypeAlias = Any
 
 
-def _read_array(array: NDArray[Any]) -> Tensor:
-    dtype = of_array_dtype(array.dtype)
-    if dtype is None:
-        raise ValueError(f"there is no dtype for NumPy's {array.dtype}")
-    return from_array(array, dtype)
-
-
 def _read_typed(value: TensorLike) -> Tensor | None:
     """Returns None for a literal, which has no dtype yet."""
     if isinstance(value, Tensor):
         return value
     if isinstance(value, list | tuple | str | bytes):
         return None
-    found = np.asarray(value) if isinstance(value, np.generic) else read_foreign(value)
-    return _read_array(found) if isinstance(found, np.ndarray) else found
+    return read_foreign(np.asarray(value) if isinstance(value, np.generic) else value)
 
 
 def to_tensor(value: TensorLike, hint: DType | None = None) -> Tensor:

@@ -46,7 +46,7 @@ def _classify(cls: type) -> _Kind:
 kind_of: Callable[[type], _Kind] = functools.lru_cache(maxsize=256)(_classify)
 
 
-def _check_extent(value: Any) -> None:
+def check_extent(value: Any) -> None:
     """Follows the first elements, which finds a list that holds itself before it is expanded."""
     lengths: list[int] = []
     while kind_of(type(value)) == "sequence" and len(value) > 0:
@@ -62,7 +62,7 @@ class Literals:
     """The leaves and the shape of a scalar or a nested sequence, which may hold arrays."""
 
     def __init__(self, value: Any) -> None:
-        _check_extent(value)
+        check_extent(value)
         self._tensor_dtype: DType | None = None
         self._shape: list[int] = []
         level = [value]

@@ -46,6 +46,18 @@ def anonymous_mutable_hash_table_of_tensors(
     """Makes a mutable table of vectors. It is freed with its last handle.
     """
 
+def as_string(
+    input: TensorLike,
+    precision: int | None = -1,
+    scientific: bool | None = False,
+    shortest: bool | None = False,
+    width: int | None = -1,
+    fill: str | bytes | None = '',
+    name: str | None = None,
+) -> Tensor:
+    """Writes integers as decimal text. `width` and `fill` are printf's field width and flag.
+    """
+
 class _DenseCountSparseOutput(NamedTuple):
     output_indices: Tensor
     output_values: Tensor
@@ -349,4 +361,29 @@ def sparse_count_sparse_output(
     name: str | None = None,
 ) -> _SparseCountSparseOutput:
     """As DenseCountSparseOutput, for the entries of a sparse tensor. Its first axis is the row.
+    """
+
+def string_to_hash_bucket(
+    string_tensor: TensorLike,
+    num_buckets: int,
+    name: str | None = None,
+) -> Tensor:
+    """Returns MurmurHash64A of each string, modulo `num_buckets`, as int64.
+    """
+
+def string_to_hash_bucket_fast(
+    input: TensorLike,
+    num_buckets: int,
+    name: str | None = None,
+) -> Tensor:
+    """Returns FarmHash Fingerprint64 of each string, modulo `num_buckets`, as int64.
+    """
+
+def string_to_hash_bucket_strong(
+    input: TensorLike,
+    num_buckets: int,
+    key: list[int] | tuple[int, int],
+    name: str | None = None,
+) -> Tensor:
+    """Returns SipHash-2-4 of each string under `key`, modulo `num_buckets`, as int64.
     """

@@ -22,6 +22,18 @@ def LookupTableInsertV2(table_handle: TableHandle, keys: TableKeys, values: Tabl
     """Adds or replaces entries of a mutable table. Of several equal keys, the last wins."""
 
 
+@op(kernel=tables.find_with_mask, outputs=("values", "found"), stateful=True)
+def _LookupTableFindWithMask(
+    table_handle: TableHandle, keys: TableKeys, default_value: TableValues
+) -> tuple[Tensor, Tensor]:
+    """As LookupTableFindV2, and also whether each key is present."""
+
+
+@op(kernel=tables.accumulate, stateful=True)
+def _LookupTableAccumulate(table_handle: TableHandle, keys: TableKeys, deltas: TableValues) -> None:
+    """Adds each delta to its key's value. An absent key starts from zero."""
+
+
 @op(kernel=tables.remove, stateful=True)
 def LookupTableRemoveV2(table_handle: TableHandle, keys: TableKeys) -> None:
     """Removes those of the keys that a mutable table holds."""

@@ -1,0 +1,3 @@
+from tfops._native.tensor import Tensor
+
+def read_column(source: object) -> Tensor: ...
