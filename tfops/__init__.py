@@ -1,9 +1,11 @@
 """TensorFlow's lookup tables and sparse counting, small and fast, without TensorFlow."""
 
-from tfops import config, context, dtypes, errors, ops, raw_ops
+from tfops import config, context, dtypes, errors, lookup, ops, ragged, raw_ops, sparse, strings
 from tfops._native.tensor import Tensor
+from tfops._ragged_tensor import RaggedTensor
 from tfops._runtime.conversion import constant, convert_to_tensor
 from tfops._shape import TensorShape
+from tfops._sparse_tensor import SparseTensor
 from tfops.context import device, executing_eagerly
 from tfops.dtypes import (
     DType,
@@ -47,6 +49,8 @@ from tfops.dtypes import (
 
 __all__ = [
     "DType",
+    "RaggedTensor",
+    "SparseTensor",
     "Tensor",
     "TensorShape",
     "as_dtype",
@@ -79,15 +83,19 @@ __all__ = [
     "int16",
     "int32",
     "int64",
+    "lookup",
     "ops",
     "qint8",
     "qint16",
     "qint32",
     "quint8",
     "quint16",
+    "ragged",
     "raw_ops",
     "resource",
+    "sparse",
     "string",
+    "strings",
     "uint2",
     "uint4",
     "uint8",

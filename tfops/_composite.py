@@ -1,0 +1,33 @@
+"""What SparseTensor and RaggedTensor share: values that an elementwise op can replace."""
+
+from collections.abc import Callable
+from typing import Any
+
+from tfops._native.tensor import Tensor
+
+
+class Composite:  # Not an ABC, whose isinstance would slow every small lookup.
+    __slots__ = ()
+
+    @property
+    def values(self) -> Any:
+        raise NotImplementedError
+
+    def _map_values(self, function: Callable[[Tensor], Tensor]) -> Any:
+        """The same structure around other values."""
+        raise NotImplementedError
+
+    def _components(self) -> tuple[Tensor, ...]:
+        raise NotImplementedError
+
+
+def elementwise(function: Callable[[Any], Tensor], value: Any) -> Any:
+    """Applies `function` to a dense value, or to the values of a sparse or ragged one."""
+    return value._map_values(function) if isinstance(value, Composite) else function(value)
+
+
+def flat_values(value: Any) -> Any:
+    """The values of a sparse or ragged tensor, and anything else as it is."""
+    while isinstance(value, Composite):
+        value = value.values
+    return value

@@ -1,0 +1,19 @@
+"""Tables as objects: TensorFlow's classes, Keras's numbering, and files."""
+
+from tfops.lookup import experimental
+from tfops.lookup._base import load
+from tfops.lookup._index_lookup import IntegerLookup, StringLookup
+from tfops.lookup._initializers import KeyValueTensorInitializer, TextFileIndex, TextFileInitializer
+from tfops.lookup._static import StaticHashTable, StaticVocabularyTable
+
+__all__ = [
+    "IntegerLookup",
+    "KeyValueTensorInitializer",
+    "StaticHashTable",
+    "StaticVocabularyTable",
+    "StringLookup",
+    "TextFileIndex",
+    "TextFileInitializer",
+    "experimental",
+    "load",
+]

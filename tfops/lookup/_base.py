@@ -1,0 +1,202 @@
+"""What all table classes share: saving, pickling, and converting arguments."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+from tfops import errors, ops
+from tfops._dtype import DType
+from tfops._native import tables
+from tfops._native.readers import read_common
+from tfops._native.tensor import Tensor
+from tfops._runtime.conversion import TensorLike, to_dtype
+from tfops.lookup import _contents, _files
+from tfops.lookup._contents import Contents
+from tfops.ops._lookup import _LookupTableFindWithMask
+
+_CLASS_OF_KIND: dict[str, type["Storable"]] = {}
+
+
+@contextlib.contextmanager
+def as_data_loss(label: str) -> Iterator[None]:
+    """Whatever is wrong with stored bytes, it is one kind of error to the user."""
+    try:
+        yield
+    except MemoryError:
+        raise errors.ResourceExhaustedError(None, None, f"out of memory for {label}") from None
+    except (
+        ArithmeticError,
+        AttributeError,
+        LookupError,
+        RecursionError,
+        TypeError,
+        ValueError,
+    ) as error:
+        reason = f"{error} is missing or unknown" if isinstance(error, KeyError) else error
+        raise errors.DataLossError(None, None, f"{label} is damaged: {reason}") from error
+
+
+class Storable:
+    """A table's own fields are slots, so that `vars(table)` holds only what users added."""
+
+    __slots__ = ("__dict__", "__weakref__")
+    _kind: ClassVar[str]
+    _can_be_mapped: ClassVar[bool] = False
+
+    def __init_subclass__(cls, public_in: str | None = None) -> None:
+        """Files name a class by `_kind` and pickles by its public module, so both are for good."""
+        if public_in is not None:
+            cls.__module__, cls._kind = public_in, cls.__name__
+            _CLASS_OF_KIND[cls._kind] = cls
+
+    def _store(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
+        """The settings and the tensors, `keys` and `values` first."""
+        raise NotImplementedError
+
+    def _restore(self, contents: Contents) -> None:
+        raise NotImplementedError
+
+    def _static_handle(self) -> Tensor | None:
+        return None
+
+    def _encode(self, *, with_index: bool) -> Iterator[Any]:
+        handle = self._static_handle()
+        if handle is not None:
+            _contents.verify_source(handle)
+        return _contents.encode(self._kind, *self._store(), handle if with_index else None)
+
+    def _fill_from(self, contents: Contents) -> None:
+        try:
+            self._restore(contents)
+        except (
+            errors.FailedPreconditionError,
+            errors.InvalidArgumentError,
+            errors.NotFoundError,
+        ) as error:
+            raise ValueError(error.message) from error
+
+    def save(self, path: _files.Path) -> None:
+        """Writes the table for `lookup.load`. A failure or a kill leaves an older file whole."""
+        _files.replace_file(path, self._encode(with_index=True))
+
+    def __getstate__(self) -> tuple[bytes, dict[str, Any]]:
+        return b"".join(self._encode(with_index=False)), vars(self)
+
+    def __setstate__(self, state: tuple[bytes, dict[str, Any]]) -> None:
+        label = "the pickled table"
+        with as_data_loss(label):
+            self._fill_from(Contents(state[0], label, in_place=False, verify=True))
+        vars(self).update(state[1])
+
+
+def load(path: _files.Path, mmap: bool = False, *, verify: bool = False) -> Any:
+    """Opens a file that a table's `save` wrote, as a table of the same class.
+
+    Args:
+        path: The file.
+        mmap: Uses a static table in place, so that processes share one copy and opening is quick.
+            The file may then be replaced or deleted, but must not be changed or cut.
+        verify: Checks the checksum with `mmap` too, which reads the whole file.
+    """
+    name = os.fsdecode(path)
+    with as_data_loss(repr(name)):
+        content = _files.read_file(name, in_place=mmap)
+        contents = Contents(content, repr(name), in_place=mmap, verify=verify or not mmap)
+        cls = _CLASS_OF_KIND[contents.kind]
+        if cls._can_be_mapped or not mmap:
+            table = object.__new__(cls)
+            table._fill_from(contents)
+            return table
+    raise ValueError(f"lookup.load: `mmap` needs a static table, but {name!r} is a {cls._kind}")
+
+
+def convert(
+    owner: str,
+    argument: str,
+    value: TensorLike,
+    dtype: DType,
+    mismatch: type[Exception] = ValueError,
+) -> Tensor:
+    """Casts literals and arrays without loss. A tensor of another dtype raises `mismatch`."""
+    tensor = value if type(value) is Tensor else read_common(value, dtype._enum)
+    if tensor is not None and tensor.dtype is dtype:
+        return tensor
+    try:
+        return to_dtype(value, dtype)
+    except (TypeError, ValueError) as error:
+        cls = mismatch if isinstance(value, Tensor) else type(error)
+        cls = TypeError if issubclass(cls, TypeError) else ValueError
+        raise cls(f"{owner}: `{argument}`: {error}") from None
+
+
+class Table(Storable):
+    """A table behind one handle."""
+
+    __slots__ = ("_default_value", "_handle", "_key_dtype", "_name", "_value_dtype")
+    _key_rank: int = 0
+    __iter__ = None  # Or Python would iterate for ever through `__getitem__`.
+
+    def _attach(self, handle: Tensor, default_value: Tensor, name: str) -> None:
+        table = tables.table_of(handle)
+        self._handle, self._default_value, self._name = handle, default_value, name
+        self._key_dtype, self._value_dtype = table.key_dtype, table.value_dtype
+        if not isinstance(name, str):
+            raise TypeError(f"{type(self).__name__}: `name` must be a string, but is {name!r}")
+        if default_value.dtype is not table.value_dtype:
+            raise TypeError(f"the default is {default_value.dtype.name} for a {table!r}")
+
+    @property
+    def key_dtype(self) -> DType:
+        return self._key_dtype
+
+    @property
+    def value_dtype(self) -> DType:
+        return self._value_dtype
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @property
+    def resource_handle(self) -> Tensor:
+        """The handle that the raw ops take."""
+        return self._handle
+
+    def size(self, name: str | None = None) -> Tensor:
+        """The number of entries, as an int64 scalar."""
+        return ops.lookup_table_size_v2(self._handle, name)
+
+    def _export(self, name: str | None = None) -> tuple[Tensor, Tensor]:
+        keys, values = ops.lookup_table_export_v2(
+            self._handle, self._key_dtype, self._value_dtype, name
+        )
+        return keys, values
+
+    def __getitem__(self, keys: TensorLike) -> Any:
+        return self.lookup(keys)  # type: ignore[attr-defined]
+
+    def __contains__(self, key: TensorLike) -> bool:
+        """Whether one key is in the table. What could not be a key is not."""
+        try:
+            keys = to_dtype(key, self._key_dtype)
+        except (TypeError, ValueError):
+            return False
+        if keys.ndim != self._key_rank:
+            raise TypeError(f"`in` takes one key, but got the shape {keys.shape}; use lookup")
+        try:
+            batch = keys[None] if keys.ndim else keys
+            return bool(_LookupTableFindWithMask(self._handle, batch, self._default_value).found)
+        except errors.InvalidArgumentError:  # A dense table's sentinel.
+            return False
+
+    def _details(self) -> str:
+        return f"default {self._default_value.numpy()}"
+
+    def __repr__(self) -> str:
+        shape = self._default_value.shape.as_list() or ""
+        return (
+            f"<{type(self).__name__} {self._name!r}: {self._key_dtype.name} to "
+            f"{self._value_dtype.name}{shape}, {int(tables.size(self._handle)):,} entries, "
+            f"{self._details()}>"
+        )

@@ -1,0 +1,47 @@
+"""Ids to the vectors of an `output_mode`, with the shapes that Keras gives."""
+
+from typing import Any
+
+import numpy as np
+
+from tfops import sparse
+from tfops._native.tensor import Tensor, array_view
+from tfops._ragged_tensor import RaggedTensor
+from tfops._sparse_tensor import SparseTensor
+from tfops.ops._sparse import _OneHotEntries, _WeighEntries
+
+
+def _one_hot(ids: Tensor, depth: int) -> SparseTensor:
+    return SparseTensor._from_components(_OneHotEntries(ids, depth))
+
+
+def _count_along_second_axis(ids: Tensor, depth: int, binary: bool) -> SparseTensor:
+    moved = np.moveaxis(array_view(ids), 1, -1)
+    outer = moved.shape[:-1]
+    rows = moved.reshape(np.prod(outer), moved.shape[-1])
+    counts = sparse.bincount(rows, axis=-1, maxlength=depth, binary_output=binary)
+    row, column = array_view(counts.indices).T
+    indices = np.stack([*np.unravel_index(row, outer), column], axis=1)
+    return SparseTensor(indices, counts.values, [*outer, depth])
+
+
+def encode(ids: Any, mode: str, depth: int, weights: Tensor | None, *, as_sparse: bool) -> Any:
+    """An id of `depth` or more, which a mask token has, is left out."""
+    rank = ids.shape.rank
+    if rank == 0:
+        ids = ids[None]
+    if mode != "one_hot":
+        binary = mode == "multi_hot"
+        if isinstance(ids, Tensor) and (rank or 0) > 2:
+            result = _count_along_second_axis(ids, depth, binary)
+        else:
+            result = sparse.bincount(ids, axis=-1, maxlength=depth, binary_output=binary)
+    elif isinstance(ids, RaggedTensor) and not as_sparse:
+        return ids._map_values(lambda values: sparse.to_dense(_one_hot(values, depth)))
+    elif isinstance(ids, SparseTensor | RaggedTensor):
+        raise ValueError("'one_hot' takes dense input, or ragged input for a dense result")
+    else:
+        result = _one_hot(ids[..., 0] if (rank or 0) > 1 and ids.shape[-1] == 1 else ids, depth)
+    if weights is not None:
+        result = result.with_values(_WeighEntries(result.indices, result.values, weights))
+    return result if as_sparse else sparse.to_dense(result, validate_indices=False)

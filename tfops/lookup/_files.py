@@ -1,0 +1,63 @@
+"""Reading and atomically replacing table files."""
+
+import contextlib
+import mmap
+import os
+import stat
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+
+from tfops import errors
+from tfops._runtime.files import file_errors
+from tfops.lookup import _container, _contents
+
+Path: TypeAlias = "str | bytes | os.PathLike[Any]"
+
+
+def _regular_file_status(path: str) -> os.stat_result:
+    status = os.stat(path)
+    if not stat.S_ISREG(status.st_mode):
+        raise errors.FailedPreconditionError(None, None, f"{path!r} is not a regular file")
+    return status
+
+
+def replace_file(path: Path, pieces: Iterable[Any]) -> None:
+    """Readers see the old file or the new one, whatever happens. A link keeps pointing at it."""
+    with file_errors("write", os.fspath(path)):
+        target = os.path.realpath(os.fsdecode(path))
+        folder = os.path.dirname(target)
+        mode = _regular_file_status(target).st_mode if os.path.exists(target) else None
+        draft = os.path.join(folder, f".tfops-{os.urandom(8).hex()}.tmp")
+        try:
+            with open(draft, "xb") as file:
+                if mode is not None:
+                    os.chmod(draft, stat.S_IMODE(mode))
+                file.writelines(pieces)
+                file.flush()
+                os.fsync(file.fileno())
+            os.replace(draft, target)
+        finally:
+            with contextlib.suppress(FileNotFoundError):
+                os.unlink(draft)
+        sync_folder(folder)
+
+
+def sync_folder(folder: str) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def read_file(path: str, *, in_place: bool) -> Any:
+    """The bytes of a table file, or a mapping of them. Another kind of file is not read on."""
+    with file_errors("read", path):
+        _regular_file_status(path)
+        with open(path, "rb") as file:
+            size = os.fstat(file.fileno()).st_size
+            start = _container.data_start(file.read(_container.LENGTH_BYTES), size)
+            file.seek(0)
+            _contents.read_metadata(_container.read_header(file.read(start), size))
+            file.seek(0)
+            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if in_place else file.read()

@@ -1,0 +1,237 @@
+"""StringLookup and IntegerLookup: the numbering of Keras's layers, as plain callables."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from typing import Any, ClassVar
+
+from tfops import ops
+from tfops._composite import Composite, elementwise
+from tfops._dtype import DType, as_dtype, float32, int64, string
+from tfops._native import elements, tables
+from tfops._native.tensor import Tensor, array_view
+from tfops._runtime.conversion import TensorLike, constant
+from tfops.lookup import _encoding
+from tfops.lookup._base import Storable, convert
+from tfops.lookup._contents import Contents
+from tfops.lookup._lookup_settings import Settings
+from tfops.lookup._numbering import Numbering, Vocabulary
+from tfops.lookup._token_counts import TokenCounts
+from tfops.ops._hashing import _LookupTableFindOrBucket
+
+
+class _IndexLookup(Storable):
+    __slots__ = ("_is_given", "_numbering", "_vocabulary")
+    _token_dtype: ClassVar[DType]
+    _can_be_mapped = True
+
+    def _set_up(self, settings: Settings, vocabulary: Any, idf_weights: TensorLike) -> None:
+        self._numbering = numbering = Numbering(self._kind, self._token_dtype, settings)
+        self._is_given = vocabulary is not None
+        if vocabulary is not None:
+            self._vocabulary = numbering.from_given(vocabulary, idf_weights)
+        else:
+            numbering.refuse_if(idf_weights is not None, "`idf_weights` needs a `vocabulary`")
+            empty = numbering.build(constant([], self._token_dtype), None)
+            self._vocabulary = empty._replace(is_set=False)
+
+    def __getattr__(self, name: str) -> Any:
+        """The constructor's arguments can be read back, as from Keras's layers."""
+        if name not in Settings._fields:
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        return getattr(self._numbering.settings, name)
+
+    @property
+    def idf_weights(self) -> Tensor | None:
+        return self._vocabulary.weights
+
+    def _convert(self, argument: str, value: TensorLike, dtype: DType) -> Tensor:
+        """Unlike the tables, and like Keras, takes a tensor of any integer dtype for int64."""
+        if isinstance(value, Tensor) and value.dtype is not dtype and value.dtype.is_integer:
+            value = array_view(value)
+        return convert(self._kind, argument, value, dtype)
+
+    def _find(self, vocabulary: Vocabulary, inputs: TensorLike) -> Any:
+        if isinstance(inputs, Composite):
+            return inputs._map_values(lambda values: self._find(vocabulary, values))
+        numbering = self._numbering
+        if numbering.settings.invert:
+            ids = self._convert("inputs", inputs, int64)
+            return ops.lookup_table_find_v2(vocabulary.handle, ids, numbering.oov)
+        tokens = self._convert("inputs", inputs, self._token_dtype)
+        return _LookupTableFindOrBucket(vocabulary.handle, tokens, *numbering.buckets)
+
+    def __call__(self, inputs: TensorLike) -> Any:
+        """The ids of tokens, or their encoding. With `invert`, the tokens of ids."""
+        settings, vocabulary = self._numbering.settings, self._vocabulary
+        ids, mode = self._find(vocabulary, inputs), settings.output_mode
+        if mode == "int":
+            return ids
+        if not vocabulary.is_set and (mode == "tf_idf" or not settings.pad_to_max_tokens):
+            raise RuntimeError(
+                f"{self._kind}: the mode {mode!r} needs a vocabulary; "
+                "call `adapt` or `set_vocabulary` first"
+            )
+        depth = settings.depth(vocabulary.size)
+        return _encoding.encode(ids, mode, depth, vocabulary.weights, as_sparse=settings.sparse)
+
+    def __contains__(self, key: TensorLike) -> bool:
+        """Whether the vocabulary, special tokens aside, has a token or, with `invert`, an id."""
+        settings, vocabulary = self._numbering.settings, self._vocabulary
+        try:
+            found = self._convert("key", key, int64 if settings.invert else self._token_dtype)
+        except (TypeError, ValueError):
+            return False
+        if found.ndim > 0:
+            raise TypeError(f"`in` takes one key, but got the shape {found.shape}")
+        if not settings.invert:
+            found = ops.lookup_table_find_v2(vocabulary.handle, found, -1)
+        return settings.first_token_id <= int(found) < vocabulary.size
+
+    def vocabulary_size(self) -> int:
+        """The number of ids, those of the mask and of unknown tokens included."""
+        return self._vocabulary.size
+
+    def get_vocabulary(self, include_special_tokens: bool = True) -> list[Any]:
+        """The token of each id. Bytes that `encoding` cannot decode become surrogates."""
+        first = 0 if include_special_tokens else self._numbering.settings.first_token_id
+        return self._numbering.list_tokens(self._vocabulary)[first:]
+
+    def set_vocabulary(self, vocabulary: Any, idf_weights: TensorLike = None) -> None:
+        """Takes tokens, with or without the special ones in front, or a file of one per line."""
+        self._vocabulary = self._numbering.from_given(vocabulary, idf_weights)
+
+    def _documents(self, data: Any, steps: int | None) -> Iterator[Any]:
+        """Batches whose rows are documents."""
+        is_whole = isinstance(data, list | tuple | str | bytes | Composite) or any(
+            hasattr(data, protocol) for protocol in ("__array__", "__arrow_c_stream__")
+        )
+        batches: Iterable[Any] = [data] if is_whole else itertools.islice(data, steps)
+        for batch in batches:
+            if not is_whole and isinstance(batch, tuple) and batch:
+                batch = batch[0]  # Features, with their labels beside them.
+            tokens = elementwise(lambda each: self._convert("data", each, self._token_dtype), batch)
+            if isinstance(tokens, Tensor) and tokens.ndim != 2:
+                rows = len(tokens) if tokens.ndim > (0 if is_whole else 1) else 1
+                length = (tokens.shape.num_elements() or 0) // max(rows, 1)
+                tokens = elements.reshape(tokens, [rows, length])
+            yield tokens
+
+    def adapt(self, data: Any, steps: int | None = None) -> None:
+        """Learns the commonest tokens of a tensor, or of the first `steps` batches of an iterable.
+
+        For "tf_idf", a document is a row of the tensor, or a batch that is a vector.
+        """
+        numbering, settings = self._numbering, self._numbering.settings
+        numbering.refuse_if(self._is_given, "a lookup that was given a `vocabulary` cannot adapt")
+        weighs = settings.output_mode == "tf_idf"
+        counts = TokenCounts(self._token_dtype, with_documents=weighs)
+        for documents in self._documents(data, steps):
+            counts.add(documents)
+        tokens = counts.commonest(
+            [token for token in (numbering.mask, numbering.oov) if token is not None],
+            settings.max_tokens and max(settings.max_tokens - settings.first_token_id, 0),
+        )
+        weights = counts.inverse_document_frequencies(tokens) if weighs else None
+        self._vocabulary = numbering.build(tokens, weights)
+
+    def _static_handle(self) -> Tensor:
+        return self._vocabulary.handle
+
+    def _store(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
+        numbering, vocabulary = self._numbering, self._vocabulary
+        tensors = dict(zip(("keys", "values"), tables.export(vocabulary.handle), strict=True))
+        optional = {
+            "mask_token": numbering.mask,
+            "oov_token": numbering.oov,
+            "idf_weights": vocabulary.weights,
+        }
+        tensors.update((name, tensor) for name, tensor in optional.items() if tensor is not None)
+        arguments = numbering.settings._asdict()
+        del arguments["mask_token"], arguments["oov_token"]
+        state = {"size": vocabulary.size, "is_set": vocabulary.is_set, "is_given": self._is_given}
+        return {"arguments": arguments, **state}, tensors
+
+    def _restore(self, contents: Contents) -> None:
+        state = contents.settings
+        specials = {name: _read_token(contents, name) for name in ("mask_token", "oov_token")}
+        settings = Settings(**state["arguments"], **specials)
+        self._numbering = Numbering(self._kind, self._token_dtype, settings)
+        handle, size = contents.static_table(), state["size"]
+        if int(tables.size(handle)) - (size - settings.first_token_id) not in (0, 1):
+            raise ValueError(f"its entries do not make {size} ids")
+        weights = contents.copy("idf_weights") if contents.has("idf_weights") else None
+        if weights is not None and (weights.dtype is not float32 or len(weights) < size):
+            raise ValueError(f"its weights do not suit {size} ids")
+        self._is_given = bool(state["is_given"])
+        self._vocabulary = Vocabulary(handle, int(size), weights, bool(state["is_set"]))
+
+    def __repr__(self) -> str:
+        mode = "inverted" if self.invert else f"mode {self.output_mode!r}"
+        return f"<{type(self).__name__} {self.name!r}: {self._vocabulary.size:,} ids, {mode}>"
+
+
+def _read_token(contents: Contents, name: str) -> Any:
+    token = array_view(contents.borrow(name)).item() if contents.has(name) else None
+    try:
+        return token.decode() if isinstance(token, bytes) else token
+    except UnicodeDecodeError:
+        return token
+
+
+class StringLookup(_IndexLookup, public_in="tfops.lookup"):
+    """Numbers strings as `keras.layers.StringLookup` does, with the same arguments."""
+
+    __slots__ = ()
+    _token_dtype = string
+
+    def __init__(
+        self,
+        max_tokens: int | None = None,
+        num_oov_indices: int = 1,
+        mask_token: str | None = None,
+        oov_token: str | None = "[UNK]",
+        vocabulary: Any = None,
+        idf_weights: TensorLike = None,
+        invert: bool = False,
+        output_mode: str = "int",
+        pad_to_max_tokens: bool = False,
+        sparse: bool = False,
+        encoding: str = "utf-8",
+        name: str | None = None,
+        salt: int | Iterable[int] | None = None,
+    ) -> None:
+        tokens = max_tokens, num_oov_indices, mask_token, oov_token
+        output = invert, output_mode, sparse, pad_to_max_tokens
+        settings = Settings(*tokens, *output, "farmhash", salt, encoding, name or "string_lookup")
+        self._set_up(settings, vocabulary, idf_weights)
+
+
+class IntegerLookup(_IndexLookup, public_in="tfops.lookup"):
+    """Numbers integers as `keras.layers.IntegerLookup` does, with the same arguments."""
+
+    __slots__ = ()
+    _token_dtype = int64
+
+    def __init__(
+        self,
+        max_tokens: int | None = None,
+        num_oov_indices: int = 1,
+        mask_token: int | None = None,
+        oov_token: int | None = -1,
+        vocabulary: Any = None,
+        vocabulary_dtype: str = "int64",
+        idf_weights: TensorLike = None,
+        invert: bool = False,
+        output_mode: str = "int",
+        sparse: bool = False,
+        pad_to_max_tokens: bool = False,
+        oov_method: str = "floormod",
+        salt: int | Iterable[int] | None = None,
+        name: str | None = None,
+    ) -> None:
+        if as_dtype(vocabulary_dtype) is not int64:
+            raise ValueError(f"IntegerLookup: `vocabulary_dtype` {vocabulary_dtype!r} is not int64")
+        tokens = max_tokens, num_oov_indices, mask_token, oov_token
+        output = invert, output_mode, sparse, pad_to_max_tokens
+        settings = Settings(*tokens, *output, oov_method, salt, "utf-8", name or "integer_lookup")
+        self._set_up(settings, vocabulary, idf_weights)

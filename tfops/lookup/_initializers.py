@@ -1,0 +1,133 @@
+"""Where a static table's entries come from."""
+
+import os
+from typing import Any, Protocol
+
+from tfops import ops
+from tfops._dtype import DType, DTypeLike, as_dtype, int64, string
+from tfops._native.tensor import Tensor
+from tfops._runtime.conversion import TensorLike, convert_to_tensor
+
+
+class Initializer(Protocol):
+    @property
+    def key_dtype(self) -> DType: ...
+    @property
+    def value_dtype(self) -> DType: ...
+    def initialize(self, table: Any) -> None: ...
+
+
+def _check_dtypes(initializer: Initializer, table: Any) -> None:
+    ours, theirs = ((each.key_dtype.name, each.value_dtype.name) for each in (initializer, table))
+    if ours != theirs:
+        raise TypeError(f"an initializer of {ours} cannot fill a table of {theirs}")
+
+
+class KeyValueTensorInitializer:
+    """Entries from keys and values of one shape, which are copied."""
+
+    __module__ = "tfops.lookup"
+
+    def __init__(
+        self,
+        keys: TensorLike,
+        values: TensorLike,
+        key_dtype: "DTypeLike | None" = None,
+        value_dtype: "DTypeLike | None" = None,
+        name: str | None = None,
+    ) -> None:
+        converted = []
+        for argument, value, dtype in (("keys", keys, key_dtype), ("values", values, value_dtype)):
+            try:
+                converted.append(convert_to_tensor(value, dtype))
+            except (TypeError, ValueError) as error:
+                cls = TypeError if isinstance(error, TypeError) else ValueError
+                raise cls(f"KeyValueTensorInitializer: `{argument}`: {error}") from None
+        self._keys, self._values = converted
+        self._name = name
+
+    @property
+    def key_dtype(self) -> DType:
+        return self._keys.dtype
+
+    @property
+    def value_dtype(self) -> DType:
+        return self._values.dtype
+
+    def initialize(self, table: Any) -> None:
+        _check_dtypes(self, table)
+        ops.lookup_table_import_v2(table.resource_handle, self._keys, self._values, self._name)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._keys, self._values, None, None, self._name)
+
+
+class TextFileIndex:
+    """The indices of a TextFileInitializer that are not columns."""
+
+    __module__ = "tfops.lookup"
+    WHOLE_LINE = -2
+    LINE_NUMBER = -1
+
+
+def _check_index(role: str, index: int, dtype: DType) -> None:
+    if index < TextFileIndex.WHOLE_LINE:
+        problem = "must be a column, LINE_NUMBER or WHOLE_LINE"
+    elif index == TextFileIndex.LINE_NUMBER and dtype is not int64:
+        problem = f"reads the line number, which is int64, not {dtype.name}"
+    elif index == TextFileIndex.WHOLE_LINE and not (dtype.is_integer or dtype is string):
+        problem = f"reads the whole line, as a string or an integer, not as {dtype.name}"
+    else:
+        return
+    raise ValueError(f"TextFileInitializer: `{role}_index` {index} {problem}")
+
+
+class TextFileInitializer:
+    """One entry per line of a file, which each table reads when it is made.
+
+    An index is a column, from 0, or a TextFileIndex. `value_index_offset` moves line numbers.
+    """
+
+    __module__ = "tfops.lookup"
+
+    def __init__(
+        self,
+        filename: "str | bytes | os.PathLike[Any] | Tensor",
+        key_dtype: DTypeLike,
+        key_index: int,
+        value_dtype: DTypeLike,
+        value_index: int,
+        vocab_size: int | None = None,
+        delimiter: str = "\t",
+        name: str | None = None,
+        value_index_offset: int = 0,
+    ) -> None:
+        if not isinstance(filename, Tensor) and not filename:
+            raise ValueError(f"TextFileInitializer: `filename` must not be {filename!r}")
+        if vocab_size is not None and vocab_size <= 0:
+            raise ValueError(f"TextFileInitializer: `vocab_size` {vocab_size} is not positive")
+        self._key_dtype, self._value_dtype = as_dtype(key_dtype), as_dtype(value_dtype)
+        _check_index("key", key_index, self._key_dtype)
+        _check_index("value", value_index, self._value_dtype)
+        self._filename, self._key_index, self._value_index = filename, key_index, value_index
+        self._options = vocab_size, delimiter, name, value_index_offset
+
+    @property
+    def key_dtype(self) -> DType:
+        return self._key_dtype
+
+    @property
+    def value_dtype(self) -> DType:
+        return self._value_dtype
+
+    def initialize(self, table: Any) -> None:
+        _check_dtypes(self, table)
+        vocab_size, delimiter, name, offset = self._options
+        columns = self._key_index, self._value_index
+        ops.initialize_table_from_text_file_v2(
+            table.resource_handle, self._filename, *columns, vocab_size, delimiter, offset, name
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        columns = self._key_dtype, self._key_index, self._value_dtype, self._value_index
+        return type(self), (self._filename, *columns, *self._options)

@@ -1,0 +1,83 @@
+"""The arguments of StringLookup and IntegerLookup, checked, and the numbering that follows."""
+
+import operator
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from tfops._native import hashing
+
+_MODES = ("int", "one_hot", "multi_hot", "count", "tf_idf")
+_OLD_MODES = {"binary": "multi_hot", "tf-idf": "tf_idf"}
+
+
+class Settings(NamedTuple):
+    """Saved files hold these by name."""
+
+    max_tokens: int | None
+    num_oov_indices: int
+    mask_token: Any
+    oov_token: Any
+    invert: bool
+    output_mode: str
+    sparse: bool
+    pad_to_max_tokens: bool
+    oov_method: str
+    salt: Any
+    encoding: str
+    name: str
+
+    @property
+    def first_oov_id(self) -> int:
+        return int(self.mask_token is not None and self.output_mode == "int")
+
+    @property
+    def first_token_id(self) -> int:
+        return self.first_oov_id + self.num_oov_indices
+
+    def depth(self, id_count: int) -> int:
+        """The length of an encoding."""
+        return (self.pad_to_max_tokens and self.max_tokens) or id_count
+
+    def bucket_arguments(self) -> tuple[int, ...]:
+        """What _LookupTableFindOrBucket takes after the keys."""
+        rule = hashing.FINGERPRINT if self.salt is None else hashing.SIPHASH
+        rule = hashing.REMAINDER if self.oov_method == "floormod" else rule
+        return self.first_oov_id, self.num_oov_indices, rule, *(self.salt or (0, 0))
+
+    def checked(self) -> "Settings":
+        """In plain types, which JSON can hold."""
+        salt = self.salt
+        if salt is not None:
+            salt = list(map(operator.index, salt if isinstance(salt, Iterable) else [salt] * 2))
+        plain = self._replace(
+            max_tokens=None if self.max_tokens is None else operator.index(self.max_tokens),
+            num_oov_indices=operator.index(self.num_oov_indices),
+            invert=bool(self.invert),
+            output_mode=_OLD_MODES.get(self.output_mode, self.output_mode),
+            sparse=bool(self.sparse),
+            pad_to_max_tokens=bool(self.pad_to_max_tokens),
+            salt=salt,
+        )
+        plain._refuse_conflicts()
+        return plain
+
+    def _refuse_conflicts(self) -> None:
+        mode, salt = self.output_mode, self.salt
+        rules = [
+            ("max_tokens", self.max_tokens is None or 1 < self.max_tokens < 2**62, "more than 1"),
+            ("max_tokens", not self.pad_to_max_tokens or self.max_tokens, "set, to pad to it"),
+            ("num_oov_indices", 0 <= self.num_oov_indices < 2**62, "0 or more"),
+            ("output_mode", mode in _MODES, f"one of {_MODES}"),
+            ("output_mode", mode == "int" or not self.invert, "'int' with `invert`"),
+            ("output_mode", mode != "int" or not self.sparse, "other than 'int' with `sparse`"),
+            ("oov_method", self.oov_method in ("floormod", "farmhash"), "'floormod' or 'farmhash'"),
+            ("oov_method", salt is None or self.oov_method == "farmhash", "'farmhash' with `salt`"),
+            ("salt", salt is None or len(salt) == 2, "one integer or two"),
+            ("salt", all(-(2**63) <= word < 2**63 for word in salt or ()), "within int64"),
+            ("oov_token", self.oov_token is not None or not self.invert, "set, with `invert`"),
+            ("name", isinstance(self.name, str), "a string"),
+        ]
+        for argument, holds, wanted in rules:
+            if not holds:
+                value = getattr(self, argument)
+                raise ValueError(f"`{argument}` must be {wanted}, but is {value!r}")

@@ -1,0 +1,165 @@
+"""How StringLookup and IntegerLookup turn tokens into a table, and back.
+
+Ids run: the mask token (in "int" mode only), the indices for unknown tokens, the vocabulary. One
+static table holds the vocabulary and the mask token, and is all that a call needs.
+"""
+
+import os
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tfops import ops
+from tfops._dtype import DType, float32, int64, string
+from tfops._native import elements, tables
+from tfops._native.tensor import Tensor, array_view, owned
+from tfops._runtime.conversion import TensorLike, constant, to_tensor
+from tfops.lookup._base import convert
+from tfops.lookup._lookup_settings import Settings
+
+_MASKED = 2**63 - 1  # Outside "int" mode: beyond any depth, so that counting drops it.
+
+
+class Vocabulary(NamedTuple):
+    """Replaced as one, so that a call on another thread sees the old or the new."""
+
+    handle: Tensor
+    size: int  # The number of ids.
+    weights: Tensor | None
+    is_set: bool = True
+
+
+def _append(tokens: Tensor, token: Tensor) -> Tensor:
+    if tokens.dtype is not string:
+        return to_tensor(np.append(array_view(tokens), array_view(token)))
+    offsets, data = elements.split_strings(tokens)
+    data = np.append(data, elements.split_strings(token)[1])
+    return elements.join_strings(np.append(offsets, len(data)), data, [len(tokens) + 1])
+
+
+def _equals(tokens: Tensor, token: Tensor) -> NDArray[np.bool_]:
+    """By a table of one key, which spares strings a Python object each."""
+    handle = tables.new_static(token.dtype, constant(True).dtype)
+    tables.import_entries(handle, token, constant(True))
+    return array_view(tables.find(handle, tokens, constant(False)))
+
+
+class Numbering:
+    def __init__(self, owner: str, dtype: DType, settings: Settings) -> None:
+        self.owner, self.dtype = owner, dtype
+        try:
+            self.settings = settings.checked()
+        except ValueError as error:
+            raise ValueError(f"{owner}: {error}") from None
+        self.buckets = self.settings.bucket_arguments()
+        self.mask, self.oov = self._special("mask_token"), self._special("oov_token")
+
+    def refuse_if(self, condition: object, message: str) -> None:
+        if condition:
+            raise ValueError(f"{self.owner}: {message}")
+
+    def _special(self, argument: str) -> Tensor | None:
+        value = getattr(self.settings, argument)
+        if value is None:
+            return None
+        token = owned(convert(self.owner, argument, value, self.dtype))
+        self.refuse_if(token.ndim > 0, f"`{argument}` must be one token, but is {value!r}")
+        return token
+
+    def from_given(self, vocabulary: Any, idf_weights: TensorLike) -> Vocabulary:
+        mode = self.settings.output_mode
+        self.refuse_if(
+            (mode == "tf_idf") != (idf_weights is not None),
+            f"`idf_weights` is given exactly when the mode is 'tf_idf', and it is {mode!r}",
+        )
+        if isinstance(vocabulary, str | os.PathLike):
+            tokens, specials = self._read_tokens(vocabulary), 0
+        else:
+            tokens = convert(self.owner, "vocabulary", vocabulary, self.dtype)
+            self.refuse_if(
+                tokens.ndim != 1 or not len(tokens),
+                f"`vocabulary` must be a vector with tokens, but has shape {tokens.shape}",
+            )
+            specials = self._count_leading_specials(tokens)
+            tokens = elements.take(tokens, np.arange(specials, len(tokens))) if specials else tokens
+            self._check_tokens(tokens)
+        if idf_weights is None:
+            return self.build(tokens, None)
+        weights, count = np.asarray(idf_weights, np.float64), specials + len(tokens)
+        self.refuse_if(
+            weights.shape != (count,),
+            f"`idf_weights` must have shape ({count},), but has shape {weights.shape}",
+        )
+        return self.build(tokens, weights)
+
+    def _read_tokens(self, path: "str | os.PathLike[Any]") -> Tensor:
+        self.refuse_if(not os.path.exists(path), f"there is no vocabulary file {path!r}")
+        handle = ops.anonymous_hash_table(self.dtype, int64)
+        ops.initialize_table_from_text_file_v2(handle, path, -2, -1)
+        tokens, lines = tables.export(handle)
+        return elements.take(tokens, np.argsort(array_view(lines)))
+
+    def _count_leading_specials(self, tokens: Tensor) -> int:
+        first_oov, count = self.settings.first_oov_id, self.settings.first_token_id
+        if count > len(tokens):
+            return 0
+        leading = array_view(elements.take(tokens, np.arange(count))).tolist()
+        mask, oov = (None if each is None else each.numpy() for each in (self.mask, self.oov))
+        return count if leading == [mask] * first_oov + [oov] * (count - first_oov) else 0
+
+    def _check_tokens(self, tokens: Tensor) -> None:
+        settings = self.settings
+        size = settings.first_token_id + len(tokens)
+        self.refuse_if(
+            size > (settings.max_tokens or size),
+            f"the vocabulary needs {size} ids, but `max_tokens` is {settings.max_tokens}",
+        )
+        counts, zero = tables.new_mutable(self.dtype, int64), constant(0, int64)
+        tables.accumulate(counts, tokens, to_tensor(np.ones(len(tokens), np.int64)))
+        if int(tables.size(counts)) < len(tokens):
+            repeated = int(np.argmax(array_view(tables.find(counts, tokens, zero)) > 1))
+            raise ValueError(f"{self.owner}: `vocabulary` repeats {tokens[repeated].numpy()!r}")
+        reserved = {"mask_token": self.mask, "oov_token": self.oov if settings.invert else None}
+        for argument, token in reserved.items():
+            self.refuse_if(
+                token is not None and int(tables.find(counts, token, zero)),
+                f"`vocabulary` holds the `{argument}` {getattr(settings, argument)!r}, but does "
+                "not start with all the special tokens",
+            )
+
+    def build(self, tokens: Tensor, weights: NDArray[Any] | None) -> Vocabulary:
+        """Special ids that `weights` leaves out get the mean weight."""
+        settings = self.settings
+        size = settings.first_token_id + len(tokens)
+        ids = np.arange(settings.first_token_id, size)
+        if self.mask is not None:
+            if not settings.invert:  # A file may hold the mask token, which keeps its own id.
+                kept = np.flatnonzero(~_equals(tokens, self.mask))
+                tokens, ids = elements.take(tokens, kept), ids[kept]
+            tokens = _append(tokens, self.mask)
+            ids = np.append(ids, 0 if settings.output_mode == "int" else _MASKED)
+        keys, values = (to_tensor(ids), tokens) if settings.invert else (tokens, to_tensor(ids))
+        handle = tables.new_static(keys.dtype, values.dtype)
+        tables.initialize(handle, keys, values)
+        if weights is None:
+            return Vocabulary(handle, size, None)
+        padding = size - len(weights), max(settings.depth(size) - size, 0)
+        mean = weights.mean() if len(weights) else 0
+        padded = np.pad(weights, padding, constant_values=(mean, 0))
+        return Vocabulary(handle, size, constant(padded, float32))
+
+    def list_tokens(self, vocabulary: Vocabulary) -> list[Any]:
+        """The token of each id. Bytes that the encoding cannot decode become surrogates."""
+        settings = self.settings
+        tokens, ids = map(array_view, tables.export(vocabulary.handle))
+        if settings.invert:
+            tokens, ids = ids, tokens
+        listed = np.full(vocabulary.size, settings.mask_token, object)
+        listed[settings.first_oov_id : settings.first_token_id] = settings.oov_token
+        kept = (ids >= settings.first_token_id) & (ids < vocabulary.size)
+        listed[ids[kept]] = tokens[kept].tolist()
+        return [
+            token.decode(settings.encoding, "surrogateescape") if type(token) is bytes else token
+            for token in listed
+        ]

@@ -1,0 +1,176 @@
+"""The tables that are filled once."""
+
+import operator
+from typing import Any
+
+from tfops import ops
+from tfops._composite import Composite
+from tfops._dtype import DType, DTypeLike, as_dtype, int64, string
+from tfops._native import hashing, tables
+from tfops._native.tensor import Tensor, array_view, owned
+from tfops._runtime.conversion import TensorLike, constant, to_dtype
+from tfops.lookup._base import Table, convert
+from tfops.lookup._contents import Contents
+from tfops.lookup._initializers import Initializer, KeyValueTensorInitializer
+from tfops.ops._hashing import _LookupTableFindOrBucket
+
+
+class _StaticTable(Table):
+    __slots__ = ()
+    _can_be_mapped = True
+
+    def _static_handle(self) -> Tensor:
+        return self._handle
+
+
+class StaticHashTable(_StaticTable, public_in="tfops.lookup"):
+    """A table that never changes. Any number of threads read it without a lock."""
+
+    __slots__ = ()
+
+    def __init__(
+        self,
+        initializer: Initializer,
+        default_value: TensorLike,
+        name: str | None = None,
+        experimental_is_anonymous: bool = False,
+    ) -> None:
+        handle = ops.anonymous_hash_table(initializer.key_dtype, initializer.value_dtype)
+        default = owned(
+            convert(self._kind, "default_value", default_value, initializer.value_dtype)
+        )
+        self._attach(handle, default, name or "hash_table")
+        initializer.initialize(self)
+
+    def _attach(self, handle: Tensor, default_value: Tensor, name: str) -> None:
+        if default_value.ndim != 0:
+            raise ValueError(
+                "StaticHashTable: `default_value` must be a scalar, but has shape "
+                f"{default_value.shape}"
+            )
+        super()._attach(handle, default_value, name)
+
+    @property
+    def default_value(self) -> Tensor:
+        return self._default_value
+
+    def lookup(self, keys: TensorLike, name: str | None = None) -> Any:
+        """The value of each key, or the default. Sparse and ragged keys keep their structure."""
+        if isinstance(keys, Composite):
+            return keys._map_values(lambda values: self.lookup(values, name))
+        keys = convert(self._kind, "keys", keys, self._key_dtype, TypeError)
+        return ops.lookup_table_find_v2(self._handle, keys, self._default_value, name)
+
+    def export(self, name: str | None = None) -> tuple[Tensor, Tensor]:
+        """The keys and the values, in no particular order."""
+        return self._export(name)
+
+    def _store(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
+        keys, values = tables.export(self._handle)
+        tensors = {"keys": keys, "values": values, "default_value": self._default_value}
+        return {"name": self._name}, tensors
+
+    def _restore(self, contents: Contents) -> None:
+        default = contents.copy("default_value")
+        self._attach(contents.static_table(), default, contents.settings["name"])
+
+
+class StaticVocabularyTable(_StaticTable, public_in="tfops.lookup"):
+    """Maps keys to int64 ids, and an unknown key to one of `num_oov_buckets` further ids.
+
+    That id is the vocabulary's size plus Fingerprint64(key) % num_oov_buckets, where an integer is
+    hashed as its decimal text. With no `initializer`, the keys are strings and all are hashed.
+    """
+
+    __slots__ = ("_buckets", "_has_vocabulary", "_lookup_dtype")
+
+    def __init__(
+        self,
+        initializer: Initializer | None,
+        num_oov_buckets: int,
+        lookup_key_dtype: "DTypeLike | None" = None,
+        name: str | None = None,
+        experimental_is_anonymous: bool = False,
+    ) -> None:
+        has_vocabulary = initializer is not None
+        if initializer is None:
+            initializer, lookup_key_dtype = KeyValueTensorInitializer([], [], string, int64), string
+        dtype = as_dtype(lookup_key_dtype or initializer.key_dtype)
+        self._check(initializer, num_oov_buckets, dtype)
+        name = name.rstrip("/").rpartition("/")[2] if name else None
+        self._set_up(
+            StaticHashTable(initializer, -1).resource_handle,
+            name or ("hash_table" if has_vocabulary else "hash_bucket"),
+            num_oov_buckets,
+            dtype,
+            has_vocabulary,
+        )
+
+    @staticmethod
+    def _check(entries: Initializer | tables.Table, buckets: int, lookup_dtype: DType) -> None:
+        if not 0 < operator.index(buckets) < 2**62:
+            raise ValueError(
+                f"StaticVocabularyTable: `num_oov_buckets` must be from 1 to 2**62, not {buckets}"
+            )
+        keys, values = entries.key_dtype, entries.value_dtype
+        if keys not in (int64, string) or values is not int64:
+            raise TypeError(
+                "StaticVocabularyTable: `initializer` must map int64 or string to int64, but maps "
+                f"{keys.name} to {values.name}; give it `key_dtype` and `value_dtype`"
+            )
+        if not (lookup_dtype is keys or (lookup_dtype.is_integer and keys is int64)):
+            raise TypeError(
+                f"StaticVocabularyTable: `lookup_key_dtype` {lookup_dtype.name} does not suit "
+                f"{keys.name} keys"
+            )
+
+    def _set_up(
+        self, handle: Tensor, name: str, buckets: int, dtype: DType, has_vocabulary: bool
+    ) -> None:
+        self._attach(handle, constant(-1, int64), name)
+        self._buckets = int(tables.size(handle)), int(buckets)
+        self._lookup_dtype, self._has_vocabulary = dtype, has_vocabulary
+
+    @property
+    def key_dtype(self) -> DType:
+        return self._lookup_dtype
+
+    @property
+    def resource_handle(self) -> Any:
+        """The handle of the vocabulary alone, or None if there is none."""
+        return self._handle if self._has_vocabulary else None
+
+    def size(self, name: str | None = None) -> Tensor:
+        """The number of ids: the vocabulary and the buckets."""
+        return constant(sum(self._buckets), int64)
+
+    def lookup(self, keys: TensorLike, name: str | None = None) -> Any:
+        """The id of each key. Sparse and ragged keys keep their structure."""
+        if isinstance(keys, Composite):
+            return keys._map_values(lambda values: self.lookup(values, name))
+        keys = convert(self._kind, "keys", keys, self._lookup_dtype, TypeError)
+        if self._lookup_dtype is not self._key_dtype:
+            keys = to_dtype(array_view(keys), int64)
+        first, count = self._buckets
+        return _LookupTableFindOrBucket(
+            self._handle, keys, first, count, hashing.FINGERPRINT, 0, 0, name
+        )
+
+    def _details(self) -> str:
+        return f"{self._buckets[1]:,} buckets for unknown keys"
+
+    def _store(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
+        keys, values = tables.export(self._handle)
+        settings = {
+            "name": self._name,
+            "num_oov_buckets": self._buckets[1],
+            "lookup_key_dtype": self._lookup_dtype.name,
+            "has_vocabulary": self._has_vocabulary,
+        }
+        return settings, {"keys": keys, "values": values}
+
+    def _restore(self, contents: Contents) -> None:
+        handle, settings = contents.static_table(), contents.settings
+        buckets, dtype = settings["num_oov_buckets"], as_dtype(settings["lookup_key_dtype"])
+        self._check(tables.table_of(handle), buckets, dtype)
+        self._set_up(handle, settings["name"], buckets, dtype, bool(settings["has_vocabulary"]))

@@ -1,0 +1,112 @@
+"""Counting into sparse tensors, and the way from those to dense ones."""
+
+from typing import Any
+
+import numpy as np
+
+from tfops import ops
+from tfops._composite import flat_values
+from tfops._dtype import float32, int32, int64, string
+from tfops._native.readers import adopt_array
+from tfops._native.tensor import Tensor
+from tfops._ragged_tensor import RaggedTensor
+from tfops._runtime.conversion import TensorLike, to_tensor
+from tfops._sparse_tensor import SparseTensor
+from tfops.errors import _invalid_argument
+from tfops.ops._sparse import _Flatten, _SparseToDense
+
+__all__ = ["SparseTensor", "bincount", "to_dense"]
+
+
+def _structure(value: Any) -> tuple[Tensor, ...]:
+    if isinstance(value, SparseTensor):
+        return value.indices, value.dense_shape
+    return value.nested_row_splits if isinstance(value, RaggedTensor) else ()
+
+
+def _check_same_structure(values: Any, weights: Any) -> None:
+    for cls in (SparseTensor, RaggedTensor):
+        if isinstance(values, cls) != isinstance(weights, cls):
+            raise ValueError(
+                f"sparse.bincount: `weights` must be a {cls.__name__} exactly if `values` is, "
+                f"but they are {type(weights).__name__} and {type(values).__name__}"
+            )
+    ours, theirs = _structure(values), _structure(weights)
+    if len(ours) != len(theirs) or any(
+        type(a) is type(b) is Tensor and not np.array_equal(a, b)
+        for a, b in zip(ours, theirs, strict=True)
+    ):
+        raise _invalid_argument("sparse.bincount: `weights` must lie where `values` do")
+
+
+def bincount(
+    values: TensorLike,
+    weights: TensorLike = None,
+    axis: int | None = 0,
+    minlength: int | None = None,
+    maxlength: int | None = None,
+    binary_output: bool = False,
+    name: str | None = None,
+) -> SparseTensor:
+    """Counts each integer in a dense, ragged or sparse tensor.
+
+    Args:
+        values: Non-negative int32 or int64. The implicit zeros of a sparse tensor do not count.
+        weights: Shaped as `values`, and summed in place of ones. Without them, the counts have
+            the dtype of `values`.
+        axis: 0 or None counts everything together, and -1 counts per row.
+        minlength: The least width of the result.
+        maxlength: The width of the result, even if `minlength` is greater. Values that it does
+            not reach are dropped.
+        binary_output: Gives 1 for each value seen.
+        name: Passed to op callbacks.
+    """
+    if axis not in (None, 0, -1):
+        raise ValueError(f"sparse.bincount: `axis` must be 0, -1 or None, but is {axis!r}")
+    entries = to_tensor(flat_values(values))
+    if entries.dtype is float32 and entries.shape.num_elements() == 0:  # What `[]` becomes.
+        entries = adopt_array(np.empty(entries.shape.as_list(), np.int32), int32)
+    if weights is None:
+        factors = to_tensor([], entries.dtype if entries.dtype.is_integer else int64)
+    elif binary_output:
+        raise ValueError("sparse.bincount: `binary_output` and `weights` exclude each other")
+    else:
+        _check_same_structure(values, weights)
+        factors = to_tensor(flat_values(weights))
+
+    counts: tuple[Tensor, ...]
+    options: Any = binary_output, minlength, maxlength, name
+    if not axis:
+        entries, factors = (
+            _Flatten(each) if each.ndim != 1 else each for each in (entries, factors)
+        )
+        counts = ops.dense_count_sparse_output(entries, factors, *options)
+    elif isinstance(values, SparseTensor):
+        indices, shape = _structure(values)
+        counts = ops.sparse_count_sparse_output(indices, entries, shape, factors, *options)
+    elif isinstance(values, RaggedTensor):
+        if values.ragged_rank > 1:
+            raise ValueError(f"sparse.bincount: `axis` -1 needs rank 2, not shape {values.shape}")
+        counts = ops.ragged_count_sparse_output(values.row_splits, entries, factors, *options)
+    else:
+        counts = ops.dense_count_sparse_output(entries, factors, *options)
+    return SparseTensor._from_components(counts)
+
+
+def to_dense(
+    sp_input: SparseTensor,
+    default_value: TensorLike = None,
+    validate_indices: bool = True,
+    name: str | None = None,
+) -> Tensor:
+    """Fills the gaps with `default_value`, or with zeros or empty strings.
+
+    With `validate_indices`, the indices must be in row-major order and none may repeat.
+    """
+    if not isinstance(sp_input, SparseTensor):
+        raise TypeError(f"sparse.to_dense: `sp_input` must be a SparseTensor, not {sp_input!r}")
+    if default_value is None:
+        default_value = "" if sp_input.dtype is string else False if sp_input.dtype.is_bool else 0
+    indices, values, shape = sp_input._components()
+    dense: Tensor = _SparseToDense(indices, shape, values, default_value, validate_indices, name)
+    return dense
