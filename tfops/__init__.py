@@ -1,6 +1,16 @@
 """TensorFlow's lookup tables and sparse counting, small and fast, without TensorFlow."""
 
-from tfops import config, context, dtypes, errors, ops, raw_ops
+from tfops import config, context, dtypes, errors, math, ops, raw_ops
+from tfops._arrays import identity, stop_gradient, shape, size, fill, zeros, ones, zeros_like, ones_like, range, reshape, expand_dims, squeeze, broadcast_to, transpose, concat, stack, unstack, gather, unique, where
+from tfops.math import add, subtract, multiply, divide, pow, maximum, minimum, equal, not_equal, less, less_equal, greater, greater_equal, logical_and, logical_or, logical_not, negative, sign, abs, square, sqrt, exp, log, tanh, sigmoid, softplus, reduce_sum, reduce_mean, reduce_max, reduce_min, reduce_any, reduce_all, matmul, unsorted_segment_sum
+from tfops._control_flow import cond, switch_case, while_loop
+from tfops._custom_gradient import custom_gradient
+from tfops._function import function
+from tfops._gradient_tape import GradientTape, UnconnectedGradients
+from tfops._variable import Variable
+from tfops._runtime.spec import TensorSpec
+from tfops._runtime.tracing import init_scope
+from tfops.ops._gathering import IndexedSlices
 from tfops._native.tensor import Tensor
 from tfops._runtime.conversion import constant, convert_to_tensor
 from tfops._shape import TensorShape
@@ -47,6 +57,73 @@ from tfops.dtypes import (
 
 __all__ = [
     "DType",
+    "math",
+    "identity",
+    "stop_gradient",
+    "shape",
+    "size",
+    "fill",
+    "zeros",
+    "ones",
+    "zeros_like",
+    "ones_like",
+    "range",
+    "reshape",
+    "expand_dims",
+    "squeeze",
+    "broadcast_to",
+    "transpose",
+    "concat",
+    "stack",
+    "unstack",
+    "gather",
+    "unique",
+    "where",
+    "add",
+    "subtract",
+    "multiply",
+    "divide",
+    "pow",
+    "maximum",
+    "minimum",
+    "equal",
+    "not_equal",
+    "less",
+    "less_equal",
+    "greater",
+    "greater_equal",
+    "logical_and",
+    "logical_or",
+    "logical_not",
+    "negative",
+    "sign",
+    "abs",
+    "square",
+    "sqrt",
+    "exp",
+    "log",
+    "tanh",
+    "sigmoid",
+    "softplus",
+    "reduce_sum",
+    "reduce_mean",
+    "reduce_max",
+    "reduce_min",
+    "reduce_any",
+    "reduce_all",
+    "matmul",
+    "unsorted_segment_sum",
+    "cond",
+    "switch_case",
+    "while_loop",
+    "custom_gradient",
+    "function",
+    "GradientTape",
+    "UnconnectedGradients",
+    "Variable",
+    "TensorSpec",
+    "init_scope",
+    "IndexedSlices",
     "Tensor",
     "TensorShape",
     "as_dtype",

@@ -50,6 +50,11 @@ class OpError(Exception):
             self.message = f"{name}: {self.message}"
             self.args = (self.message,)
 
+    def _add_place(self, place: str) -> None:
+        """Each graph that an error leaves adds a line."""
+        self.message = f"{self.message}\n  in {place}"
+        self.args = (self.message,)
+
 
 class CancelledError(OpError, code=CANCELLED):
     """The op was cancelled."""

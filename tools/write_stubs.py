@@ -15,6 +15,7 @@ from tfops._runtime import registry
 HEADER = """\
 # Written by tools/write_stubs.py from the op declarations.
 
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from tfops._dtype import DTypeLike
@@ -30,7 +31,7 @@ def describe_result(function: OpFunction) -> tuple[str, list[str]]:
     if op.result_type is not None:
         fields = [f"    {field}: Tensor" for field in vars(op.result_type)["_fields"]]
         return f"_{op.name}", [f"class _{op.name}(NamedTuple):", *fields, ""]
-    returns = registry.declared[op.name].returns
+    returns = registry.declaration_of(function).signature.return_annotation
     if returns is None:
         return "None", []
     return "list[Tensor]" if typing.get_origin(returns) is list else "Tensor", []

@@ -41,11 +41,11 @@ bool HasEither(const Key* keys, int64_t count, Key first, Key second) {
 
 }  // namespace
 
-DenseTable::DenseTable(const Tensor& empty_key, const Tensor& deleted_key, DType value_dtype,
+DenseTable::DenseTable(const Tensor& empty_key, const Tensor* deleted_key, DType value_dtype,
                        const Shape& value_shape, int64_t bucket_count, float max_load_factor)
     : Table(empty_key.dtype(), value_dtype, empty_key.shape(), value_shape),
       empty_key_(empty_key.Copy()),
-      deleted_key_(deleted_key.Copy()),
+      deleted_key_((deleted_key ? *deleted_key : empty_key).Copy()),
       key_width_(empty_key.size()),
       max_load_factor_(max_load_factor),
       bucket_count_(bucket_count),
@@ -54,12 +54,12 @@ DenseTable::DenseTable(const Tensor& empty_key, const Tensor& deleted_key, DType
     FailArgument("`empty_key` must be a scalar or a non-empty vector, but has shape ",
                  Describe(key_shape()));
   }
-  CheckDType("deleted_key", deleted_key, key_dtype());
-  if (deleted_key.shape() != key_shape()) {
+  CheckDType("deleted_key", deleted_key_, key_dtype());
+  if (deleted_key_.shape() != key_shape()) {
     FailArgument("`deleted_key` must have the shape of `empty_key`, ", Describe(key_shape()),
-                 ", but has shape ", Describe(deleted_key.shape()));
+                 ", but has shape ", Describe(deleted_key_.shape()));
   }
-  if (RowIs(deleted_key_, 0, empty_key_)) {
+  if (deleted_key && RowIs(deleted_key_, 0, empty_key_)) {
     FailArgument("`empty_key` and `deleted_key` must differ, but both are ",
                  DescribeRow(empty_key_));
   }

@@ -12,7 +12,8 @@ namespace tfops {
 
 class DenseTable final : public Table {
  public:
-  DenseTable(const Tensor& empty_key, const Tensor& deleted_key, DType value_dtype,
+  // Without a `deleted_key`, only `empty_key` is refused.
+  DenseTable(const Tensor& empty_key, const Tensor* deleted_key, DType value_dtype,
              const Shape& value_shape, int64_t bucket_count, float max_load_factor);
 
   int64_t Size() const override;

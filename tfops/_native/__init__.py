@@ -8,6 +8,7 @@ import sys
 # Each comes after the modules that it imports.
 _MODULES = (
     "host",
+    "operand",
     "tensor",
     "elements",
     "readers",
@@ -15,6 +16,9 @@ _MODULES = (
     "tables",
     "counting",
     "dispatch",
+    "numpy_kernels",
+    "plan",
+    "tape",
 )
 
 

@@ -65,3 +65,6 @@ cdef extern from "base/gather.h" namespace "tfops":
     Value GatherRows(
         const Value& source, const int64_t* rows, int64_t count, const Value* filler
     ) except +raise_error
+
+cdef extern from "<functional>":
+    bint equal_shapes "std::equal_to<tfops::Shape>()"(const Shape& left, const Shape& right)

@@ -14,10 +14,13 @@ class FastRule(IntEnum):
     TABLE_VALUES = ...
     EXACT_TYPE = ...
     INTEGER = ...
+    OPERAND = ...
+    TENSOR_LIST = ...
+    IN_PYTHON = ...
 
 class Converter:
     def __init__(
-        self, rule: FastRule = ..., number: int = ..., exact_type: type | None = None
+        self, rule: FastRule = ..., number: int = ..., exact_type: type | None = None, dtypes: int = 0
     ) -> None: ...
 
 class Op:
@@ -25,24 +28,46 @@ class Op:
     argument_names: tuple[str, ...]
     converters: tuple[Any, ...]
     defaults: tuple[Any, ...]
-    kernel: Callable[..., Any] | None
+    kernel: Callable[..., Any]
+    kernel_arity: int
     result_type: type | None
+    shape_rule: Callable[..., Any] | None
+    gradient_rules: tuple[Callable[..., Any] | None, ...] | None
+    call_rule: Callable[..., Any] | None
     is_stateful: bool
+    is_eager: bool
+    calls_functions: bool
+    runs_once: bool
     def __init__(
         self,
         name: str,
         argument_names: tuple[str, ...],
         converters: tuple[Converter, ...],
         defaults: tuple[Any, ...],
-        kernel: Callable[..., Any] | None,
+        kernel: Callable[..., Any],
         kernel_arity: int,
         result_type: type | None,
+        *,
+        shape_rule: Callable[..., Any] | None,
+        gradient_rules: tuple[Callable[..., Any] | None, ...] | None,
+        call_rule: Callable[..., Any] | None,
         is_stateful: bool,
+        is_eager: bool,
+        calls_functions: bool,
+        runs_once: bool,
     ) -> None: ...
+
+class ThreadState:
+    @property
+    def tapes(self) -> tuple[Any, ...]: ...
+    @property
+    def trace(self) -> Any: ...
 
 class Dispatcher:
     force_fallback: bool
-    _is_recording: bool
+    _has_callbacks: bool
+    def _state(self) -> ThreadState: ...
+    def _watch(self, tapes: tuple[Any, ...], trace: Any) -> None: ...
 
 class OpFunction:
     __name__: str

@@ -10,11 +10,15 @@ from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.object cimport PyObject, PyTypeObject
 from cpython.ref cimport Py_INCREF, Py_XDECREF
 from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_New, PyTuple_SET_ITEM
-from libc.stdint cimport INT64_MIN, int64_t
+from libc.stdint cimport INT64_MIN, int64_t, uint64_t
 
+from tfops._native.cpp cimport DType
+from tfops._native.operand cimport Operand
 from tfops._native.readers cimport read_quickly
 from tfops._native.tables cimport Engine, engine_or_null
 from tfops._native.tensor cimport Tensor
+
+import threading
 
 from tfops.errors import OpError, ResourceExhaustedError
 
@@ -30,31 +34,15 @@ cdef extern from "Python.h":
     void tfops_enable_vectorcall(PyTypeObject* type, Py_ssize_t offset)
     Py_ssize_t PyVectorcall_NARGS(size_t count)
     object PyVectorcall_Call(function, arguments, keywords)
-    object PyObject_Vectorcall(function, PyObject** arguments, size_t count, PyObject* names)
-    PyObject** PySequence_Fast_ITEMS(sequence)
-
-
-cpdef enum FastRule:
-    NEVER  # Only the default is taken as it is.
-    ANY_TENSOR
-    FIXED_TENSOR  # Of the dtype `number`.
-    LIKE_ARGUMENT  # Literals take the dtype of the argument at position `number`.
-    TABLE_HANDLE
-    TABLE_KEYS  # Literals take the dtype from the table in the first argument.
-    TABLE_VALUES
-    EXACT_TYPE  # An instance of `exact_type`.
-    INTEGER  # An int64 of at least `number`.
 
 
 cdef class Converter:
     """How one kind of argument is converted. Subclasses add the fallback, `convert`."""
 
-    cdef FastRule rule
-    cdef int64_t number
-    cdef object exact_type
-
-    def __init__(self, FastRule rule=NEVER, int64_t number=INT64_MIN, exact_type=None):
-        self.rule, self.number, self.exact_type = rule, number, exact_type
+    def __init__(
+        self, FastRule rule=NEVER, int64_t number=INT64_MIN, exact_type=None, uint64_t dtypes=0
+    ):
+        self.rule, self.number, self.exact_type, self.dtypes = rule, number, exact_type, dtypes
 
     @cython.final
     cdef object convert_quickly(self, value, tuple arguments):
@@ -75,6 +63,10 @@ cdef class Converter:
             return None if tensor is None or <int>tensor.value.dtype() != self.number else tensor
         if self.rule == NEVER:
             return None
+        if self.rule >= OPERAND:
+            return self.convert_operand(value, arguments) if self.rule == OPERAND else (
+                self.convert_compound(value, arguments)
+            )
         if type(value) is Tensor:
             return value
         if self.rule == ANY_TENSOR:
@@ -88,26 +80,55 @@ cdef class Converter:
             value, <int>(engine.key_dtype() if self.rule == TABLE_KEYS else engine.value_dtype())
         )
 
+    @cython.final
+    cdef object convert_operand(self, value, tuple arguments):
+        cdef int wanted = 0
+        partner = arguments[self.number] if self.number >= 0 else None
+        if type(partner) is Tensor:
+            wanted = <int>(<Tensor>partner).value.dtype()
+        elif isinstance(partner, Operand):
+            wanted = partner.dtype._enum
+        if type(value) is not Tensor:
+            if isinstance(value, Operand):
+                value = None if isinstance(value, Tensor) else value._as_tensor()
+            elif wanted != 0 or self.number < 0:
+                is_real = wanted == <int>DType.kFloat32 or wanted == <int>DType.kFloat64
+                if is_real and type(value) is int and -0x1000000 <= value <= 0x1000000:
+                    value = float(value)
+                value = read_quickly(value, wanted)
+            if type(value) is not Tensor:
+                return None
+        cdef int found = <int>(<Tensor>value).value.dtype()
+        return value if (self.dtypes >> found) & 1 and wanted in (0, found) else None
+
+    @cython.final
+    cdef object convert_compound(self, value, tuple arguments):
+        if self.rule == IN_PYTHON:
+            try:
+                return self.convert(value, arguments)
+            except Exception:
+                return None
+        if type(value) is not list and type(value) is not tuple:
+            return None
+        for item in value:
+            if type(item) is not Tensor or (<Tensor>item).is_borrowed:
+                return None
+        return tuple(value)
+
 
 cdef class Op:
     """What an op's declaration says. Every tuple has one item per argument, `name` last."""
 
-    cdef readonly str name
-    cdef readonly tuple argument_names
-    cdef readonly tuple converters
-    cdef readonly tuple defaults  # Converted already, or REQUIRED.
-    cdef readonly object kernel  # None for an op that does not run eagerly.
-    cdef readonly object result_type  # The namedtuple for several outputs.
-    cdef readonly bint is_stateful
-    cdef Py_ssize_t kernel_arity
-
     def __init__(
-        self, name, argument_names, converters, defaults, kernel, kernel_arity, result_type,
-        is_stateful,
+        self, name, argument_names, converters, defaults, kernel, kernel_arity, result_type, *,
+        shape_rule, gradient_rules, call_rule, is_stateful, is_eager, calls_functions, runs_once,
     ):
         self.name, self.argument_names, self.converters = name, argument_names, converters
         self.defaults, self.kernel, self.kernel_arity = defaults, kernel, kernel_arity
-        self.result_type, self.is_stateful = result_type, is_stateful
+        self.result_type, self.shape_rule = result_type, shape_rule
+        self.gradient_rules, self.call_rule = gradient_rules, call_rule
+        self.is_stateful, self.is_eager = is_stateful, is_eager
+        self.calls_functions, self.runs_once = calls_functions, runs_once
 
     cdef Py_ssize_t position_of(self, keyword) except -1:
         cdef Py_ssize_t i
@@ -162,20 +183,56 @@ cdef inline void fill(tuple items, Py_ssize_t position, value) noexcept:
     PyTuple_SET_ITEM(items, position, value)
 
 
-cdef class Dispatcher:
-    """The hot part of the Context, which adds `_convert` (the fallback) and `_record`."""
+@cython.final
+cdef class ThreadState:
+    """What one thread is in the middle of. Change it through `Dispatcher._watch`."""
 
-    cdef public bint force_fallback
-    cdef public bint _is_recording
+    def __cinit__(self):
+        self.tapes = ()
+
+
+cdef class Dispatcher:
+    """The hot part of the Context, which adds `_convert` (the fallback) and `_notify`."""
+
+    def __cinit__(self):
+        self.threads = threading.local()
+
+    cpdef ThreadState _state(self):
+        try:
+            return <ThreadState>self.threads.state
+        except AttributeError:
+            self.threads.state = ThreadState()
+            return <ThreadState>self.threads.state
+
+    def _watch(self, tuple tapes not None, trace):
+        """Sets this thread's active tapes and the graph that it is tracing."""
+        cdef ThreadState state = self._state()
+        self.watching_threads -= len(state.tapes) > 0 or state.trace is not None
+        state.tapes, state.trace = tapes, trace
+        self.watching_threads += len(tapes) > 0 or trace is not None
+
+    @cython.final
+    cdef ThreadState watchers(self):
+        """The thread's state, or None if nobody watches its calls."""
+        if self.watching_threads == 0 and not self._has_callbacks:
+            return None
+        cdef ThreadState state = self._state()
+        return state if state.tapes or state.trace is not None or self._has_callbacks else None
 
     @cython.final
     cdef object execute(self, Op op, tuple arguments):
+        cdef ThreadState state = None
+        if self.watching_threads != 0 or self._has_callbacks:
+            state = self.watchers()
         try:
-            if self.force_fallback or op.kernel is None or not op.convert_quickly(arguments):
-                arguments = self._convert(op, arguments)
-            result = PyObject_Vectorcall(
-                op.kernel, PySequence_Fast_ITEMS(arguments), op.kernel_arity, NULL
-            )
+            if state is not None and state.trace is not None:
+                arguments, result = state.trace.add(op, arguments)
+            else:
+                if self.force_fallback or not op.is_eager or not op.convert_quickly(arguments):
+                    arguments = self._convert(op, arguments)
+                result = PyObject_Vectorcall(
+                    op.kernel, PySequence_Fast_ITEMS(arguments), op.kernel_arity, NULL
+                )
         except OpError as error:
             error._name_op(op.name)
             raise
@@ -183,9 +240,20 @@ cdef class Dispatcher:
             raise ResourceExhaustedError(None, op.name, f"{op.name}: out of memory") from error
         if op.result_type is not None:
             result = tuple.__new__(op.result_type, result)
-        if self._is_recording:
-            self._record(op, arguments, result)
+        if state is not None:
+            self.record(state, op, arguments, result)
         return result
+
+    @cython.final
+    cdef int record(self, ThreadState state, Op op, tuple arguments, result) except -1:
+        """The one place where a finished call is shown to those who watch."""
+        # Where an op ran functions, the tapes have seen the ops in them.
+        if state.trace is not None or not op.calls_functions:
+            for tape in state.tapes:
+                tape.record(op, arguments, result)
+        if self._has_callbacks and state.trace is None:
+            self._notify(op, arguments, result)
+        return 0
 
 
 @cython.final

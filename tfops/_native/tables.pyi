@@ -10,6 +10,10 @@ class Table:
     def key_dtype(self) -> DType: ...
     @property
     def value_dtype(self) -> DType: ...
+    @property
+    def key_shape(self) -> tuple[int, ...]: ...
+    @property
+    def value_shape(self) -> tuple[int, ...]: ...
 
 def new_static(key_dtype: DType, value_dtype: DType) -> Tensor: ...
 def new_mutable(
@@ -17,7 +21,7 @@ def new_mutable(
 ) -> Tensor: ...
 def new_dense(
     empty_key: Tensor,
-    deleted_key: Tensor,
+    deleted_key: Tensor | None,
     value_dtype: DType,
     value_shape: Sequence[int],
     bucket_count: int,

@@ -29,7 +29,7 @@ cdef extern from "lookup/mutable_table.h" namespace "tfops":
 cdef extern from "lookup/dense_table.h" namespace "tfops":
     cdef cppclass DenseTable(Engine):
         DenseTable(
-            const Value& empty_key, const Value& deleted_key, DType value_dtype,
+            const Value& empty_key, const Value* deleted_key, DType value_dtype,
             const Shape& value_shape, int64_t bucket_count, float max_load_factor
         ) except +raise_error
 
@@ -78,6 +78,14 @@ cdef class Table:
     def value_dtype(self):
         return BY_ENUM[<int>self.engine.get().value_dtype()]
 
+    @property
+    def key_shape(self):
+        return tuple(self.engine.get().key_shape())
+
+    @property
+    def value_shape(self):
+        return tuple(self.engine.get().value_shape())
+
     def __repr__(self):
         """Names everything in which two tables must agree to share a name."""
         key_shape = list(self.engine.get().key_shape()) or ""
@@ -114,16 +122,16 @@ def new_mutable(key_dtype, value_dtype, value_shape=()):
 
 def new_dense(
     Tensor empty_key not None,
-    Tensor deleted_key not None,
+    Tensor deleted_key,
     value_dtype,
     value_shape,
     int64_t bucket_count,
     float max_load_factor,
 ):
     cdef Shape shape = value_shape
+    cdef const Value* deleted = NULL if deleted_key is None else &deleted_key.value
     cdef Engine* engine = new DenseTable(
-        empty_key.value, deleted_key.value, number_of(value_dtype), shape, bucket_count,
-        max_load_factor,
+        empty_key.value, deleted, number_of(value_dtype), shape, bucket_count, max_load_factor
     )
     return handle_for(engine, "dense")
 

@@ -9,13 +9,15 @@ from cpython.ref cimport Py_INCREF, Py_XDECREF
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
-from tfops._native.cpp cimport DType, Shape, SizeOf, Value, string_view
+from tfops._native.cpp cimport DType, Shape, SizeOf, Value, equal_shapes, string_view
+from tfops._native.operand cimport Operand
 
 import operator
 
 import numpy as np
 
 from tfops._dtype import BY_ENUM
+from tfops._native.operand import methods
 from tfops._shape import known_shape
 from tfops.errors import _invalid_argument
 
@@ -30,9 +32,6 @@ cdef extern from "numpy/arrayobject.h":
 
 
 LOCAL_DEVICE = "/job:localhost/replica:0/task:0/device:CPU:0"
-
-# Methods that the layers above supply, by name.
-methods = {}
 
 cdef list dtypes = [BY_ENUM.get(number) for number in range(max(BY_ENUM) + 1)]
 cdef list array_dtypes = [None] * len(dtypes)
@@ -63,16 +62,15 @@ cdef inline bytes bytes_at(Value& value, int64_t index):
     return PyBytes_FromStringAndSize(text.data(), text.size())
 
 
-cdef class Tensor:
+cdef class Tensor(Operand):
     """An immutable array of one dtype. Make one with `constant` or `convert_to_tensor`."""
-
-    # NumPy then leaves `array == tensor` to us.
-    __array_priority__ = 100
 
     def __init__(self):
         raise TypeError("make a Tensor with tfops.constant or tfops.convert_to_tensor")
 
     cdef object view(self):
+        if type(self) is not Tensor:
+            return self.numpy()  # A traced tensor says why it has no elements.
         if self.value.dtype() == DType.kString:
             return self.to_array()
         cdef cnp.ndarray array = new_array(self.value, self.value.bytes())
@@ -153,15 +151,6 @@ cdef class Tensor:
             raise TypeError("cannot iterate over a scalar tensor")
         return map(self.__getitem__, range(len(self)))
 
-    def __getitem__(self, key):
-        return methods["getitem"](self, key)
-
-    def __eq__(self, other):
-        return methods["equal"](self, other)
-
-    def __ne__(self, other):
-        return methods["not_equal"](self, other)
-
     def __bool__(self):
         if self.value.size() != 1:
             raise ValueError(f"the truth value of a tensor of shape {self.shape} is ambiguous")
@@ -209,6 +198,13 @@ cdef class Tensor:
         return methods["reduce"](self)
 
 
+cdef class Placeholder(Tensor):
+    """The base of traced tensors. A kernel that met one would refuse it, as a handle to nothing."""
+
+    def __cinit__(self):
+        self.value = Value.Borrow(DType.kResource, Shape(), NULL)
+
+
 cdef str text(Tensor tensor, render):
     if tensor.value.dtype() == DType.kResource:
         return repr(tensor.owner)
@@ -216,11 +212,16 @@ cdef str text(Tensor tensor, render):
     return "\n" + rendered if "\n" in rendered else rendered
 
 
-cdef Tensor new_handle(resource):
+cpdef Tensor new_handle(resource):
     cdef Tensor handle = new_tensor()
     handle.value = Value.Borrow(DType.kResource, Shape(), NULL)
     handle.owner = resource
     return handle
+
+
+def resource_of(Tensor handle not None):
+    """What a handle refers to, or None for another tensor."""
+    return handle.owner if handle.value.dtype() == DType.kResource else None
 
 
 cdef Tensor borrow_array(array, DType dtype):
@@ -248,3 +249,20 @@ cpdef Tensor owned(Tensor tensor):
 def array_view(Tensor tensor not None):
     """A read-only view of the elements. Strings are copied to `bytes` objects."""
     return tensor.view()
+
+
+def alias(Tensor tensor not None):
+    """The same elements in a new object, which a tape tells from the old. A handle stays itself."""
+    if tensor.is_borrowed or tensor.value.dtype() == DType.kResource:
+        return owned(tensor)
+    cdef Tensor twin = new_tensor()
+    twin.value = tensor.value.View(tensor.value.shape(), 0)
+    twin.owner = tensor.owner if type(tensor.owner) is Tensor else tensor
+    return twin
+
+
+def same_shape(Tensor left not None, Tensor right not None):
+    """Whether the shapes are certain to be equal."""
+    if type(left) is Tensor and type(right) is Tensor:
+        return equal_shapes(left.value.shape(), right.value.shape())
+    return left is right or (left.shape.is_fully_defined() and left.shape == right.shape)

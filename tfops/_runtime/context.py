@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from tfops._native.dispatch import REQUIRED, Dispatcher, Op
+from tfops._native.plan import map_tensors
 from tfops._native.tensor import Tensor, owned
 from tfops._runtime import devices
 from tfops.errors import InvalidArgumentError, _invalid_argument
@@ -15,13 +16,13 @@ class OpCall(NamedTuple):
     """One finished call, as an op callback sees it."""
 
     op_type: str
-    inputs: dict[str, Tensor]
+    inputs: dict[str, Any]  # A tensor each, or a tuple of them.
     attrs: dict[str, Any]
     outputs: tuple[Tensor, ...]
     name: str | None
 
 
-class _ThreadState(threading.local):
+class _ThreadScopes(threading.local):
     device_name = ""
     in_callback = False
 
@@ -34,6 +35,11 @@ def _explain(error: Exception, op: Op, argument: str) -> Exception:
     return cls(f"{op.name}: `{argument}`: {error}")
 
 
+def with_elements(tensor: Any) -> Any:
+    """The tensor itself. A traced one is computed if it can be, and is otherwise an error."""
+    return tensor if type(tensor) is Tensor else tensor._evaluate()
+
+
 class Context(Dispatcher):
     """Runs every op. There is one per process: see `context()`.
 
@@ -41,12 +47,15 @@ class Context(Dispatcher):
     """
 
     def __init__(self) -> None:
-        self._thread = _ThreadState()
+        self._thread = _ThreadScopes()
         self._callbacks: list[Callable[[OpCall], object]] = []
         self._named_tables: dict[tuple[bytes, bytes], Tensor] = {}
+        # Runs a graph in another task, for RemoteCall: (device, graph, inputs) to its outputs.
+        self._call_in_task: Callable[[devices.Device, Any, list[Tensor]], list[Tensor]] | None
+        self._call_in_task = None
 
     def executing_eagerly(self) -> bool:
-        return True
+        return self._state().trace is None
 
     @property
     def device_name(self) -> str:
@@ -69,18 +78,22 @@ class Context(Dispatcher):
         if not callable(callback):
             raise TypeError(f"an op callback must be callable, but is {callback!r}")
         self._callbacks.append(callback)
-        self._is_recording = True
+        self._has_callbacks = True
 
     def remove_op_callback(self, callback: Callable[[OpCall], object]) -> None:
         if callback not in self._callbacks:
             raise KeyError(f"{callback!r} is not an op callback")
         self._callbacks.remove(callback)
-        self._is_recording = bool(self._callbacks)
+        self._has_callbacks = bool(self._callbacks)
 
     def _convert(self, op: Op, given: tuple[Any, ...]) -> tuple[Any, ...]:
         """The fallback."""
-        if op.kernel is None:
+        if not op.is_eager:
             raise RuntimeError(f"{op.name} does not support eager execution; use {op.name}V2")
+        arguments: tuple[Any, ...] = map_tensors(with_elements, self._convert_each(op, given))
+        return arguments
+
+    def _convert_each(self, op: Op, given: tuple[Any, ...]) -> tuple[Any, ...]:
         arguments = list(given)
         for position, (converter, default) in enumerate(
             zip(op.converters, op.defaults, strict=True)
@@ -94,14 +107,13 @@ class Context(Dispatcher):
                 raise _explain(error, op, op.argument_names[position]) from None
         return tuple(arguments)
 
-    def _record(self, op: Op, arguments: tuple[Any, ...], result: Any) -> None:
-        """The one place where a finished call is shown to those who watch."""
+    def _notify(self, op: Op, arguments: tuple[Any, ...], result: Any) -> None:
         if self._thread.in_callback:
             return
         inputs, attrs = {}, {}
         for name, converter, value in zip(op.argument_names, op.converters, arguments, strict=True):
             if converter.is_input:
-                inputs[name] = owned(value)
+                inputs[name] = map_tensors(owned, value)
             else:
                 attrs[name] = value
         outputs = () if result is None else (result,) if isinstance(result, Tensor) else (*result,)

@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 
 from tfops._dtype import DType, DTypeLike, as_dtype, of_array_dtype, string
 from tfops._native import elements
+from tfops._native.operand import Operand, methods
 from tfops._native.readers import adopt_array, from_array
 from tfops._native.tensor import Tensor, array_view, owned
 from tfops._runtime.casting import cast_numbers
 from tfops._runtime.columns import read_foreign
-from tfops._runtime.literals import Literals
+from tfops._runtime.literals import Literals, NeedsStacking
 from tfops._shape import ShapeLike, TensorShape
 
 # Tensors, arrays, scalars, nested lists, and whatever offers the Arrow, DLPack or array protocol.
@@ -30,26 +31,37 @@ def _read_typed(value: TensorLike) -> Tensor | None:
     """Returns None for a literal, which has no dtype yet."""
     if isinstance(value, Tensor):
         return value
+    if isinstance(value, Operand):
+        return value._as_tensor()
     if isinstance(value, list | tuple | str | bytes):
         return None
     found = np.asarray(value) if isinstance(value, np.generic) else read_foreign(value)
     return _read_array(found) if isinstance(found, np.ndarray) else found
 
 
+def _read(value: TensorLike) -> Tensor | Literals:
+    tensor = _read_typed(value)
+    try:
+        return Literals(value) if tensor is None else tensor
+    except NeedsStacking:
+        stacked: Tensor = methods["stack"](list(value))
+        return stacked
+
+
 def to_tensor(value: TensorLike, hint: DType | None = None) -> Tensor:
     """Literals take the hint where they fit it. The result may borrow from `value`."""
-    tensor = _read_typed(value)
-    return Literals(value).with_hint(hint) if tensor is None else tensor
+    found = _read(value)
+    return found.with_hint(hint) if isinstance(found, Literals) else found
 
 
 def to_dtype(value: TensorLike, dtype: DType) -> Tensor:
     """Casts anything but a Tensor to `dtype`. The result may borrow from `value`."""
-    tensor = _read_typed(value)
-    if tensor is None:
-        return Literals(value).as_dtype(dtype)
+    tensor = _read(value)
+    if isinstance(tensor, Literals):
+        return tensor.as_dtype(dtype)
     if tensor.dtype is dtype:
         return tensor
-    if tensor is value:
+    if isinstance(value, Operand | list | tuple):
         raise ValueError(f"expected a tensor of {dtype.name}, but it is {tensor.dtype.name}")
     if tensor.shape.num_elements() == 0 and dtype.is_numpy_compatible:
         return adopt_array(np.empty(tensor.shape.as_list(), dtype._array_dtype), dtype)
@@ -87,12 +99,16 @@ def constant(
     name: str | None = "Const",
 ) -> Tensor:
     """Returns a Tensor with a copy of `value`, reshaped to or repeated over `shape` if given."""
-    if isinstance(value, Tensor) and dtype is not None and value.dtype is not as_dtype(dtype):
+    if isinstance(value, Operand) and dtype is not None and value.dtype is not as_dtype(dtype):
         raise TypeError(f"a tensor of {value.dtype.name} cannot become {as_dtype(dtype).name}")
     tensor = convert_to_tensor(value, dtype)
     if shape is None:
         return tensor
     lengths = TensorShape(shape).as_list()
+    if isinstance(value, Operand) or type(tensor) is not Tensor:
+        is_repeated = tensor.shape.num_elements() == 1
+        tensor = methods["reshape"](tensor, [] if is_repeated else lengths)
+        return methods["broadcast_to"](tensor, lengths) if is_repeated else tensor
     if None not in lengths and math.prod(lengths) == tensor.shape.num_elements():
         return elements.reshape(tensor, lengths)
     if None in lengths or tensor.shape.num_elements() != 1:

@@ -13,16 +13,18 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from tfops._dtype import DType, as_dtype, resource
+from tfops._dtype import BY_ENUM, DType, as_dtype, resource
 from tfops._native import tables
 from tfops._native.dispatch import Converter, FastRule
-from tfops._native.tensor import Tensor
+from tfops._native.operand import Operand
+from tfops._native.tensor import Tensor, owned
 from tfops._runtime.conversion import to_dtype, to_tensor
+from tfops._runtime.spec import contents_of
 from tfops._shape import TensorShape
 from tfops.errors import _invalid_argument
 
 
-def _wrong_type(wanted: str, value: Any) -> TypeError:
+def wrong_type(wanted: str, value: Any) -> TypeError:
     return TypeError(f"expected {wanted}, but got {reprlib.repr(value)}")
 
 
@@ -67,13 +69,80 @@ class InputLike(AnyInput):
         return to_tensor(value, to_tensor(arguments[self.position]).dtype)
 
 
+class InputIn(AnyInput):
+    """An input of certain kinds of dtype, and of the same dtype as the input at `partner`.
+
+    The kinds are NumPy's letters, with "S" for string and "*" for any dtype that has elements. A
+    value that is not a tensor is cast to the dtype of its partner.
+    """
+
+    def __init__(self, kinds: str, partner: int = -1) -> None:
+        self.dtypes = [each for each in BY_ENUM.values() if _is_of_kind(each, kinds)]
+        bits = sum(1 << each.as_datatype_enum for each in self.dtypes)
+        Argument.__init__(self, FastRule.OPERAND, partner, dtypes=bits)
+        self.kinds, self.partner = kinds, partner
+
+    def convert(self, value: Any, arguments: Sequence[Any]) -> Tensor:
+        other = arguments[self.partner] if self.partner >= 0 else None
+        if isinstance(value, Operand) or other is None:
+            tensor = to_tensor(value)
+        elif isinstance(other, Operand):
+            tensor = to_dtype(value, other.dtype)
+        else:
+            tensor = to_tensor(value, to_tensor(other).dtype)
+        if isinstance(other, Operand) and tensor.dtype is not other.dtype:
+            raise _invalid_argument(
+                f"is {tensor.dtype.name}, but the other operand is {other.dtype.name}; "
+                "use tfops.cast"
+            )
+        if not _is_of_kind(tensor.dtype, self.kinds):
+            wanted = " or ".join(_KIND_NAMES[kind] for kind in self.kinds)
+            raise _invalid_argument(f"expected {wanted}, but got {tensor.dtype.name}")
+        return tensor
+
+
+_KIND_NAMES = {
+    "b": "bools",
+    "i": "signed integers",
+    "u": "unsigned integers",
+    "f": "floats",
+    "c": "complex numbers",
+    "S": "strings",
+    "*": "a tensor with elements",
+}
+
+
+def _is_of_kind(dtype: DType, kinds: str) -> bool:
+    if kinds == "*" or dtype._kind == "O":
+        return dtype.is_numpy_compatible and ("*" in kinds or "S" in kinds)
+    return dtype._kind in kinds and (dtype.is_numeric or dtype.is_bool)
+
+
+class ListOf(Argument):
+    """A list of values of one kind, which the kernel gets as a tuple."""
+
+    def __init__(self, item: Argument, rule: FastRule = FastRule.IN_PYTHON) -> None:
+        super().__init__(rule)
+        self.item, self.is_input = item, item.is_input
+        self.annotation = f"Sequence[{item.annotation}]"
+
+    def convert(self, value: Any, arguments: Sequence[Any]) -> tuple[Any, ...]:
+        if not isinstance(value, list | tuple):
+            raise wrong_type("a list", value)
+        items = [self.item.convert(each, arguments) for each in value]
+        return tuple(map(owned, items) if self.is_input else items)
+
+
 class _TableHandle(AnyInput):
     annotation = "Tensor"
 
     def convert(self, value: Any, arguments: Sequence[Any]) -> Tensor:
         if not isinstance(value, Tensor):
-            raise _wrong_type(f"a tensor of dtype {resource.name}", value)
-        tables.table_of(value)
+            raise wrong_type(f"a tensor of dtype {resource.name}", value)
+        if type(value) is Tensor:
+            tables.table_of(value)
+        elif value.dtype is not resource:
+            raise wrong_type(f"a tensor of dtype {resource.name}", value)
         return value
 
 
@@ -83,8 +152,9 @@ class _TableColumn(AnyInput):
         self.is_key = rule == FastRule.TABLE_KEYS
 
     def convert(self, value: Any, arguments: Sequence[Any]) -> Tensor:
-        table = tables.table_of(arguments[0])
-        return to_tensor(value, table.key_dtype if self.is_key else table.value_dtype)
+        entry = contents_of(arguments[0])
+        column = entry and (entry.key if self.is_key else entry.value)
+        return to_tensor(value, column and column.dtype)
 
 
 class _Filename(AnyInput):
@@ -104,7 +174,7 @@ class _Bool(Argument):
 
     def convert(self, value: Any, arguments: Sequence[Any]) -> bool:
         if not isinstance(value, bool | np.bool_):
-            raise _wrong_type("a bool", value)
+            raise wrong_type("a bool", value)
         return bool(value)
 
 
@@ -123,7 +193,7 @@ class AtLeast(Argument):
         try:
             number = int(operator.index(value))
         except TypeError:
-            raise _wrong_type("an integer", value) from None
+            raise wrong_type("an integer", value) from None
         if not -(2**63) <= number < 2**63:
             raise ValueError(f"{reprlib.repr(number)} is out of range for int64")
         if number < self.minimum:
@@ -136,7 +206,7 @@ class _Float(Argument):
 
     def convert(self, value: Any, arguments: Sequence[Any]) -> float:
         if not isinstance(value, numbers.Real):
-            raise _wrong_type("a number", value)
+            raise wrong_type("a number", value)
         return float(value)
 
 
@@ -145,17 +215,22 @@ class _Bytes(Argument):
 
     def convert(self, value: Any, arguments: Sequence[Any]) -> bytes:
         if not isinstance(value, str | bytes):
-            raise _wrong_type("a string", value)
+            raise wrong_type("a string", value)
         return value.encode() if isinstance(value, str) else bytes(value)
 
 
-class _KnownShape(Argument):
+class _Shape(Argument):
     annotation = "ShapeLike"
 
-    def convert(self, value: Any, arguments: Sequence[Any]) -> tuple[int, ...]:
+    def convert(self, value: Any, arguments: Sequence[Any]) -> tuple[int | None, ...] | None:
         if isinstance(value, list | tuple):
             value = [None if type(length) is int and length == -1 else length for length in value]
-        shape = TensorShape(value)
+        return TensorShape(value)._dims
+
+
+class _KnownShape(_Shape):
+    def convert(self, value: Any, arguments: Sequence[Any]) -> tuple[int, ...]:
+        shape = TensorShape(super().convert(value, arguments))
         if not shape.is_fully_defined():
             raise _invalid_argument(f"expected a fully known shape, but got {shape}")
         return tuple(shape)
@@ -166,7 +241,7 @@ class _Name(Argument):
 
     def convert(self, value: Any, arguments: Sequence[Any]) -> str | None:
         if not isinstance(value, str | None):
-            raise _wrong_type("a string", value)
+            raise wrong_type("a string", value)
         return value
 
 
@@ -175,6 +250,7 @@ def _exactly(cls: type) -> dict[str, Any]:
 
 
 Input = Annotated[Tensor, AnyInput()]
+Inputs = Annotated[Sequence[Tensor], ListOf(AnyInput(), FastRule.TENSOR_LIST)]
 TableHandle = Annotated[Tensor, _TableHandle(FastRule.TABLE_HANDLE)]
 TableKeys = Annotated[Tensor, _TableColumn(FastRule.TABLE_KEYS)]
 TableValues = Annotated[Tensor, _TableColumn(FastRule.TABLE_VALUES)]
@@ -186,4 +262,9 @@ Int = Annotated[int, AtLeast(-(2**63))]
 Float = Annotated[float, _Float(**_exactly(float))]
 Bytes = Annotated[Any, _Bytes(**_exactly(bytes))]
 KnownShape = Annotated[Sequence[int], _KnownShape()]
+Shape = Annotated[Any, _Shape()]
+Types = Annotated[Sequence[DType], ListOf(_DType())]
+Ints = Annotated[Sequence[int], ListOf(AtLeast(-(2**63)))]
+BytesList = Annotated[Sequence[bytes], ListOf(_Bytes())]
+Shapes = Annotated[Sequence[Any], ListOf(_Shape())]
 Name = Annotated[str | None, _Name(**_exactly(str))]

@@ -1,21 +1,55 @@
-"""Device names."""
+"""Device names, and this process's logical devices."""
 
 import re
+from typing import NamedTuple
 
 from tfops._native.tensor import LOCAL_DEVICE
 from tfops.errors import _invalid_argument
 
 _SPEC = (
-    r"(?:/job:(?P<job>[A-Za-z]\w*))?(?:/replica:(?P<replica>\d+))?(?:/task:(?P<task>\d+))?"
-    r"(?:/(?:device:[A-Za-z]\w*(?::(?:\d+|\*))?|(?i:[cgt]pu)(?::(?:\d+|\*))?))?"
+    r"(?:/job:(?P<job>[A-Za-z]\w*))?(?:/replica:(?P<replica>\d{1,9}))?(?:/task:(?P<task>\d{1,9}))?"
+    r"(?:/(?:device:(?P<kind>[A-Za-z]\w*)|(?P<short>(?i:[cgt]pu)))(?::(?:(?P<index>\d{1,9})|\*))?)?"
 )
 
+# None until it is configured, which means one.
+logical_cpu_count: int | None = None
 
-def place(name: str) -> str:
-    """The device on which ops run when `name` is asked for. Every local name means the CPU."""
+
+class Device(NamedTuple):
+    """A name, with the parts that it leaves out filled in."""
+
+    job: str
+    replica: int
+    task: int
+    kind: str
+    number: int
+
+    def __str__(self) -> str:
+        task = f"/job:{self.job}/replica:{self.replica}/task:{self.task}"
+        return f"{task}/device:{self.kind}:{self.number}"
+
+    @property
+    def is_in_this_task(self) -> bool:
+        return self[:3] == ("localhost", 0, 0)
+
+    @property
+    def exists_here(self) -> bool:
+        is_cpu = self.kind == "CPU" and self.number < (logical_cpu_count or 1)
+        return self.is_in_this_task and is_cpu
+
+
+def parse(name: str) -> Device:
     spec = re.fullmatch(_SPEC, "/" + name.lstrip("/") if name.strip("/") else "", re.ASCII)
     if spec is None:
         raise ValueError(f"{name!r} is not a device name, as '/cpu:0' or {LOCAL_DEVICE!r} is")
-    if spec["job"] not in (None, "localhost") or int(spec["replica"] or 0) + int(spec["task"] or 0):
+    replica, task, index = (int(spec[part] or 0) for part in ("replica", "task", "index"))
+    kind = (spec["kind"] or spec["short"] or "CPU").upper()
+    return Device(spec["job"] or "localhost", replica, task, kind, index)
+
+
+def place(name: str) -> str:
+    """The device on which ops run when `name` is asked for. One that we lack means CPU:0."""
+    device = parse(name)
+    if not device.is_in_this_task:
         raise _invalid_argument(f"there is no device {name!r}; this process has {LOCAL_DEVICE}")
-    return LOCAL_DEVICE
+    return str(device) if device.exists_here else LOCAL_DEVICE

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from tfops import _dtype
 from tfops._dtype import DType
+from tfops._native.operand import Operand
 from tfops._native.readers import adopt_array, read_texts
 from tfops._native.tensor import Tensor, array_view
 from tfops._runtime.casting import cast_numbers, keeps_values
@@ -40,7 +41,7 @@ def _classify(cls: type) -> _Kind:
     if issubclass(cls, np.generic):
         dtype = _dtype.of_array_dtype(np.dtype(cls))
         return "other" if dtype is None else "float" if dtype.is_floating else "int"
-    return "array" if hasattr(cls, "__array__") else "other"
+    return "array" if hasattr(cls, "__array__") or issubclass(cls, Operand) else "other"
 
 
 kind_of: Callable[[type], _Kind] = functools.lru_cache(maxsize=256)(_classify)
@@ -56,6 +57,10 @@ def _check_extent(value: Any) -> None:
         value = value[0]
     if math.prod(lengths) > MAX_ELEMENTS:
         raise ValueError(f"the value has shape {lengths}, over the limit of 2**31 elements")
+
+
+class NeedsStacking(Exception):
+    """A sequence holds a tensor that may be traced or have a gradient, so an op must join it."""
 
 
 class Literals:
@@ -85,7 +90,9 @@ class Literals:
     def _open_array(self, item: Any) -> Any:
         if kind_of(type(item)) != "array":
             return item
-        if isinstance(item, Tensor):
+        if isinstance(item, Operand):
+            if type(item) is not Tensor or item.dtype.is_floating or item.dtype.is_complex:
+                raise NeedsStacking
             self._tensor_dtype = self._tensor_dtype or item.dtype
             item = array_view(item)
         array = np.asarray(item)

@@ -5,21 +5,43 @@ import inspect
 import keyword
 import re
 import typing
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, TypeAlias
 
 from tfops._native.dispatch import REQUIRED, Op, OpFunction
+from tfops._native.tape import Call
 from tfops._runtime.context import context
 from tfops._runtime.converters import Argument, Name
 
+ShapeRule: TypeAlias = Callable[[Call], Any]
+GradientRule: TypeAlias = Callable[[Call, Any], Any]
+CallRule: TypeAlias = Callable[[Call, list[Any], list[int]], list[Any]]
+
+NO_GRADIENT: Mapping[str, GradientRule] = {}
+
+
+class Declaration(NamedTuple):
+    """What `op` was told."""
+
+    signature: inspect.Signature
+    doc: str | None
+    kernel: Callable[..., Any]
+    outputs: tuple[str, ...]
+    shape: ShapeRule | None
+    gradients: Mapping[str, GradientRule] | CallRule | None
+    stateful: bool
+    eager: bool
+    calls_functions: bool
+    once_per_node: bool
+
 
 class Declared(NamedTuple):
-    raw: OpFunction  # CamelCase, keywords only.
+    raw: OpFunction | None  # CamelCase, keywords only. A private op has none.
     positional: OpFunction  # snake_case.
-    returns: Any  # The declaration's return annotation.
+    declaration: Declaration
 
 
-# By CamelCase name. Ops whose names start with an underscore are private.
+# By CamelCase name, without the leading underscore that makes an op private.
 declared: dict[str, Declared] = {}
 
 _NAME = inspect.Parameter(
@@ -50,14 +72,12 @@ def _function(
     return function
 
 
-def _declare(
-    name: str,
-    signature: inspect.Signature,
-    doc: str | None,
-    kernel: Callable[..., Any] | None,
-    outputs: tuple[str, ...],
-    stateful: bool,
-) -> OpFunction:
+def _no_outputs(call: Call) -> None:
+    return None
+
+
+def _declare(given_name: str, declaration: Declaration) -> OpFunction:
+    name, signature = given_name.removeprefix("_"), declaration.signature
     parameters = list(signature.parameters.values())
     kernel_arity = len(parameters)
     if "name" not in signature.parameters:
@@ -67,48 +87,82 @@ def _declare(
         REQUIRED if each.default is each.empty else converter.convert(each.default, ())
         for each, converter in zip(parameters, converters, strict=True)
     )
-    result_type = collections.namedtuple(name, outputs, module=__name__) if outputs else None
+    outputs, shape, rules = declaration.outputs, declaration.shape, declaration.gradients
+    if signature.return_annotation is None:
+        shape, rules = shape or _no_outputs, NO_GRADIENT
     names = tuple(each.name for each in parameters)
-    op = Op(name, names, tuple(converters), defaults, kernel, kernel_arity, result_type, stateful)
-    declared[name] = Declared(
-        _function(op, parameters, doc, raw=True),
-        _function(op, parameters, doc, raw=False),
-        signature.return_annotation,
+    if name in declared or (isinstance(rules, Mapping) and not rules.keys() <= set(names)):
+        raise ValueError(f"{name} is declared twice, or has a gradient for an unknown argument")
+    op = Op(
+        name,
+        names,
+        tuple(converters),
+        defaults,
+        declaration.kernel,
+        kernel_arity,
+        collections.namedtuple(name, outputs, module=__name__) if outputs else None,
+        shape_rule=shape,
+        gradient_rules=tuple(map(rules.get, names)) if isinstance(rules, Mapping) else None,
+        call_rule=None if isinstance(rules, Mapping) else rules,
+        is_stateful=declaration.stateful,
+        is_eager=declaration.eager,
+        calls_functions=declaration.calls_functions,
+        runs_once=declaration.once_per_node,
     )
-    return declared[name].positional
+    raw = _function(op, parameters, declaration.doc, raw=True) if name == given_name else None
+    positional = _function(op, parameters, declaration.doc, raw=False)
+    declared[name] = Declared(raw, positional, declaration)
+    return positional
 
 
 def op(
     *,
     kernel: Callable[..., Any] | None = None,
     outputs: tuple[str, ...] = (),
+    shape: ShapeRule | None = None,
+    gradients: Mapping[str, GradientRule] | CallRule | None = None,
     stateful: bool = False,
     eager: bool = True,
-    v1_name: str | None = None,
+    calls_functions: bool = False,
+    once_per_node: bool = False,
 ) -> Callable[[Callable[..., Any]], OpFunction]:
     """Declares an op by a function with its name, and returns the op's positional form.
 
     Each parameter is annotated with a kind from `converters`; `name=None` is added unless listed.
+    A name that starts with an underscore keeps the op out of `raw_ops` and `ops`. Each rule gets a
+    `call`, whose attributes are the arguments. An op that returns None needs no rules.
 
     Args:
         kernel: Called with the converted arguments in order. The default is the function itself.
         outputs: The field names of the result, for an op with several outputs.
+        shape: For tracing: returns the TensorSpec of the output, or a list of them. The dtypes
+            must be the kernel's, and whatever it says of the shapes must be certain.
+        gradients: By input, a `rule(call, upstream)` written with ops, or NO_GRADIENT. `upstream`
+            is a list for several outputs, with None for those that have no gradient. Or one
+            `rule(call, upstreams, wanted)` for the tensors at those places in `tensors_in`.
         stateful: Whether the op reads or changes anything but its arguments.
         eager: False for an op that runs only in graphs.
-        v1_name: Also declares an op of this name and signature that runs only in graphs.
+        calls_functions: The kernel runs other ops, and eager tapes record those in its place.
+        once_per_node: A graph keeps the node's first result.
     """
 
     def decorate(function: Callable[..., Any]) -> OpFunction:
-        name, signature = function.__name__, inspect.signature(function)
-        if v1_name is not None:
-            doc = f"The form of {name} for graphs. Called eagerly, it raises RuntimeError."
-            _declare(v1_name, signature, doc, None, outputs, stateful)
-        runs = (kernel or function) if eager else None
-        return _declare(name, signature, function.__doc__, runs, outputs, stateful)
+        described = inspect.signature(function), function.__doc__, kernel or function, outputs
+        flags = stateful, eager, calls_functions, once_per_node
+        return _declare(function.__name__, Declaration(*described, shape, gradients, *flags))
 
     return decorate
 
 
+def declaration_of(function: OpFunction) -> Declaration:
+    return declared[function._op.name].declaration
+
+
+def twin(original: OpFunction, name: str, **changes: Any) -> OpFunction:
+    """Declares another op like this one, but for the given fields of its Declaration."""
+    return _declare(name, declaration_of(original)._replace(**changes))
+
+
 def public_functions(*, raw: bool) -> dict[str, OpFunction]:
-    chosen = (each.raw if raw else each.positional for each in declared.values())
-    return {each.__name__: each for each in chosen if not each._op.name.startswith("_")}
+    chosen = (each.raw if raw else each.positional for each in declared.values() if each.raw)
+    return {each.__name__: each for each in chosen}

@@ -1,5 +1,23 @@
 """Settings of the process."""
 
 from tfops.config import threading
+from tfops.config._devices import (
+    LogicalDevice,
+    LogicalDeviceConfiguration,
+    PhysicalDevice,
+    get_logical_device_configuration,
+    list_logical_devices,
+    list_physical_devices,
+    set_logical_device_configuration,
+)
 
-__all__ = ["threading"]
+__all__ = [
+    "LogicalDevice",
+    "LogicalDeviceConfiguration",
+    "PhysicalDevice",
+    "get_logical_device_configuration",
+    "list_logical_devices",
+    "list_physical_devices",
+    "set_logical_device_configuration",
+    "threading",
+]

@@ -1,13 +1,30 @@
 """The ops on a table that exists. Each applies whole or, if it fails, not at all."""
 
+from tfops._dtype import int64
 from tfops._native import tables
+from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
 from tfops._runtime.converters import TableHandle, TableKeys, TableValues, Type
-from tfops._runtime.registry import op
+from tfops._runtime.registry import NO_GRADIENT, op
+from tfops._runtime.spec import TensorSpec, contents_of
 from tfops.errors import _invalid_argument
 
 
-@op(kernel=tables.find, stateful=True, v1_name="LookupTableFind")
+def _found_spec(call: Call) -> TensorSpec:
+    entry, shape = contents_of(call.table_handle), None
+    if entry is not None and entry.key is not None and entry.key.shape.rank is not None:
+        # A dense table's key may be a vector.
+        shape = (call.keys.shape[:-1] if entry.key.shape.rank else call.keys.shape)
+        shape += entry.value.shape
+    return TensorSpec(shape, call.default_value.dtype)
+
+
+def _exported_specs(call: Call) -> list[TensorSpec]:
+    """Not even the ranks are known, since a dense table exports matrices."""
+    return [TensorSpec(None, call.Tkeys), TensorSpec(None, call.Tvalues)]
+
+
+@op(kernel=tables.find, shape=_found_spec, gradients=NO_GRADIENT, stateful=True)
 def LookupTableFindV2(
     table_handle: TableHandle, keys: TableKeys, default_value: TableValues
 ) -> Tensor:
@@ -17,7 +34,7 @@ def LookupTableFindV2(
     """
 
 
-@op(kernel=tables.insert, stateful=True, v1_name="LookupTableInsert")
+@op(kernel=tables.insert, stateful=True)
 def LookupTableInsertV2(table_handle: TableHandle, keys: TableKeys, values: TableValues) -> None:
     """Adds or replaces entries of a mutable table. Of several equal keys, the last wins."""
 
@@ -27,22 +44,22 @@ def LookupTableRemoveV2(table_handle: TableHandle, keys: TableKeys) -> None:
     """Removes those of the keys that a mutable table holds."""
 
 
-@op(kernel=tables.size, stateful=True, v1_name="LookupTableSize")
+@op(kernel=tables.size, shape=lambda call: TensorSpec((), int64), gradients=NO_GRADIENT, stateful=True)
 def LookupTableSizeV2(table_handle: TableHandle) -> Tensor:
     """Returns the number of entries, as an int64 scalar."""
 
 
-@op(kernel=tables.initialize, stateful=True, v1_name="InitializeTable")
+@op(kernel=tables.initialize, stateful=True)
 def InitializeTableV2(table_handle: TableHandle, keys: TableKeys, values: TableValues) -> None:
     """Fills a static table from two vectors. Doing so again is an error unless they are equal."""
 
 
-@op(kernel=tables.import_entries, stateful=True, v1_name="LookupTableImport")
+@op(kernel=tables.import_entries, stateful=True)
 def LookupTableImportV2(table_handle: TableHandle, keys: TableKeys, values: TableValues) -> None:
     """Replaces a mutable table's entries, or initializes a static table, from an export."""
 
 
-@op(outputs=("keys", "values"), stateful=True, v1_name="LookupTableExport")
+@op(outputs=("keys", "values"), shape=_exported_specs, gradients=NO_GRADIENT, stateful=True)
 def LookupTableExportV2(
     table_handle: TableHandle, Tkeys: Type, Tvalues: Type
 ) -> tuple[Tensor, Tensor]:

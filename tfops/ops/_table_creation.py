@@ -1,5 +1,6 @@
 """The ops that make a table, or find the one that has a name."""
 
+import functools
 import re
 from collections.abc import Sequence
 from typing import Annotated, Any
@@ -7,6 +8,7 @@ from typing import Annotated, Any
 from tfops._dtype import DType
 from tfops._native import tables
 from tfops._native.dispatch import FastRule
+from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
 from tfops._runtime.context import context
 from tfops._runtime.conversion import to_tensor
@@ -22,7 +24,8 @@ from tfops._runtime.converters import (
     Name,
     Type,
 )
-from tfops._runtime.registry import op
+from tfops._runtime.registry import NO_GRADIENT, op
+from tfops._runtime.spec import Contents, TensorSpec, handle_spec
 from tfops.errors import _invalid_argument
 
 
@@ -41,7 +44,26 @@ EmptyKey = Annotated[Tensor, _EmptyKey(FastRule.NEVER)]
 DeletedKey = Annotated[Tensor, InputLike(0)]
 
 
-def _share(
+def new_table_spec(call: Call) -> TensorSpec:
+    if hasattr(call, "empty_key"):
+        key = TensorSpec.from_tensor(call.empty_key)
+    else:
+        key = TensorSpec((), call.key_dtype)
+    return handle_spec(Contents(key, TensorSpec(getattr(call, "value_shape", ()), call.value_dtype)))
+
+
+_table_op = functools.partial(op, shape=new_table_spec, gradients=NO_GRADIENT, stateful=True)
+# In a graph, a table with no name belongs to its node.
+_shared_table_op = _table_op(once_per_node=True)
+
+
+def name_to_share(shared_name: bytes, by_node: bool, node_name: str | None) -> bytes:
+    if not shared_name and by_node and node_name:
+        return node_name.encode("utf-8", "surrogatepass")
+    return shared_name
+
+
+def share(
     handle: Tensor, container: bytes, shared_name: bytes, by_node: bool, node_name: str | None
 ) -> Tensor:
     """Returns the table that has this name already, and otherwise gives the name to `handle`."""
@@ -52,8 +74,7 @@ def _share(
         )
     if shared_name.startswith(b"_"):
         raise _invalid_argument(f"`shared_name` must not start with '_', but is {shared_name!r}")
-    if not shared_name and by_node and node_name:
-        shared_name = node_name.encode("utf-8", "surrogatepass")
+    shared_name = name_to_share(shared_name, by_node, node_name)
     if not shared_name:
         return handle
     shared = context()._named_tables.setdefault((container or b"localhost", shared_name), handle)
@@ -69,24 +90,24 @@ def _new_vector_table(key_dtype: DType, value_dtype: DType, value_shape: Sequenc
     return tables.new_mutable(key_dtype, value_dtype, value_shape)
 
 
-@op(kernel=tables.new_static, stateful=True)
+@_table_op(kernel=tables.new_static)
 def AnonymousHashTable(key_dtype: Type, value_dtype: Type) -> Tensor:
     """Makes a static table, to be initialized once. It is freed with its last handle."""
 
 
-@op(kernel=tables.new_mutable, stateful=True)
+@_table_op(kernel=tables.new_mutable)
 def AnonymousMutableHashTable(key_dtype: Type, value_dtype: Type) -> Tensor:
     """Makes a mutable table of scalars. It is freed with its last handle."""
 
 
-@op(kernel=_new_vector_table, stateful=True)
+@_table_op(kernel=_new_vector_table)
 def AnonymousMutableHashTableOfTensors(
     key_dtype: Type, value_dtype: Type, value_shape: KnownShape = []
 ) -> Tensor:
     """Makes a mutable table of vectors. It is freed with its last handle."""
 
 
-@op(kernel=tables.new_dense, stateful=True)
+@_table_op(kernel=tables.new_dense)
 def AnonymousMutableDenseHashTable(
     empty_key: EmptyKey,
     deleted_key: DeletedKey,
@@ -101,7 +122,7 @@ def AnonymousMutableDenseHashTable(
     """
 
 
-@op(stateful=True, v1_name="HashTable")
+@_shared_table_op
 def HashTableV2(
     key_dtype: Type,
     value_dtype: Type,
@@ -115,10 +136,10 @@ def HashTableV2(
     With `use_node_name_sharing` and no `shared_name`, `name` is the shared name.
     """
     handle = tables.new_static(key_dtype, value_dtype)
-    return _share(handle, container, shared_name, use_node_name_sharing, name)
+    return share(handle, container, shared_name, use_node_name_sharing, name)
 
 
-@op(stateful=True, v1_name="MutableHashTable")
+@_shared_table_op
 def MutableHashTableV2(
     key_dtype: Type,
     value_dtype: Type,
@@ -129,10 +150,10 @@ def MutableHashTableV2(
 ) -> Tensor:
     """As AnonymousMutableHashTable, shared by name as in HashTableV2."""
     handle = tables.new_mutable(key_dtype, value_dtype)
-    return _share(handle, container, shared_name, use_node_name_sharing, name)
+    return share(handle, container, shared_name, use_node_name_sharing, name)
 
 
-@op(stateful=True, v1_name="MutableHashTableOfTensors")
+@_shared_table_op
 def MutableHashTableOfTensorsV2(
     key_dtype: Type,
     value_dtype: Type,
@@ -144,10 +165,10 @@ def MutableHashTableOfTensorsV2(
 ) -> Tensor:
     """As AnonymousMutableHashTableOfTensors, shared by name as in HashTableV2."""
     handle = _new_vector_table(key_dtype, value_dtype, value_shape)
-    return _share(handle, container, shared_name, use_node_name_sharing, name)
+    return share(handle, container, shared_name, use_node_name_sharing, name)
 
 
-@op(stateful=True)
+@_shared_table_op
 def MutableDenseHashTableV2(
     empty_key: EmptyKey,
     deleted_key: DeletedKey,
@@ -164,18 +185,4 @@ def MutableDenseHashTableV2(
     handle = tables.new_dense(
         empty_key, deleted_key, value_dtype, value_shape, initial_num_buckets, max_load_factor
     )
-    return _share(handle, container, shared_name, use_node_name_sharing, name)
-
-
-@op(stateful=True, eager=False)
-def MutableDenseHashTable(
-    empty_key: Input,
-    value_dtype: Type,
-    container: Bytes = "",
-    shared_name: Bytes = "",
-    use_node_name_sharing: Bool = False,
-    value_shape: KnownShape = [],
-    initial_num_buckets: Int = 131072,
-    max_load_factor: Float = 0.8,
-) -> Tensor:
-    """The form of MutableDenseHashTableV2 for graphs. Called eagerly, it raises RuntimeError."""
+    return share(handle, container, shared_name, use_node_name_sharing, name)

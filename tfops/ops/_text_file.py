@@ -21,7 +21,7 @@ def _read_pieces(path: bytes) -> Generator[bytes, None, None]:
             yield piece
 
 
-@op(stateful=True, v1_name="InitializeTableFromTextFile")
+@op(stateful=True)
 def InitializeTableFromTextFileV2(
     table_handle: TableHandle,
     filename: Filename,

@@ -1,0 +1,158 @@
+"""The functions that make and rearrange tensors, with TensorFlow's names."""
+
+import builtins
+from collections.abc import Sequence
+from typing import Any, cast
+
+from tfops._dtype import DTypeLike, as_dtype, bool_, float32, float64, int32, int64
+from tfops._native.operand import Operand
+from tfops._native.tensor import Tensor
+from tfops._runtime.conversion import TensorLike, constant, to_dtype, to_tensor
+from tfops.ops import _elementwise, _gathering, _reductions, _shaping
+from tfops.ops._cast import Cast
+from tfops.ops._everyday import checked_axis, one, zero
+
+_RANGE_DTYPES = [int32, int64, float32, float64]  # Each holds the values of those before it.
+
+
+def identity(input: TensorLike, name: str | None = None) -> Tensor:
+    """Returns a new tensor with the same elements. For a variable, that is its value now."""
+    return cast(Tensor, _shaping._Identity(input, name))
+
+
+def stop_gradient(input: TensorLike, name: str | None = None) -> Tensor:
+    """Returns the same elements, through which no gradient flows."""
+    return cast(Tensor, _shaping._StopGradient(input, name))
+
+
+def shape(input: TensorLike, out_type: "DTypeLike | None" = None, name: str | None = None) -> Tensor:
+    """Returns the lengths of the axes, as an int32 vector unless `out_type` is int64."""
+    return _shaping.shape_of(to_tensor(input), as_dtype(out_type or int32))
+
+
+def size(input: TensorLike, out_type: "DTypeLike | None" = None, name: str | None = None) -> Tensor:
+    """Returns the number of elements."""
+    return shape(_shaping._Reshape(input, [-1]), out_type)[0]
+
+
+def fill(dims: TensorLike, value: TensorLike, name: str | None = None) -> Tensor:
+    """Returns a tensor of that shape that holds one value."""
+    return broadcast_to(reshape(value, []), dims, name)
+
+
+def zeros(shape: TensorLike, dtype: DTypeLike = float32, name: str | None = None) -> Tensor:
+    """Returns zeros, False or empty strings."""
+    return broadcast_to(zero(as_dtype(dtype)), shape, name)
+
+
+def ones(shape: TensorLike, dtype: DTypeLike = float32, name: str | None = None) -> Tensor:
+    """Returns ones or True."""
+    return broadcast_to(one(as_dtype(dtype)), shape, name)
+
+
+def zeros_like(
+    input: TensorLike, dtype: "DTypeLike | None" = None, name: str | None = None
+) -> Tensor:
+    """As `zeros`, with the shape of `input`, and by default its dtype."""
+    like = to_tensor(input)
+    return cast(Tensor, _shaping.filled_like(zero(as_dtype(dtype or like.dtype)), like))
+
+
+def ones_like(
+    input: TensorLike, dtype: "DTypeLike | None" = None, name: str | None = None
+) -> Tensor:
+    """As `ones`, with the shape of `input`, and by default its dtype."""
+    like = to_tensor(input)
+    return cast(Tensor, _shaping.filled_like(one(as_dtype(dtype or like.dtype)), like))
+
+
+def range(
+    start: TensorLike,
+    limit: TensorLike | None = None,
+    delta: TensorLike = 1,
+    dtype: "DTypeLike | None" = None,
+    name: str | None = "range",
+) -> Tensor:
+    """Returns the numbers from `start`, or 0, up to but without `limit`, in steps of `delta`."""
+    bounds = (0, start, delta) if limit is None else (start, limit, delta)
+    if dtype is None:
+        found = [to_tensor(each).dtype for each in bounds]
+        dtype = max(found, key=lambda e: _RANGE_DTYPES.index(e) if e in _RANGE_DTYPES else 99)
+    wanted = as_dtype(dtype)
+    tensors = [Cast(e, wanted) if isinstance(e, Operand) else to_dtype(e, wanted) for e in bounds]
+    return cast(Tensor, _shaping._Range(*tensors, name))
+
+
+def reshape(tensor: TensorLike, shape: TensorLike, name: str | None = None) -> Tensor:
+    """Returns the same elements under another shape, in which one length may be -1."""
+    return cast(Tensor, _shaping._Reshape(tensor, shape, name))
+
+
+def expand_dims(input: TensorLike, axis: int, name: str | None = None) -> Tensor:
+    """Adds an axis of length 1."""
+    return cast(Tensor, _shaping._ExpandDims(input, axis, name))
+
+
+def squeeze(
+    input: TensorLike, axis: int | Sequence[int] | None = None, name: str | None = None
+) -> Tensor:
+    """Removes the given axes of length 1, or all of them."""
+    return cast(Tensor, _shaping._Squeeze(input, axis, name))
+
+
+def broadcast_to(input: TensorLike, shape: TensorLike, name: str | None = None) -> Tensor:
+    """Repeats `input` along the axes where it has length 1, and along new first axes."""
+    return cast(Tensor, _shaping._BroadcastTo(input, shape, name))
+
+
+def transpose(a: TensorLike, perm: Sequence[int] | None = None, *, name: str | None = None) -> Tensor:
+    """Puts the axes in the order `perm`, or reverses them."""
+    return cast(Tensor, _shaping._Transpose(a, perm, name))
+
+
+def concat(values: Sequence[TensorLike], axis: int, name: str | None = None) -> Tensor:
+    """Joins tensors along an axis that they have."""
+    return cast(Tensor, _shaping._Concat(values, axis, name))
+
+
+def stack(values: Sequence[TensorLike], axis: int = 0, name: str | None = None) -> Tensor:
+    """Joins tensors of one shape along a new axis."""
+    return cast(Tensor, _shaping._Stack(values, axis, name))
+
+
+def unstack(
+    value: TensorLike, num: int | None = None, axis: int = 0, name: str | None = None
+) -> list[Tensor]:
+    """The inverse of `stack`. A trace that does not know the length of the axis needs `num`."""
+    tensor = to_tensor(value)
+    length = None if tensor.ndim is None else tensor.shape[checked_axis(axis, tensor.ndim)]
+    count = length if num is None else num
+    if count is None or length not in (None, count):
+        raise ValueError(f"`num` is {num}, but axis {axis} of {tensor.shape} has length {length}")
+    return _shaping.unstack(tensor, count, axis)
+
+
+def gather(
+    params: TensorLike, indices: TensorLike, *, axis: int | None = None, name: str | None = None
+) -> Tensor:
+    """Picks along `axis`, by default the first, in which case the gradient is IndexedSlices."""
+    return cast(Tensor, _gathering._Gather(params, indices, 0 if axis is None else axis, name))
+
+
+def unique(x: TensorLike, out_idx: DTypeLike = int32, name: str | None = None) -> Any:
+    """Returns `y`, a vector's elements in order of first appearance, and `idx`, with `y[idx] == x`."""
+    return _gathering._Unique(x, out_idx, name)
+
+
+def where(
+    condition: TensorLike,
+    x: TensorLike | None = None,
+    y: TensorLike | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """Takes `x` where `condition` holds, else `y`. Without them, lists where it holds."""
+    if (x is None) != (y is None):
+        raise ValueError("`where` takes both `x` and `y`, or neither")
+    if x is None:
+        return cast(Tensor, _elementwise._Where(condition, name))
+    return cast(Tensor, _elementwise.select(condition, x, y, name))

@@ -1,0 +1,84 @@
+"""The `custom_gradient` decorator."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from tfops._gradient_tape import variables_of
+from tfops._native.tape import Tape, is_continuous
+from tfops._native.tensor import Tensor
+from tfops._runtime import nest
+from tfops._runtime.bodies import Body, name_of
+from tfops._runtime.conversion import convert_to_tensor
+from tfops._runtime.spec import TensorSpec, contents_of, describe
+from tfops._runtime.tracing import current_trace
+from tfops._variable import Variable
+from tfops.ops._backprop import active_tapes, recording_on, zero_gradient
+from tfops.ops._custom_gradient import _CustomGradient
+from tfops.ops._shaping import sum_like
+
+
+class _Backward(Body):
+    """Gives a gradient for each input, and then for each variable."""
+
+    def __init__(
+        self, function: Callable[..., Any], inputs: Sequence[Any], variables: Sequence[Variable]
+    ) -> None:
+        super().__init__(function)
+        self._inputs, self._variables = inputs, list(variables)
+
+    def _fit(self, gradient: Any, source: Tensor | Variable) -> Any:
+        if gradient is None or not source.dtype.is_floating:
+            # A graph has no None.
+            handle = getattr(source, "_gradient_handle", source)
+            return None if current_trace() is None else zero_gradient(handle)
+        gradient = convert_to_tensor(gradient, source.dtype)
+        if not gradient.shape.is_compatible_with(source.shape):
+            raise ValueError(
+                f"{self._name} gives a gradient of {describe(gradient)} for an input of "
+                f"{describe(TensorSpec(source.shape, source.dtype))}"
+            )
+        return gradient
+
+    def __call__(self, *upstreams: Tensor) -> list[Any]:
+        if self._variables:
+            of_inputs, of_variables = self._function(*upstreams, variables=self._variables)
+        else:
+            of_inputs, of_variables = self._function(*upstreams), []
+        gradients = nest.flatten([of_inputs, of_variables], opens_composites=False)[0]
+        count = len(self._inputs) + len(self._variables)
+        if len(gradients) != count:
+            raise ValueError(
+                f"{self._name} must give {count} gradients, one for each argument and each "
+                f"variable that was read, but gives {len(gradients)}"
+            )
+        pairs = zip(gradients, [*self._inputs, *self._variables], strict=True)
+        return [self._fit(each, source) for each, source in pairs if _is_source(source)]
+
+
+def _is_source(value: Any) -> bool:
+    return isinstance(value, Tensor | Variable)
+
+
+def custom_gradient(f: Callable[..., tuple[Any, Callable[..., Any]]]) -> Callable[..., Any]:
+    """Decorates a function that returns `(result, grad_fn)`, so that it returns the result.
+
+    `grad_fn` gets a gradient for each tensor in the result, and returns one for each positional
+    argument. If `f` reads other trainable variables, `grad_fn` also gets them as `variables=`, and
+    returns `(argument_gradients, variable_gradients)`.
+    """
+
+    @functools.wraps(f)
+    def decorated(*arguments: Any, **keywords: Any) -> Any:
+        leaves, structure = nest.flatten(arguments)
+        inputs = [each.read_value() if isinstance(each, Variable) else each for each in leaves]
+        reads = Tape(True)
+        with recording_on((*active_tapes(), reads)):
+            result, grad_fn = f(*nest.pack(structure, inputs), **keywords)
+        variables = variables_of(reads)
+        results, structure = nest.flatten(result)
+        sources = [*filter(_is_source, inputs), *(each._gradient_handle for each in variables)]
+        backward = _Backward(grad_fn, inputs, variables)
+        return nest.pack(structure, _CustomGradient(results, sources, backward))
+
+    return decorated

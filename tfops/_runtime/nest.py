@@ -1,0 +1,87 @@
+"""Nested structures: lists, tuples, dicts and composite tensors. Anything else is a leaf.
+
+A composite tensor has `_components()` and the classmethod `_from_components(components)`.
+"""
+
+import collections
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+from tfops._native.tensor import Tensor
+
+
+class _Branch(NamedTuple):
+    cls: Any
+    keys: tuple[Any, ...] | None  # Of a dict, in its own order. Its children are in key order.
+    children: tuple["Structure", ...]
+
+
+# Hashable. None stands for a leaf.
+Structure: TypeAlias = _Branch | None
+
+
+def is_composite(value: Any) -> bool:
+    return hasattr(type(value), "_from_components")
+
+
+def _sorted_keys(keys: Iterable[Any]) -> list[Any]:
+    try:
+        return sorted(keys)
+    except TypeError:
+        raise TypeError(f"the keys of a dict must be sortable, but are {list(keys)}") from None
+
+
+def children(value: Any) -> Sequence[Any] | None:
+    """Returns None for a leaf."""
+    if isinstance(value, Tensor):
+        return None
+    if is_composite(value):
+        return tuple(value._components())
+    if isinstance(value, dict):
+        return [value[key] for key in _sorted_keys(value)]
+    return value if isinstance(value, list | tuple) else None
+
+
+def _walk(value: Any, leaves: list[Any], opens_composites: bool) -> Structure:
+    parts = children(value) if opens_composites or not is_composite(value) else None
+    if parts is None:
+        leaves.append(value)
+        return None
+    walked = [_walk(part, leaves, opens_composites) for part in parts]
+    return _Branch(type(value), tuple(value) if isinstance(value, dict) else None, tuple(walked))
+
+
+def flatten(value: Any, opens_composites: bool = True) -> tuple[list[Any], Structure]:
+    leaves: list[Any] = []
+    return leaves, _walk(value, leaves, opens_composites)
+
+
+def _build(structure: Structure, leaves: Iterator[Any], builds_composites: bool) -> Any:
+    if structure is None:
+        return next(leaves)
+    cls, keys, parts = structure
+    children = [_build(part, leaves, builds_composites) for part in parts]
+    if hasattr(cls, "_from_components"):
+        return cls._from_components(tuple(children)) if builds_composites else tuple(children)
+    if keys is not None:
+        by_key = dict(zip(_sorted_keys(keys), children, strict=True))
+        items = {key: by_key[key] for key in keys}
+        return cls(None, items) if issubclass(cls, collections.defaultdict) else cls(items)
+    return cls(*children) if hasattr(cls, "_fields") else cls(children)
+
+
+def pack(structure: Structure, leaves: Iterable[Any], builds_composites: bool = True) -> Any:
+    """The inverse of `flatten`. A composite can be left as the tuple of its components."""
+    return _build(structure, iter(leaves), builds_composites)
+
+
+def outline(structure: Structure) -> str:
+    """Text that is equal for structures that match. A list matches a tuple."""
+    if structure is None:
+        return "*"
+    cls, keys, parts = structure
+    children = [outline(part) for part in parts]
+    if keys is not None:
+        pairs = zip(_sorted_keys(keys), children, strict=True)
+        return "{" + ", ".join(f"{key!r}: {child}" for key, child in pairs) + "}"
+    return f"{cls.__name__ if hasattr(cls, '_from_components') else ''}[{', '.join(children)}]"

@@ -1,0 +1,159 @@
+"""Gradients through the nodes of a graph that run functions.
+
+Which ops such a node runs is known only when it runs. So where its gradient is traced, the node
+becomes a twin that runs under a tape of its own and also returns that tape, and a Pullback node
+walks the tape. A Pullback runs functions too, and its twin goes on with the same tape, which gives
+gradients of any order. No function runs twice.
+"""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from tfops._dtype import resource
+from tfops._native.dispatch import Op
+from tfops._native.operand import methods
+from tfops._native.plan import map_tensors, tensors_in
+from tfops._native.tape import Call, Tape, is_continuous
+from tfops._native.tensor import Tensor, alias, new_handle, resource_of
+from tfops._runtime.converters import Input, Inputs, Ints
+from tfops._runtime.registry import declared, op, twin
+from tfops._runtime.spec import TensorSpec, contents_of, handle_spec, spec_of
+from tfops._runtime.tracing import Symbol
+from tfops.errors import _invalid_argument
+from tfops.ops._backprop import (
+    UNUSED,
+    active_tapes,
+    backpropagate,
+    dense,
+    recording_on,
+    zero_gradient,
+)
+from tfops.ops._gathering import IndexedSlices
+from tfops.ops._shaping import _Identity
+
+_TAPED = "Taped"
+
+
+def _link_rule(call: Call, upstreams: list[Any], wanted: list[int]) -> list[Any]:
+    return [upstreams[place] if place < len(upstreams) else UNUSED for place in wanted]
+
+
+@op(shape=lambda call: list(map(spec_of, call.results)), gradients=_link_rule)
+def _Link(results: Inputs, inputs: Inputs) -> list[Tensor]:
+    """Under an eager tape, connects a node's results to the inputs of branches not taken."""
+    return list(map(alias, results))
+
+
+methods["link"] = _Link
+
+
+class _Recording(NamedTuple):
+    tape: Tape
+    sources: list[Tensor]  # The node's tensors, as `tensors_in` lists them.
+    targets: list[Tensor]
+
+
+def _recording_of(handle: Tensor) -> _Recording:
+    found = resource_of(handle)
+    if not isinstance(found, _Recording):
+        raise _invalid_argument(f"`recording` must be the tape of a node, but is {handle!r}")
+    return found
+
+
+def _separate(tensor: Tensor) -> Tensor:
+    """One tensor may be several inputs of a node, each with its own gradient."""
+    return _Identity(tensor) if is_continuous(tensor) else tensor
+
+
+def _run_taped(original: Op, *given: Any) -> list[Tensor]:
+    if original is _Pullback._op:
+        tape, primals, _ = _recording_of(given[0])
+        arguments = (given[0], tuple(primals), *map_tensors(_separate, given[2:]))
+    else:
+        tape, arguments = Tape(False), map_tensors(_separate, given)
+    sources = tensors_in(arguments)
+    for source in sources:
+        if is_continuous(source) or source.dtype is resource:
+            tape.watch(source)
+    with recording_on((*active_tapes(), tape)):
+        results = original.kernel(*arguments)
+    return [*results, new_handle(_Recording(tape, sources, results))]
+
+
+def _part_specs(source: Tensor) -> list[TensorSpec]:
+    """A gradient is one tensor, or for a table its rows and their keys."""
+    contents = contents_of(source) if source.dtype is resource else None
+    if contents is None:
+        return [spec_of(source)]
+    if contents.key is None:
+        return [contents.value]
+    return [TensorSpec([None, *each.shape], each.dtype) for each in contents[::-1]]
+
+
+def through_recording(call: Call, upstreams: list[Any], wanted: list[int]) -> list[Any]:
+    """The gradient rule of each op that runs functions."""
+    first: Any = call.outputs[0]
+    node = first._node
+    if node is None:
+        first._refuse_outside()
+    if not node.op.name.startswith(_TAPED):
+        node.op = declared[_TAPED + node.op.name].positional._op
+        node.outputs.append(Symbol(first._trace, handle_spec(None), "recording", node))
+    primals = tensors_in(call.arguments)
+    seeded = [place for place, each in enumerate(upstreams) if each is not None]
+    seeds = [dense(upstreams[place]) for place in seeded]
+    parts = iter(_Pullback(node.outputs[-1], primals, seeds, seeded, wanted))
+    is_sparse = (len(_part_specs(primals[place])) == 2 for place in wanted)
+    return [IndexedSlices(next(parts), next(parts)) if each else next(parts) for each in is_sparse]
+
+
+def _picked(argument: str, places: Sequence[int], tensors: Sequence[Tensor]) -> list[Tensor]:
+    if not all(0 <= place < len(tensors) for place in places):
+        raise _invalid_argument(f"`{argument}` is {places}, but there are {len(tensors)} tensors")
+    return [tensors[place] for place in places]
+
+
+def _pullback_specs(call: Call) -> list[TensorSpec]:
+    sources = _picked("wanted", call.wanted, call.primals)
+    if len(call.seeds) != len(call.seeded):
+        raise _invalid_argument(f"there are {len(call.seeds)} seeds for {len(call.seeded)} outputs")
+    return [spec for source in sources for spec in _part_specs(source)]
+
+
+@op(shape=_pullback_specs, gradients=through_recording, calls_functions=True)
+def _Pullback(
+    recording: Input, primals: Inputs, seeds: Inputs, seeded: Ints, wanted: Ints
+) -> list[Tensor]:
+    """The gradients of a node's `wanted` tensors, from those of its `seeded` outputs."""
+    tape, all_sources, targets = _recording_of(recording)
+    sources = _picked("wanted", wanted, all_sources)
+    if [each.dtype for each in primals] != [each.dtype for each in all_sources]:
+        raise _invalid_argument("`primals` are not the tensors of the recorded node")
+    found = backpropagate(tape, _picked("seeded", seeded, targets), seeds, sources)
+    parts: list[Tensor] = []
+    seen = set()
+    for source, gradient in zip(sources, found, strict=True):
+        if gradient is None or id(source) in seen:  # A handle may be several inputs.
+            gradient = zero_gradient(source)
+        seen.add(id(source))
+        is_sparse = source.dtype is resource and len(_part_specs(source)) == 2
+        parts += [gradient.values, gradient.indices] if is_sparse else [dense(gradient)]
+    return parts
+
+
+def _with_recording(rule: Callable[[Call], Any], call: Call) -> list[TensorSpec]:
+    return [*rule(call), handle_spec(None)]
+
+
+def declare_taped_twin(function: Any) -> None:
+    original = function._op
+    twin(
+        function,
+        f"_{_TAPED}{original.name}",
+        kernel=functools.partial(_run_taped, original),
+        shape=functools.partial(_with_recording, original.shape_rule),
+    )
+
+
+declare_taped_twin(_Pullback)

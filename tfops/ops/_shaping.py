@@ -1,0 +1,304 @@
+"""The ops that repeat, join or rearrange elements."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tfops._dtype import DType, int32, int64
+from tfops._native import elements
+from tfops._native.operand import methods
+from tfops._native.tape import Call
+from tfops._native.tensor import Tensor, alias, array_view, owned, same_shape
+from tfops._runtime.conversion import to_dtype
+from tfops._runtime.converters import Input, Inputs, Int, Type
+from tfops._runtime.registry import NO_GRADIENT, op
+from tfops._runtime.spec import TensorSpec
+from tfops._shape import TensorShape
+from tfops.errors import _invalid_argument
+from tfops.ops._everyday import (
+    Alike,
+    Axes,
+    Dims,
+    Elements,
+    Integers,
+    Numbers,
+    Reals,
+    checked_axis,
+    dims,
+    known_integers,
+    like_first,
+    numpy_op,
+    pass_on,
+    shaped_like,
+    zero,
+)
+
+
+@op(kernel=alias, shape=like_first, gradients={"input": pass_on})
+def _Identity(input: Input) -> Tensor:
+    """Returns a new tensor with the same elements."""
+
+
+@op(kernel=alias, shape=like_first, gradients=NO_GRADIENT)
+def _StopGradient(input: Input) -> Tensor:
+    """Returns the same elements, as a constant to every tape."""
+
+
+def index_dtype(argument: str, dtype: DType) -> DType:
+    if dtype is not int32 and dtype is not int64:
+        raise _invalid_argument(f"`{argument}` must be int32 or int64, but is {dtype.name}")
+    return dtype
+
+
+@op(
+    shape=lambda call: TensorSpec([call.input.ndim], index_dtype("out_type", call.out_type)),
+    gradients=NO_GRADIENT,
+)
+def _Shape(input: Input, out_type: Type = int32) -> Tensor:
+    return to_dtype(input.shape.as_list(), index_dtype("out_type", out_type))
+
+
+def shape_of(tensor: Tensor, dtype: DType = int32) -> Tensor:
+    """A constant wherever the shape is known."""
+    if tensor.shape.is_fully_defined():
+        return to_dtype(tensor.shape.as_list(), index_dtype("out_type", dtype))
+    result: Tensor = _Shape(tensor, dtype)
+    return result
+
+
+def _reshaped(old: Tensor, lengths: Dims) -> Dims:
+    """Works out the length given as -1."""
+    if lengths is None:
+        return None
+    if lengths.count(-1) > 1 or any(length is not None and length < -1 for length in lengths):
+        raise _invalid_argument(f"`shape` may have one -1 and no other negative, but is {lengths}")
+    count, missing = old.shape.num_elements(), None
+    if count is not None and None not in lengths:
+        rest = math.prod(length for length in lengths if length != -1)
+        missing = count // rest if rest else 0
+        if count != (rest * missing if -1 in lengths else rest):
+            raise _invalid_argument(f"a tensor of shape {old.shape} cannot get `shape` {lengths}")
+    return tuple(missing if length == -1 else length for length in lengths)
+
+
+def _reshape_spec(call: Call) -> TensorSpec:
+    return TensorSpec(_reshaped(call.tensor, known_integers(call.shape)), call.tensor.dtype)
+
+
+_RESHAPE_BACK = {"tensor": lambda call, upstream: _ReshapeLike(upstream, call.tensor)}
+
+
+@op(shape=_reshape_spec, gradients=_RESHAPE_BACK)
+def _Reshape(tensor: Elements, shape: Integers) -> Tensor:
+    return elements.reshape(owned(tensor), _reshaped(tensor, known_integers(shape)) or ())
+
+
+@op(shape=shaped_like, gradients=_RESHAPE_BACK)
+def _ReshapeLike(tensor: Elements, like: Input) -> Tensor:
+    return elements.reshape(owned(tensor), like.shape.as_list())
+
+
+def _with_axis(shape: Dims, axis: int, length: int) -> Dims:
+    if shape is None:
+        return None
+    axis = checked_axis(axis, len(shape) + 1)
+    return (*shape[:axis], length, *shape[axis:])
+
+
+@op(
+    shape=lambda call: TensorSpec(_with_axis(dims(call.tensor), call.axis, 1), call.tensor.dtype),
+    gradients=_RESHAPE_BACK,
+)
+def _ExpandDims(tensor: Elements, axis: Int) -> Tensor:
+    return elements.reshape(owned(tensor), _with_axis(dims(tensor), axis, 1) or ())
+
+
+def _squeezed(shape: Dims, axes: Sequence[int] | None) -> Dims:
+    if shape is None or axes is None:
+        return None if shape is None or None in shape else tuple(n for n in shape if n != 1)
+    dropped = {checked_axis(axis, len(shape)) for axis in axes}
+    if any(shape[axis] not in (1, None) for axis in dropped):
+        raise _invalid_argument(f"`axis` {list(axes)} must have length 1 in the shape {shape}")
+    return tuple(length for axis, length in enumerate(shape) if axis not in dropped)
+
+
+@op(
+    shape=lambda call: TensorSpec(_squeezed(dims(call.tensor), call.axis), call.tensor.dtype),
+    gradients=_RESHAPE_BACK,
+)
+def _Squeeze(tensor: Elements, axis: Axes = None) -> Tensor:
+    return elements.reshape(owned(tensor), _squeezed(dims(tensor), axis) or ())
+
+
+def _transpose_spec(call: Call) -> TensorSpec:
+    shape, order = dims(call.a), call.perm
+    if order is None:
+        return TensorSpec(shape and shape[::-1], call.a.dtype)
+    shape = (None,) * len(order) if shape is None else shape
+    if sorted(axis + len(shape) * (axis < 0) for axis in order) != list(range(len(shape))):
+        raise _invalid_argument(f"`perm` {list(order)} is no order of the axes of shape {shape}")
+    return TensorSpec([shape[axis] for axis in order], call.a.dtype)
+
+
+def _transpose_back(call: Call, upstream: Tensor) -> Any:
+    order = call.perm and np.argsort(np.mod(call.perm, len(call.perm))).tolist()
+    return _Transpose(upstream, order)
+
+
+@numpy_op(shape=_transpose_spec, gradients={"a": _transpose_back})
+def _Transpose(a: Elements, perm: Axes = None) -> Any:
+    return a.transpose(perm)
+
+
+def _broadcast_spec(call: Call) -> TensorSpec:
+    lengths = known_integers(call.shape)
+    if any(length is not None and length < 0 for length in lengths or ()):
+        raise _invalid_argument(f"`shape` must not be negative, but is {lengths}")
+    return TensorSpec(lengths, call.input.dtype)
+
+
+def _repeated(array: Any, shape: Any) -> Any:
+    result = np.empty(shape, array.dtype)
+    if array.ndim > result.ndim:
+        raise ValueError(f"cannot broadcast the shape {array.shape} to {result.shape}")
+    result[...] = array
+    return result
+
+
+_SUM_BACK = {"input": lambda call, upstream: sum_like(upstream, call.input)}
+
+
+@numpy_op(shape=_broadcast_spec, gradients=_SUM_BACK)
+def _BroadcastTo(input: Elements, shape: Integers) -> Any:
+    return _repeated(input, shape.tolist())
+
+
+@numpy_op(shape=shaped_like, gradients=_SUM_BACK)
+def _BroadcastLike(input: Elements, like: Elements) -> Any:
+    return _repeated(input, like.shape)
+
+
+def accumulator(array: Any) -> Any:
+    """The dtype in which to add elements up: 16-bit floats would stall."""
+    return np.float32 if array.itemsize == 2 and array.dtype.kind not in "iu" else array.dtype
+
+
+@numpy_op(
+    shape=shaped_like,
+    gradients={"input": lambda call, upstream: _BroadcastLike(upstream, call.input)},
+)
+def _SumLike(input: Numbers, like: Elements) -> Any:
+    """Undoes the broadcasting of `like`."""
+    extra = input.ndim - like.ndim
+    axes = (*range(extra), *(extra + axis for axis, n in enumerate(like.shape) if n == 1))
+    return np.add.reduce(input, axes, accumulator(input), keepdims=True).reshape(like.shape)
+
+
+def sum_like(gradient: Tensor, like: Tensor) -> Any:
+    return gradient if same_shape(gradient, like) else _SumLike(gradient, like)
+
+
+def filled_like(value: Tensor, like: Tensor) -> Any:
+    """Where the shape is known, the result does not depend on `like`."""
+    if type(like) is not Tensor and like.shape.is_fully_defined():
+        return _BroadcastTo(value, like.shape)
+    return _BroadcastLike(value, like)
+
+
+def zeros_like(like: Tensor) -> Any:
+    return filled_like(zero(like.dtype), like)
+
+
+def _common_shape(shapes: Sequence[Dims], values: Sequence[Tensor]) -> Dims:
+    merged = TensorShape(None)
+    for shape in shapes:
+        if not merged.is_compatible_with(shape):
+            listed = ", ".join(str(each.shape) for each in values[:8])
+            raise _invalid_argument(f"the shapes of `values` do not match: {listed}")
+        merged = merged.merge_with(shape)
+    return merged._dims
+
+
+def _replaced(shape: Dims, axis: int, length: int | None) -> Dims:
+    if shape is None:
+        return None
+    axis = checked_axis(axis, len(shape))
+    return (*shape[:axis], length, *shape[axis + 1 :])
+
+
+def _concat_spec(call: Call) -> TensorSpec:
+    values, axis = call.values, call.axis
+    shape = _common_shape([_replaced(dims(each), axis, None) for each in values], values)
+    lengths = [each.shape[axis] for each in values]
+    total = None if None in lengths else sum(lengths)
+    return TensorSpec(_replaced(shape, axis, total), values[0].dtype)
+
+
+@numpy_op(
+    shape=_concat_spec,
+    gradients={"values": lambda call, upstream: _SplitLike(upstream, call.values, call.axis)},
+)
+def _Concat(values: Alike, axis: Int) -> Any:
+    return np.concatenate(values, axis)
+
+
+def _join_back(call: Call, upstreams: list[Any]) -> Any:
+    pairs = zip(upstreams, call.outputs, strict=True)
+    return _Concat([zeros_like(part) if each is None else each for each, part in pairs], call.axis)
+
+
+@numpy_op(
+    shape=lambda call: [TensorSpec(each.shape, call.value.dtype) for each in call.likes],
+    gradients={"value": _join_back},
+)
+def _SplitLike(value: Elements, likes: Inputs, axis: Int) -> Any:
+    """Undoes the concatenation of `likes`."""
+    return np.split(value, np.cumsum([each.shape[axis] for each in likes])[:-1], axis)
+
+
+def _stack_spec(call: Call) -> TensorSpec:
+    shape = _common_shape([dims(each) for each in call.values], call.values)
+    return TensorSpec(_with_axis(shape, call.axis, len(call.values)), call.values[0].dtype)
+
+
+def unstack(value: Tensor, count: int, axis: int) -> list[Tensor]:
+    whole = (slice(None),) * (axis if axis >= 0 else -1 - axis)
+    return [value[(*whole, n) if axis >= 0 else (..., n, *whole)] for n in range(count)]
+
+
+@numpy_op(
+    shape=_stack_spec,
+    gradients={"values": lambda call, upstream: unstack(upstream, len(call.values), call.axis)},
+)
+def _Stack(values: Alike, axis: Int = 0) -> Any:
+    return np.stack(values, axis)
+
+
+def _count_steps(start: Any, limit: Any, delta: Any) -> int:
+    if start.ndim or limit.ndim or delta.ndim or not start.dtype == limit.dtype == delta.dtype:
+        raise _invalid_argument("`start`, `limit` and `delta` must be scalars of one dtype")
+    first, last, step = start.item(), limit.item(), delta.item()
+    if not (step > 0 and first <= last) and not (step < 0 and first >= last):
+        raise _invalid_argument(f"`delta` {step} does not lead from {first} to {last}")
+    with np.errstate(all="ignore"):
+        count = -((first - last) // step) if type(step) is int else (limit - start) / delta
+    if not count < 2**63:
+        raise _invalid_argument(f"there are too many steps of {step} from {first} to {last}")
+    return math.ceil(count)
+
+
+def _range_spec(call: Call) -> TensorSpec:
+    bounds = call.arguments[:3]
+    is_known = all(type(each) is Tensor for each in bounds)
+    count = _count_steps(*map(array_view, bounds)) if is_known else None
+    return TensorSpec([count], call.start.dtype)
+
+
+@numpy_op(shape=_range_spec, gradients=NO_GRADIENT)
+def _Range(start: Reals, limit: Reals, delta: Reals) -> Any:
+    return start + np.arange(_count_steps(start, limit, delta)).astype(start.dtype) * delta
+
+
+methods.update(stack=_Stack, reshape=_Reshape, broadcast_to=_BroadcastTo)
