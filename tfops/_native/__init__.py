@@ -8,6 +8,7 @@ import sys
 # Each comes after the modules that it imports.
 _MODULES = (
     "host",
+    "low_bit",
 )
 
 

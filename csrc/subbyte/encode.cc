@@ -1,0 +1,167 @@
+#include "subbyte/encode.h"
+
+#include <cmath>
+#include <limits>
+
+#include "subbyte/lanes.h"
+
+namespace tfops::subbyte {
+namespace {
+
+using namespace float32;
+
+// round(lanes) replaces float32 bits with codes.
+template <class Code, class Isa, class Round>
+void EncodeWith(Isa isa, const char* floats, int64_t count, char* codes, const Round& round) {
+  ForEachGroup<32, 8 * sizeof(Code)>(floats, count, codes, [&](const char* from, char* to) {
+    typename Lanes<Isa>::Ints group[kGroup / Lanes<Isa>::kCount];
+#pragma GCC unroll 8
+    for (auto& lanes : group) {
+      std::memcpy(&lanes, from, sizeof lanes);
+      from += sizeof lanes;
+      round(lanes);
+    }
+    StoreCodes<Code>(isa, group, to);
+  });
+}
+
+// The two flags drop steps that a format does not need. Without kSubnormals, its exponents are
+// float32's, so that its subnormals round as any other number does.
+template <class Code, bool kSubnormals, bool kSignless, class Isa>
+void EncodeSmallFloats(Isa isa, const Format& format, bool saturate, const char* floats,
+                       int64_t count, char* codes) {
+  using Ints = typename Lanes<Isa>::Ints;
+  using Words = typename Lanes<Isa>::Words;
+  using Floats = typename Lanes<Isa>::Floats;
+  const int dropped_bits = kMantissaBits - format.mantissa_bits;
+  // Just under half a step, and the change of bias.
+  const uint32_t offset = (1 << (dropped_bits - 1)) - 1 - PowerOfTwo(-format.bias);
+  const int32_t smallest_normal = PowerOfTwo(1 - format.bias);
+  // Floats of this size are one subnormal step apart, so adding it rounds to such steps.
+  const Ints step_counter = Ints{} + PowerOfTwo(1 - format.bias + dropped_bits);
+  // Infinity, or else NaN, is always the code after the largest finite one.
+  const bool overflows = format.specials != Specials::kNone && (format.bits > 8 || !saturate);
+  const Ints ceiling = Ints{} + (format.largest_finite_code() + overflows);
+  const Ints nan = Ints{} + format.nan_code;
+  const int32_t sign_bit = format.sign_bit();
+  const int32_t signless = format.signless_magnitude;
+
+  EncodeWith<Code>(isa, floats, count, codes, [=](Ints& lanes) {
+    const Ints magnitude = lanes & kMagnitude;
+    const Words odd = Words(magnitude) >> dropped_bits & 1;
+    Ints code = Ints((Words(magnitude) + offset + odd) >> dropped_bits);
+    if constexpr (kSubnormals) {
+      const Ints steps = Ints(Floats(magnitude) + Floats(step_counter)) - step_counter;
+      code = magnitude < smallest_normal ? steps : code;
+      code = code < ceiling ? code : ceiling;
+    }
+    code = magnitude > kInfinity ? nan : code;
+    Ints sign = lanes >> 31 & sign_bit;
+    if constexpr (kSignless) sign &= (code & (sign_bit - 1)) != signless;
+    lanes = code ^ sign;
+  });
+}
+
+template <class Isa>
+void EncodePowersOfTwo(Isa isa, Rounding rounding, const char* floats, int64_t count, char* codes) {
+  using Ints = typename Lanes<Isa>::Ints;
+  using Words = typename Lanes<Isa>::Words;
+  using Floats = typename Lanes<Isa>::Floats;
+  constexpr int32_t kOne = 1 << kMantissaBits;
+  const uint32_t offset = rounding.direction == Direction::kUp        ? kOne - 1
+                          : rounding.direction == Direction::kNearest ? kOne / 2
+                                                                      : 0;
+  const Ints nan = Ints{} + 255;
+  const Ints overflow = rounding.saturate ? nan - 1 : nan;
+  const Ints underflow = rounding.saturate ? Ints{} : nan;
+
+  EncodeWith<uint8_t>(isa, floats, count, codes, [=](Ints& lanes) {
+    const Ints magnitude = lanes & kMagnitude;
+    // The lowest power is a subnormal float32. Four times as much is normal, and so is all that
+    // can round to it.
+    const Ints tiny = magnitude < kOne;
+    const Ints normal = tiny ? Ints(Floats(magnitude & tiny) * 4.0f) : magnitude;
+    Ints code = Ints((Words(normal) + offset) >> kMantissaBits) - (tiny & 2);
+    code = code < overflow ? code : overflow;
+    code = code < 0 ? underflow : code;
+    lanes = magnitude > kInfinity ? nan : code;
+  });
+}
+
+template <class Code, class Isa>
+void EncodeIntegers(Isa isa, const Format& format, const char* floats, int64_t count, char* codes) {
+  using Ints = typename Lanes<Isa>::Ints;
+  using Floats = typename Lanes<Isa>::Floats;
+  const int32_t mask = (1 << format.bits) - 1;
+  const Floats lowest = Floats{} - float(format.kind == Kind::kSigned ? format.sign_bit() : 0);
+  const Floats highest = lowest + float(mask);
+
+  EncodeWith<Code>(isa, floats, count, codes, [=](Ints& lanes) {
+    Floats value = Floats(lanes & (Floats(lanes) == Floats(lanes)));
+    value = value > lowest ? value : lowest;
+    value = value < highest ? value : highest;
+    lanes = Ints(value + kIntegerRounder) & mask;
+  });
+}
+
+template <class Wide>
+void EncodeWide(const char* floats, int64_t count, char* codes) {
+  using Limits = std::numeric_limits<Wide>;
+  const auto convert = [](float value) -> Wide {
+    if constexpr (Limits::is_integer) {
+      if (std::isnan(value)) return 0;
+      if (value <= static_cast<float>(Limits::min())) return Limits::min();
+      if (value >= static_cast<float>(Limits::max())) return Limits::max();
+      return static_cast<Wide>(std::rint(value));
+    } else {
+      return value;
+    }
+  };
+  for (int64_t i = 0; i < count; ++i) {
+    Store(codes + i * sizeof(Wide), convert(Load<float>(floats + i * sizeof(float))));
+  }
+}
+
+}  // namespace
+
+void Encode(const Format& format, Rounding rounding, const char* floats, int64_t count,
+            char* codes) {
+  WithBestIsa([&](auto isa) {
+    const bool saturate = rounding.saturate;
+    const bool is_signed = format.kind == Kind::kSigned;
+    switch (format.kind) {
+      case Kind::kSmallFloat:
+        if (format.bias == kBias) {
+          return EncodeSmallFloats<uint16_t, false, true>(isa, format, saturate, floats, count,
+                                                          codes);
+        }
+        if (format.bits == 16) {
+          return EncodeSmallFloats<uint16_t, true, false>(isa, format, saturate, floats, count,
+                                                          codes);
+        }
+        if (format.signless_magnitude >= 0) {
+          return EncodeSmallFloats<uint8_t, true, true>(isa, format, saturate, floats, count,
+                                                        codes);
+        }
+        return EncodeSmallFloats<uint8_t, true, false>(isa, format, saturate, floats, count, codes);
+      case Kind::kPowerOfTwo:
+        return EncodePowersOfTwo(isa, rounding, floats, count, codes);
+      case Kind::kSigned:
+      case Kind::kUnsigned:
+        if (format.bits <= 8) return EncodeIntegers<uint8_t>(isa, format, floats, count, codes);
+        if (format.bits == 16) return EncodeIntegers<uint16_t>(isa, format, floats, count, codes);
+        if (format.bits == 32) {
+          return is_signed ? EncodeWide<int32_t>(floats, count, codes)
+                           : EncodeWide<uint32_t>(floats, count, codes);
+        }
+        return is_signed ? EncodeWide<int64_t>(floats, count, codes)
+                         : EncodeWide<uint64_t>(floats, count, codes);
+      case Kind::kFloat32:
+        return void(std::memcpy(codes, floats, count * sizeof(float)));
+      case Kind::kFloat64:
+        return EncodeWide<double>(floats, count, codes);
+    }
+  });
+}
+
+}  // namespace tfops::subbyte
