@@ -10,6 +10,22 @@ namespace {
 
 int64_t DivideUp(int64_t value, int64_t divisor) { return (value + divisor - 1) / divisor; }
 
+// Fills [to, end) with runs of each parameter, the first of `run` and the rest of `run_length`.
+// It writes whole vectors, and so a little past a run; the next run writes over that.
+template <class Isa>
+void Repeat(Isa, const float* parameters, int64_t run, int64_t run_length, float* to, float* end) {
+  using Ints = typename Lanes<Isa>::Ints;
+  constexpr int kStep = 16;
+  for (; to < end; run = run_length) {
+    const Ints repeated = Ints{} + Load<int32_t>(parameters++);
+    float* const run_end = to + std::min(run, end - to);
+    for (; to < run_end; to += kStep) {
+      for (int i = 0; i < kStep; i += Lanes<Isa>::kCount) std::memcpy(to + i, &repeated, sizeof repeated);
+    }
+    to = run_end;
+  }
+}
+
 }  // namespace
 
 Blocks Blocks::Along(int64_t outer, int64_t length, int64_t inner, int64_t block_size) {
@@ -61,37 +77,30 @@ void ParameterCursor::NextRow() {
 }
 
 const float* ParameterCursor::Next(int64_t count) {
-  return WithBestIsa([&](auto isa) -> const float* {
-    using Ints = typename Lanes<decltype(isa)>::Ints;
-    const int64_t run_length = blocks_.run_length;
-    for (float* to = spread_; to < spread_ + count;) {
-      const int64_t length = std::min(spread_ + count - to, blocks_.row_length - column_);
-      const int64_t column = column_;
-      const int64_t first_run = column / run_length;
-      const float* parameters =
-          Fetch(row_start_ + first_run, (column + length - 1) / run_length - first_run + 1);
-      if ((column_ += length) == blocks_.row_length) NextRow();
+  const int64_t run_length = blocks_.run_length;
+  for (int64_t done = 0; done < count;) {
+    // What is left of the row, or of the tile.
+    const int64_t length = std::min(count - done, blocks_.row_length - column_);
+    const int64_t column = column_;
+    const int64_t row_start = row_start_;
+    if ((column_ += length) == blocks_.row_length) NextRow();
+    float* const to = spread_ + done;
+    done += length;
 
-      float* const end = to + length;
-      if (run_length == 1) {
-        if (length == count) return parameters;
-        std::copy_n(parameters, length, to);
-        to = end;
-      }
-      // Whole vectors overshoot a run; the next one writes over that.
-      for (int64_t run = run_length - column % run_length; to < end; run = run_length) {
-        const Ints repeated = Ints{} + Load<int32_t>(parameters++);
-        float* const run_end = to + std::min(run, end - to);
-        for (; to < run_end; to += kOvershoot) {
-          for (int i = 0; i < kOvershoot; i += Lanes<decltype(isa)>::kCount) {
-            std::memcpy(to + i, &repeated, sizeof repeated);
-          }
-        }
-        to = run_end;
-      }
+    if (run_length == 1) {
+      const float* parameters = Fetch(row_start + column, length);
+      if (length == count) return parameters;
+      std::copy_n(parameters, length, to);
+    } else {
+      const int64_t run = column / run_length;
+      const int64_t runs = (column + length - 1) / run_length - run + 1;
+      const float* parameters = Fetch(row_start + run, runs);
+      WithBestIsa([&](auto isa) {
+        Repeat(isa, parameters, (run + 1) * run_length - column, run_length, to, to + length);
+      });
     }
-    return spread_;
-  });
+  }
+  return spread_;
 }
 
 }  // namespace tfops::subbyte

@@ -18,7 +18,7 @@
 namespace tfops::subbyte {
 
 // Values converted at a time. A few tiles of float32 fit the first-level cache.
-inline constexpr int64_t kTile = 512;
+inline constexpr int64_t kTile = 1024;
 
 struct Blocks {
   // For a tensor seen as [outer, length, inner], with parameters along its middle axis. They have
@@ -38,11 +38,12 @@ class ParameterCursor {
   // `codes` are contiguous and unpacked, in a format that is not wide.
   ParameterCursor(const Blocks& blocks, const Format& format, const char* codes, int64_t first);
 
-  // The parameters of the next `count` elements, at most a tile. Valid until the next call.
+  // The parameters of the next `count` elements, at most a tile. They are valid until the next
+  // call, and a group's worth of floats after them may be read.
   const float* Next(int64_t count);
 
  private:
-  static constexpr int kOvershoot = 16;
+  static constexpr int kPadding = 32;
 
   // Up to a tile of consecutive parameters.
   const float* Fetch(int64_t first, int64_t count);
@@ -60,8 +61,8 @@ class ParameterCursor {
 
   int64_t window_begin_ = 0;
   int64_t window_end_ = 0;
-  alignas(64) float window_[kTile];
-  alignas(64) float spread_[kTile + kOvershoot];
+  alignas(64) float window_[kTile + kPadding] = {};
+  alignas(64) float spread_[kTile + kPadding] = {};
 };
 
 }  // namespace tfops::subbyte

@@ -11,6 +11,7 @@
 #include "base/memory.h"
 #include "base/thread_pool.h"
 #include "subbyte/decode.h"
+#include "subbyte/lanes.h"
 #include "subbyte/packing.h"
 #include "subbyte/strided.h"
 
@@ -19,7 +20,7 @@ namespace {
 
 // The least work for which another thread is worth waking, and what a strided source gathers at
 // a time.
-constexpr int64_t kBatch = 256 * kTile;
+constexpr int64_t kBatch = 1 << 17;
 
 // Other libraries make a thread flush subnormals to zero. Our results must not depend on that.
 class DefaultFloatMode {
@@ -108,16 +109,24 @@ const char* AsFloats(const Format& format, const char* codes, int64_t count, Flo
   return tile.bytes;
 }
 
-// results[i] = combine(values[i], parameters[i]). The results may replace the values.
+// Writes what combine(value, parameter) leaves in each vector of values. It may write in place.
 template <class Combine>
 void Apply(const char* values, const float* parameters, int64_t count, char* results,
            Combine combine) {
-  WithBestIsa([=](auto) {
-#pragma GCC unroll 4
-    for (int64_t i = 0; i < count; ++i) {
-      const float value = Load<float>(values + i * sizeof(float));
-      Store(results + i * sizeof(float), combine(value, parameters[i]));
-    }
+  WithBestIsa([=](auto isa) {
+    // A cursor's parameters can be read to the end of the last group.
+    const float* next = parameters;
+    ForEachGroup<32, 32>(values, count, results, [&](const char* from, char* to) {
+      typename Lanes<decltype(isa)>::Floats value, parameter;
+#pragma GCC unroll 8
+      for (size_t done = 0; done < kGroup * sizeof(float); done += sizeof value) {
+        std::memcpy(&value, from + done, sizeof value);
+        std::memcpy(&parameter, next + done / sizeof(float), sizeof value);
+        combine(value, parameter);
+        std::memcpy(to + done, &value, sizeof value);
+      }
+      next += kGroup;
+    });
   });
 }
 
@@ -134,11 +143,11 @@ struct Cursors {
   std::optional<ParameterCursor> zero_points;
 };
 
-float AddZeroPoint(float quotient, float zero_point) {
-  // Rounding comes first, since an odd zero point would send ties the other way.
-  const float number = quotient == quotient ? quotient : 0.0f;
-  return number + float32::kIntegerRounder - float32::kIntegerRounder + zero_point;
-}
+// Rounding comes first, since an odd zero point would send ties the other way. NaN counts as 0.
+constexpr auto kAddZeroPoint = [](auto& quotient, const auto& zero_point) {
+  quotient = quotient == quotient ? quotient : 0.0f;
+  quotient = quotient + float32::kIntegerRounder - float32::kIntegerRounder + zero_point;
+};
 
 }  // namespace
 
@@ -180,7 +189,7 @@ void Quantize(const Source& source, const Scaling& scaling, const Target& target
         DecodeWide(format, from, scales, count, *target.format, quotients.bytes);
       } else {
         Apply(AsFloats(format, from, count, quotients), scales, count, quotients.bytes,
-              [](float value, float scale) { return value / scale; });
+              [](auto& value, const auto& scale) { value /= scale; });
       }
       if (short_quotients) {
         FloatTile codes;
@@ -189,7 +198,7 @@ void Quantize(const Source& source, const Scaling& scaling, const Target& target
       }
       if (cursors.zero_points) {
         Apply(quotients.bytes, cursors.zero_points->Next(count), count, quotients.bytes,
-              [](float quotient, float zero_point) { return AddZeroPoint(quotient, zero_point); });
+              kAddZeroPoint);
       }
       Encode(*target.format, target.rounding, quotients.bytes, count, to);
     };
@@ -204,11 +213,11 @@ void Dequantize(const Source& source, const Scaling& scaling, const Target& targ
       Decode(*source.format, from, count, values.bytes);
       if (cursors.zero_points) {
         Apply(values.bytes, cursors.zero_points->Next(count), count, values.bytes,
-              [](float value, float zero_point) { return value - zero_point; });
+              [](auto& value, const auto& zero_point) { value -= zero_point; });
       }
       char* const products = target.format->kind == Kind::kFloat32 ? to : values.bytes;
       Apply(values.bytes, cursors.scales.Next(count), count, products,
-            [](float value, float scale) { return value * scale; });
+            [](auto& value, const auto& scale) { value *= scale; });
       if (products != to) Encode(*target.format, target.rounding, products, count, to);
     };
   });

@@ -121,7 +121,8 @@ uint64_t RoundToOdd(uint64_t bits, uint64_t dropped) {
 template <class Wide>
 double ToDouble(Wide value) {
   if constexpr (std::is_integral_v<Wide> && sizeof(Wide) == 8) {
-    const bool exact = value >> 53 == 0 || (std::is_signed_v<Wide> && value >> 53 == Wide(-1));
+    constexpr uint64_t kShift = std::is_signed_v<Wide> ? uint64_t{1} << 53 : 0;
+    const bool exact = value + kShift <= kShift + (uint64_t{1} << 53);
     if (TFOPS_UNLIKELY(!exact)) value = static_cast<Wide>(RoundToOdd(value, 0x7ff));
   }
   return static_cast<double>(value);

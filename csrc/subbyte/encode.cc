@@ -25,16 +25,34 @@ void EncodeWith(Isa isa, const char* floats, int64_t count, char* codes, const R
   });
 }
 
-// The two flags drop steps that a format does not need. Without kSubnormals, its exponents are
-// float32's, so that its subnormals round as any other number does.
-template <class Code, bool kSubnormals, bool kSignless, class Isa>
+// Adds `offset`, which holds just under half a step, and drops the low bits. The last bit kept
+// makes up the half, so that ties go to even.
+template <class Words>
+void RoundOff(Words& bits, int dropped_bits, uint32_t offset) {
+  bits = (bits + offset + (bits >> dropped_bits & 1)) >> dropped_bits;
+}
+
+// With float32's exponents, the sign, the subnormals and overflow take care of themselves.
+template <class Isa>
+void EncodeBfloat16(Isa isa, const Format& format, const char* floats, int64_t count, char* codes) {
+  using Ints = typename Lanes<Isa>::Ints;
+  using Words = typename Lanes<Isa>::Words;
+  using Floats = typename Lanes<Isa>::Floats;
+  const Ints nan = Ints{} + format.nan_code;
+  EncodeWith<uint16_t>(isa, floats, count, codes, [=](Ints& lanes) {
+    Words rounded = Words(lanes);
+    RoundOff(rounded, 16, 0x7fff);
+    lanes = Floats(lanes) == Floats(lanes) ? Ints(rounded) : nan;
+  });
+}
+
+template <class Code, bool kSignedZero, class Isa>
 void EncodeSmallFloats(Isa isa, const Format& format, bool saturate, const char* floats,
                        int64_t count, char* codes) {
   using Ints = typename Lanes<Isa>::Ints;
   using Words = typename Lanes<Isa>::Words;
   using Floats = typename Lanes<Isa>::Floats;
   const int dropped_bits = kMantissaBits - format.mantissa_bits;
-  // Just under half a step, and the change of bias.
   const uint32_t offset = (1 << (dropped_bits - 1)) - 1 - PowerOfTwo(-format.bias);
   const int32_t smallest_normal = PowerOfTwo(1 - format.bias);
   // Floats of this size are one subnormal step apart, so adding it rounds to such steps.
@@ -44,21 +62,17 @@ void EncodeSmallFloats(Isa isa, const Format& format, bool saturate, const char*
   const Ints ceiling = Ints{} + (format.largest_finite_code() + overflows);
   const Ints nan = Ints{} + format.nan_code;
   const int32_t sign_bit = format.sign_bit();
-  const int32_t signless = format.signless_magnitude;
 
   EncodeWith<Code>(isa, floats, count, codes, [=](Ints& lanes) {
     const Ints magnitude = lanes & kMagnitude;
-    const Words odd = Words(magnitude) >> dropped_bits & 1;
-    Ints code = Ints((Words(magnitude) + offset + odd) >> dropped_bits);
-    if constexpr (kSubnormals) {
-      const Ints steps = Ints(Floats(magnitude) + Floats(step_counter)) - step_counter;
-      code = magnitude < smallest_normal ? steps : code;
-      code = code < ceiling ? code : ceiling;
-    }
-    code = magnitude > kInfinity ? nan : code;
-    Ints sign = lanes >> 31 & sign_bit;
-    if constexpr (kSignless) sign &= (code & (sign_bit - 1)) != signless;
-    lanes = code ^ sign;
+    Words normal = Words(magnitude);
+    RoundOff(normal, dropped_bits, offset);
+    const Ints subnormal = Ints(Floats(magnitude) + Floats(step_counter)) - step_counter;
+    Ints code = magnitude < smallest_normal ? subnormal : Ints(normal);
+    code = code < ceiling ? code : ceiling;
+    code = Floats(lanes) == Floats(lanes) ? code : nan;
+    const Ints sign = lanes >> 31 & sign_bit;
+    lanes = kSignedZero ? code ^ sign : code | (sign & (code > 0));
   });
 }
 
@@ -131,19 +145,14 @@ void Encode(const Format& format, Rounding rounding, const char* floats, int64_t
     const bool is_signed = format.kind == Kind::kSigned;
     switch (format.kind) {
       case Kind::kSmallFloat:
-        if (format.bias == kBias) {
-          return EncodeSmallFloats<uint16_t, false, true>(isa, format, saturate, floats, count,
-                                                          codes);
-        }
+        if (format.bias == kBias) return EncodeBfloat16(isa, format, floats, count, codes);
         if (format.bits == 16) {
-          return EncodeSmallFloats<uint16_t, true, false>(isa, format, saturate, floats, count,
-                                                          codes);
+          return EncodeSmallFloats<uint16_t, true>(isa, format, saturate, floats, count, codes);
         }
-        if (format.signless_magnitude >= 0) {
-          return EncodeSmallFloats<uint8_t, true, true>(isa, format, saturate, floats, count,
-                                                        codes);
+        if (format.specials == Specials::kNegativeZero) {
+          return EncodeSmallFloats<uint8_t, false>(isa, format, saturate, floats, count, codes);
         }
-        return EncodeSmallFloats<uint8_t, true, false>(isa, format, saturate, floats, count, codes);
+        return EncodeSmallFloats<uint8_t, true>(isa, format, saturate, floats, count, codes);
       case Kind::kPowerOfTwo:
         return EncodePowersOfTwo(isa, rounding, floats, count, codes);
       case Kind::kSigned:

@@ -31,8 +31,7 @@ struct Format {
   int mantissa_bits = 0;
   int bias = 0;
   Specials specials = Specials::kNone;
-  int nan_code = 0;            // What a positive NaN becomes; a negative one flips the sign bit.
-  int signless_magnitude = -1;  // Codes of this magnitude ignore the value's sign.
+  int nan_code = 0;  // For a positive NaN. Except in bfloat16, a negative one takes its sign.
 
   // Unless they are packed, codes under 8 bits take a byte each and sit in its low bits.
   constexpr int bytes() const { return (bits + 7) / 8; }
@@ -54,12 +53,12 @@ inline constexpr Format kFormats[] = {
     {"float64", Kind::kFloat64, 64},
     {"float32", Kind::kFloat32, 32},
     {"float16", Kind::kSmallFloat, 16, 10, 15, Specials::kIeee, 0x7e00},
-    {"bfloat16", Kind::kSmallFloat, 16, 7, 127, Specials::kIeee, 0x7fc0, 0x7fc0},
+    {"bfloat16", Kind::kSmallFloat, 16, 7, 127, Specials::kIeee, 0x7fc0},
     {"float8_e4m3fn", Kind::kSmallFloat, 8, 3, 7, Specials::kAllOnes, 0x7f},
-    {"float8_e4m3fnuz", Kind::kSmallFloat, 8, 3, 8, Specials::kNegativeZero, 0x80, 0},
-    {"float8_e4m3b11fnuz", Kind::kSmallFloat, 8, 3, 11, Specials::kNegativeZero, 0x80, 0},
+    {"float8_e4m3fnuz", Kind::kSmallFloat, 8, 3, 8, Specials::kNegativeZero, 0x80},
+    {"float8_e4m3b11fnuz", Kind::kSmallFloat, 8, 3, 11, Specials::kNegativeZero, 0x80},
     {"float8_e5m2", Kind::kSmallFloat, 8, 2, 15, Specials::kIeee, 0x7f},
-    {"float8_e5m2fnuz", Kind::kSmallFloat, 8, 2, 16, Specials::kNegativeZero, 0x80, 0},
+    {"float8_e5m2fnuz", Kind::kSmallFloat, 8, 2, 16, Specials::kNegativeZero, 0x80},
     {"float8_e8m0fnu", Kind::kPowerOfTwo, 8},
     {"float6_e2m3fn", Kind::kSmallFloat, 6, 3, 1, Specials::kNone, 0x20},
     {"float6_e3m2fn", Kind::kSmallFloat, 6, 2, 3, Specials::kNone, 0x20},

@@ -15,6 +15,13 @@ uint32_t Swap(uint32_t item) { return __builtin_bswap32(item); }
 uint64_t Swap(uint64_t item) { return __builtin_bswap64(item); }
 
 template <class Item>
+void SwapAll(char* items, int64_t count) {
+  for (int64_t i = 0; i < count; ++i) {
+    Store(items + i * sizeof(Item), Swap(Load<Item>(items + i * sizeof(Item))));
+  }
+}
+
+template <class Item>
 void CopyRow(const char* from, int64_t stride, int64_t count, char* to) {
   for (int64_t i = 0; i < count; ++i) Store(to + i * sizeof(Item), Load<Item>(from + i * stride));
 }
@@ -85,11 +92,7 @@ void StridedArray::GatherItems(int64_t first, int64_t count, char* to) const {
     done += height * width;
   }
   if (!swapped_) return;
-  WithBestIsa([=](auto) {
-    for (int64_t i = 0; i < count; ++i) {
-      Store(to + i * sizeof(Item), Swap(Load<Item>(to + i * sizeof(Item))));
-    }
-  });
+  WithBestIsa([=](auto) { SwapAll<Item>(to, count); });
 }
 
 void StridedArray::Gather(int64_t first, int64_t count, char* to) const {
