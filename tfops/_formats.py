@@ -58,7 +58,11 @@ def read_shape(function: str, argument: str, shape: Any) -> tuple[int, ...]:
     try:
         lengths = tuple(map(operator.index, shape if np.iterable(shape) else [shape]))
     except TypeError:
-        raise TypeError(f"{function}: `{argument}` must hold integers, but it is {shape!r}") from None
+        raise TypeError(
+            f"{function}: `{argument}` must hold integers, but it is {shape!r}"
+        ) from None
     if lengths and min(lengths) < 0:
-        raise ValueError(f"{function}: `{argument}` must not be negative, but it is {list(lengths)}")
+        raise ValueError(
+            f"{function}: `{argument}` must not be negative, but it is {list(lengths)}"
+        )
     return lengths

@@ -245,4 +245,6 @@ def _read_integer(function: str, argument: str, value: int) -> int:
     try:
         return operator.index(value)
     except TypeError:
-        raise TypeError(f"{function}: `{argument}` must be an integer, but it is {value!r}") from None
+        raise TypeError(
+            f"{function}: `{argument}` must be an integer, but it is {value!r}"
+        ) from None

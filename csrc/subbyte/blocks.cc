@@ -20,7 +20,8 @@ void Repeat(Isa, const float* parameters, int64_t run, int64_t run_length, float
     const Ints repeated = Ints{} + Load<int32_t>(parameters++);
     float* const run_end = to + std::min(run, end - to);
     for (; to < run_end; to += kStep) {
-      for (int i = 0; i < kStep; i += Lanes<Isa>::kCount) std::memcpy(to + i, &repeated, sizeof repeated);
+      for (int i = 0; i < kStep; i += Lanes<Isa>::kCount)
+        std::memcpy(to + i, &repeated, sizeof repeated);
     }
     to = run_end;
   }

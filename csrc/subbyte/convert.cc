@@ -181,45 +181,45 @@ void Quantize(const Source& source, const Scaling& scaling, const Target& target
   const bool short_quotients =
       &format == scaling.scale_format && format.kind == Kind::kSmallFloat && format.bits == 16;
   ForEachTile(source, target, [&](int64_t first) {
-    return [&, cursors = Cursors(scaling, first)](const char* from, int64_t count,
-                                                  char* to) mutable {
-      FloatTile quotients;
-      const float* scales = cursors.scales.Next(count);
-      if (format.is_wide()) {
-        DecodeWide(format, from, scales, count, *target.format, quotients.bytes);
-      } else {
-        Apply(AsFloats(format, from, count, quotients), scales, count, quotients.bytes,
-              [](auto& value, const auto& scale) { value /= scale; });
-      }
-      if (short_quotients) {
-        FloatTile codes;
-        Encode(format, {}, quotients.bytes, count, codes.bytes);
-        Decode(format, codes.bytes, count, quotients.bytes);
-      }
-      if (cursors.zero_points) {
-        Apply(quotients.bytes, cursors.zero_points->Next(count), count, quotients.bytes,
-              kAddZeroPoint);
-      }
-      Encode(*target.format, target.rounding, quotients.bytes, count, to);
-    };
+    return
+        [&, cursors = Cursors(scaling, first)](const char* from, int64_t count, char* to) mutable {
+          FloatTile quotients;
+          const float* scales = cursors.scales.Next(count);
+          if (format.is_wide()) {
+            DecodeWide(format, from, scales, count, *target.format, quotients.bytes);
+          } else {
+            Apply(AsFloats(format, from, count, quotients), scales, count, quotients.bytes,
+                  [](auto& value, const auto& scale) { value /= scale; });
+          }
+          if (short_quotients) {
+            FloatTile codes;
+            Encode(format, {}, quotients.bytes, count, codes.bytes);
+            Decode(format, codes.bytes, count, quotients.bytes);
+          }
+          if (cursors.zero_points) {
+            Apply(quotients.bytes, cursors.zero_points->Next(count), count, quotients.bytes,
+                  kAddZeroPoint);
+          }
+          Encode(*target.format, target.rounding, quotients.bytes, count, to);
+        };
   });
 }
 
 void Dequantize(const Source& source, const Scaling& scaling, const Target& target) {
   ForEachTile(source, target, [&](int64_t first) {
-    return [&, cursors = Cursors(scaling, first)](const char* from, int64_t count,
-                                                  char* to) mutable {
-      FloatTile values;
-      Decode(*source.format, from, count, values.bytes);
-      if (cursors.zero_points) {
-        Apply(values.bytes, cursors.zero_points->Next(count), count, values.bytes,
-              [](auto& value, const auto& zero_point) { value -= zero_point; });
-      }
-      char* const products = target.format->kind == Kind::kFloat32 ? to : values.bytes;
-      Apply(values.bytes, cursors.scales.Next(count), count, products,
-            [](auto& value, const auto& scale) { value *= scale; });
-      if (products != to) Encode(*target.format, target.rounding, products, count, to);
-    };
+    return
+        [&, cursors = Cursors(scaling, first)](const char* from, int64_t count, char* to) mutable {
+          FloatTile values;
+          Decode(*source.format, from, count, values.bytes);
+          if (cursors.zero_points) {
+            Apply(values.bytes, cursors.zero_points->Next(count), count, values.bytes,
+                  [](auto& value, const auto& zero_point) { value -= zero_point; });
+          }
+          char* const products = target.format->kind == Kind::kFloat32 ? to : values.bytes;
+          Apply(values.bytes, cursors.scales.Next(count), count, products,
+                [](auto& value, const auto& scale) { value *= scale; });
+          if (products != to) Encode(*target.format, target.rounding, products, count, to);
+        };
   });
 }
 

@@ -80,7 +80,6 @@ template <class Isa>
 void EncodePowersOfTwo(Isa isa, Rounding rounding, const char* floats, int64_t count, char* codes) {
   using Ints = typename Lanes<Isa>::Ints;
   using Words = typename Lanes<Isa>::Words;
-  using Floats = typename Lanes<Isa>::Floats;
   constexpr int32_t kOne = 1 << kMantissaBits;
   const uint32_t offset = rounding.direction == Direction::kUp        ? kOne - 1
                           : rounding.direction == Direction::kNearest ? kOne / 2
@@ -91,13 +90,12 @@ void EncodePowersOfTwo(Isa isa, Rounding rounding, const char* floats, int64_t c
 
   EncodeWith<uint8_t>(isa, floats, count, codes, [=](Ints& lanes) {
     const Ints magnitude = lanes & kMagnitude;
-    // The lowest power is a subnormal float32. Four times as much is normal, and so is all that
-    // can round to it.
+    // The lowest power is a subnormal float32, so numbers next to it are doubled first.
     const Ints tiny = magnitude < kOne;
-    const Ints normal = tiny ? Ints(Floats(magnitude & tiny) * 4.0f) : magnitude;
-    Ints code = Ints((Words(normal) + offset) >> kMantissaBits) - (tiny & 2);
-    code = code < overflow ? code : overflow;
-    code = code < 0 ? underflow : code;
+    Ints code = Ints((Words(magnitude) + Words(magnitude & tiny) + offset) >> kMantissaBits) + tiny;
+    // As ONNX's Cast has it, the range is checked before rounding.
+    code = magnitude > PowerOfTwo(kBias) ? overflow : code;
+    code = magnitude < kOne / 2 ? underflow : code;
     lanes = magnitude > kInfinity ? nan : code;
   });
 }

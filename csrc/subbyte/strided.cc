@@ -34,7 +34,8 @@ void CopyRows(const char* from, int64_t rows, int64_t row_stride, int64_t column
   if (rows > 1 && std::abs(row_stride) < std::abs(stride)) {
     // A transposed matrix. Each column has its own cache lines, so finish a few at a time.
     constexpr int kBand = 8;
-    const int64_t rows_per_line = std::max<int64_t>(1, 64 / std::max<int64_t>(1, std::abs(row_stride)));
+    const int64_t rows_per_line =
+        std::max<int64_t>(1, 64 / std::max<int64_t>(1, std::abs(row_stride)));
     for (; done + kBand <= columns; done += kBand) {
       const char* band = from + done * stride;
       for (int64_t row = 0; row < rows; row += rows_per_line) {
