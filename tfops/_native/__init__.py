@@ -1,4 +1,4 @@
-"""The Cython modules. They share one library, which setup.py builds, and are loaded from it here."""
+"""The Cython modules. Loads each from the one library that setup.py builds."""
 
 import importlib.machinery
 import importlib.util
@@ -9,6 +9,13 @@ import sys
 _MODULES = (
     "host",
     "low_bit",
+    "tensor",
+    "elements",
+    "readers",
+    "dlpack",
+    "tables",
+    "counting",
+    "dispatch",
 )
 
 
