@@ -1,6 +1,10 @@
 """TensorFlow's lookup tables and sparse counting, small and fast, without TensorFlow."""
 
+import importlib as _importlib
+import typing as _typing
+
 from tfops import config, context, dtypes, errors, ops, raw_ops
+from tfops._cast import cast
 from tfops._native.tensor import Tensor
 from tfops._runtime.conversion import constant, convert_to_tensor
 from tfops._shape import TensorShape
@@ -52,6 +56,7 @@ __all__ = [
     "as_dtype",
     "bfloat16",
     "bool",
+    "cast",
     "complex64",
     "complex128",
     "config",
@@ -98,3 +103,14 @@ __all__ = [
 ]
 
 __version__ = "0.1.0"
+
+if _typing.TYPE_CHECKING:
+    from tfops import onnx as onnx
+    from tfops import subbyte as subbyte
+else:
+
+    def __getattr__(name: str) -> object:
+        # These import ml_dtypes and onnx, so they load when first used.
+        if name in ("onnx", "subbyte"):
+            return _importlib.import_module(f"{__name__}.{name}")
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

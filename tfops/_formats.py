@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tfops._native.low_bit import Format, format_names
+from tfops._runtime.columns import read_foreign
 
 # A NumPy or ml_dtypes type, a tfops dtype, or the name of one.
 FormatLike: TypeAlias = Any
@@ -40,7 +41,8 @@ def find_format(function: str, argument: str, dtype: FormatLike) -> Format:
 def read_numbers(function: str, argument: str, value: Any) -> tuple[NDArray[Any], Format]:
     """Returns `value` as an array, without a copy where possible, and its format."""
     try:
-        array = np.asarray(value)
+        foreign = read_foreign(value) if type(value) is not np.ndarray else None
+        array = np.asarray(value if foreign is None else foreign)
     except ValueError as error:
         raise ValueError(f"{function}: `{argument}` is not an array: {error}") from None
     found = _BY_TYPE.get(array.dtype.type)

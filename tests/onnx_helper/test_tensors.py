@@ -57,7 +57,8 @@ def test_plain_types_give_the_bytes_that_onnx_gives(number, count):
         assert make(number, given).SerializeToString() == expected.SerializeToString()
     raw = onnx.numpy_helper.from_array(values, "t")
     assert numpy_helper.from_array(values.astype(dtype.newbyteorder()), "t") == raw
-    assert make(number, values, raw=True) == make(number, values.tobytes(), raw=True) == raw
+    for given in (values, values.tobytes()):
+        assert helper.make_tensor("t", number, [count], given, raw=True) == raw
     for tensor in (expected, raw):
         assert_array_equal(numpy_helper.to_array(tensor), values, strict=True)
 

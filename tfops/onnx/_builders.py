@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import onnx.helper
 from google.protobuf.message import Message
 from onnx import (
     AttributeProto,
@@ -16,6 +15,7 @@ from onnx import (
     TypeProto,
     ValueInfoProto,
 )
+from onnx import helper as onnx_helper
 
 from tfops.onnx._element_types import ELEMENT_TYPES
 
@@ -30,6 +30,8 @@ def _attr_type_to_str(attr_type: int) -> str:
 
 def _plain(value: Any) -> Any:
     """Protobuf takes no booleans for integers, and onnx no NumPy types but the built-in numbers."""
+    if isinstance(value, str | bytes):
+        return value
     if isinstance(value, np.generic | np.ndarray) and value.ndim == 0:
         value = value.item()
     return int(value) if isinstance(value, bool) else value
@@ -48,8 +50,8 @@ def make_attribute(
                 f"make_attribute: {key!r} is a list, but `attr_type` is "
                 f"{_attr_type_to_str(attr_type)}"
             )
-        value = [item if type(item) in (int, float, str) else _plain(item) for item in value]
-    return onnx.helper.make_attribute(key, value, doc_string, attr_type)
+        value = [item if type(item) in (int, float) else _plain(item) for item in value]
+    return onnx_helper.make_attribute(key, value, doc_string, attr_type)
 
 
 def make_attribute_ref(
@@ -77,7 +79,7 @@ def make_node(
             raise TypeError(
                 f"make_node: `{argument}` must be a list of names, but it is the string {names!r}"
             )
-    node = onnx.helper.make_node(op_type, inputs, outputs, name, doc_string, domain, overload)
+    node = onnx_helper.make_node(op_type, inputs, outputs, name, doc_string, domain, overload)
     for key in sorted(kwargs):
         if kwargs[key] is not None:
             node.attribute.append(make_attribute(key, kwargs[key]))
@@ -97,7 +99,7 @@ def make_map(name: str, key_type: int, keys: list[Any], values: SequenceProto) -
     value_count = sum(map(len, lists))
     if len(keys) != value_count:
         raise ValueError(f"make_map: there are {len(keys)} `keys` but {value_count} `values`")
-    return onnx.helper.make_map(name, key_type, keys, values)
+    return onnx_helper.make_map(name, key_type, keys, values)
 
 
 def _plain_shape(shape: _Shape) -> list[Any] | None:
@@ -110,7 +112,7 @@ def make_tensor_type_proto(
     elem_type: int, shape: _Shape, shape_denotation: list[str] | None = None
 ) -> TypeProto:
     """Returns a tensor type. A `shape` of None is an unknown rank, and [] a scalar."""
-    return onnx.helper.make_tensor_type_proto(elem_type, _plain_shape(shape), shape_denotation)
+    return onnx_helper.make_tensor_type_proto(elem_type, _plain_shape(shape), shape_denotation)
 
 
 def make_sparse_tensor_type_proto(
@@ -118,7 +120,7 @@ def make_sparse_tensor_type_proto(
 ) -> TypeProto:
     """Returns a sparse tensor type."""
     lengths = _plain_shape(shape)
-    return onnx.helper.make_sparse_tensor_type_proto(elem_type, lengths, shape_denotation)
+    return onnx_helper.make_sparse_tensor_type_proto(elem_type, lengths, shape_denotation)
 
 
 def make_tensor_value_info(
@@ -130,7 +132,7 @@ def make_tensor_value_info(
 ) -> ValueInfoProto:
     """Returns the name and type of a tensor."""
     value_type = make_tensor_type_proto(elem_type, shape, shape_denotation)
-    return onnx.helper.make_value_info(name, value_type, doc_string)
+    return onnx_helper.make_value_info(name, value_type, doc_string)
 
 
 def make_sparse_tensor_value_info(
@@ -142,7 +144,7 @@ def make_sparse_tensor_value_info(
 ) -> ValueInfoProto:
     """Returns the name and type of a sparse tensor."""
     value_type = make_sparse_tensor_type_proto(elem_type, shape, shape_denotation)
-    return onnx.helper.make_value_info(name, value_type, doc_string)
+    return onnx_helper.make_value_info(name, value_type, doc_string)
 
 
 def make_tensor_sequence_value_info(
@@ -153,7 +155,7 @@ def make_tensor_sequence_value_info(
     elem_shape_denotation: list[str] | None = None,
 ) -> ValueInfoProto:
     """Returns the name and type of a sequence of tensors."""
-    return onnx.helper.make_tensor_sequence_value_info(
+    return onnx_helper.make_tensor_sequence_value_info(
         name, elem_type, _plain_shape(shape), doc_string, elem_shape_denotation
     )
 
@@ -162,7 +164,7 @@ def printable_graph(graph: GraphProto, prefix: str = "") -> str:
     """Returns the graph as text, with `prefix` before each line."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", message=".*Deprecated since")
-        text: str = onnx.helper.printable_graph(graph, prefix)
+        text: str = onnx_helper.printable_graph(graph, prefix)
     return text
 
 

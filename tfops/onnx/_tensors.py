@@ -165,15 +165,13 @@ def _read_raw(element: ElementType, count: int, vals: Any) -> bytes:
             f"make_tensor: raw `vals` must be bytes or an array, not a {type(vals).__name__}"
         )
     array = _without_mark(np.asarray(vals))
-    same_width = array.itemsize == element.dtype.itemsize
-    if array.dtype.kind in "iu":
-        if array.itemsize == 1 and array.size == element.raw_size(count) != count:
-            return array.tobytes()  # The bytes themselves.
-        if same_width and element.holds_codes:
-            codes = array.astype(f"u{array.itemsize}", copy=False)
-            return _to_bytes(element, codes.view(element.dtype))
+    integers = array.dtype.kind in "iu"
+    if integers and array.itemsize == 1 and array.size == element.raw_size(count) != count:
+        return array.tobytes()  # The bytes themselves.
     if array.size != count:
         raise ValueError(f"make_tensor: `dims` take {count} values, but `vals` has {array.size}")
+    if integers and element.holds_codes and array.itemsize == element.dtype.itemsize:
+        return _to_bytes(element, array.astype(f"u{array.itemsize}").view(element.dtype))
     return _to_bytes(element, _convert(element, _read_values(element, array)))
 
 
@@ -195,7 +193,7 @@ def _read_values(element: ElementType, vals: Any) -> NDArray[Any]:
                 raise TypeError(f"make_tensor: `vals` must hold numbers, but holds {value!r}")
         if not wants_integers:
             values = values.astype(complex if element.dtype.kind == "c" else float)
-    elif values.dtype.kind in "SUTMm" or (values.dtype.kind == "c" != element.dtype.kind):
+    elif values.dtype.kind in ("SUTMm" if element.dtype.kind == "c" else "SUTMmc"):
         raise TypeError(f"make_tensor: `vals` of dtype {values.dtype} cannot be {element.name}")
     return values
 

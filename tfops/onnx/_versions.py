@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import onnx.helper
 from onnx import GraphProto, ModelProto, OperatorSetIdProto
+from onnx import helper as onnx_helper
 
 # onnx 1.17's defaults. A newer onnx's are often more than the installed runtime accepts.
 IR_VERSION = 10
@@ -32,8 +32,8 @@ def find_min_ir_version_for(
     needed = _OLDEST_IR_VERSION
     for opset in opsetidlist or ():
         domain = opset.domain or "ai.onnx"
-        if (domain, opset.version) in onnx.helper.OP_SET_ID_VERSION_MAP:
-            needed = max(needed, onnx.helper.OP_SET_ID_VERSION_MAP[domain, opset.version])
+        if (domain, opset.version) in onnx_helper.OP_SET_ID_VERSION_MAP:
+            needed = max(needed, onnx_helper.OP_SET_ID_VERSION_MAP[domain, opset.version])
         # Opsets 2 to 4 came between two releases, so the table lacks them.
         elif not ignore_unknown and not (domain == "ai.onnx" and 2 <= opset.version <= 4):
             raise ValueError(
@@ -50,7 +50,7 @@ def make_model(graph: GraphProto, **kwargs: Any) -> ModelProto:
     """
     if kwargs.get("opset_imports") is None:
         kwargs["opset_imports"] = [OperatorSetIdProto(version=_OPSET_VERSION)]
-    model = onnx.helper.make_model(graph, **kwargs)
+    model = onnx_helper.make_model(graph, **kwargs)
     if "ir_version" not in kwargs:
         needed = find_min_ir_version_for(model.opset_import, ignore_unknown=True)
         model.ir_version = max(IR_VERSION, needed)

@@ -46,6 +46,18 @@ def anonymous_mutable_hash_table_of_tensors(
     """Makes a mutable table of vectors. It is freed with its last handle.
     """
 
+def cast(
+    x: TensorLike,
+    DstT: DTypeLike,
+    Truncate: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Casts `x` to the dtype `DstT`.
+
+    Floats round to nearest even, or with `Truncate` lose their extra mantissa bits, and overflow
+    to infinity or NaN. Integer dtypes drop the fraction and wrap. A real dtype takes the real part.
+    """
+
 class _DenseCountSparseOutput(NamedTuple):
     output_indices: Tensor
     output_values: Tensor

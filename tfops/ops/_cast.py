@@ -1,0 +1,26 @@
+"""The Cast op."""
+
+from tfops._dtype import resource, string, variant
+from tfops._native.readers import adopt_array
+from tfops._native.tensor import Tensor, array_view, owned
+from tfops._runtime.cast_rules import cast_array
+from tfops._runtime.converters import Bool, Input, Type
+from tfops._runtime.registry import op
+from tfops.errors import UnimplementedError
+
+_NOT_NUMBERS = frozenset([string, resource, variant])
+
+
+@op()
+def Cast(x: Input, DstT: Type, Truncate: Bool = False) -> Tensor:
+    """Casts `x` to the dtype `DstT`.
+
+    Floats round to nearest even, or with `Truncate` lose their extra mantissa bits, and overflow
+    to infinity or NaN. Integer dtypes drop the fraction and wrap. A real dtype takes the real part.
+    """
+    source = x.dtype
+    if source is DstT:
+        return owned(x)
+    if source in _NOT_NUMBERS or DstT in _NOT_NUMBERS:
+        raise UnimplementedError(None, None, f"`x` of {source.name} cannot be cast to {DstT.name}")
+    return adopt_array(cast_array(array_view(x), source, DstT, Truncate), DstT)
