@@ -50,8 +50,8 @@ def test_onnxruntime_dequantizes_packed_weights_alike(number, name):
     assert_array_equal(run_in_onnxruntime(model_of(node, tensors, x.shape)), expected)
 
 
-@pytest.mark.skipif(not hasattr(T, "FLOAT8E8M0"), reason="this onnx has no MXFP4")
 def test_onnxs_reference_runs_an_mxfp4_model():
+    pytest.importorskip("onnx", "1.24")
     from onnx.reference import ReferenceEvaluator
 
     tensors = [

@@ -129,7 +129,7 @@ def test_the_result_has_the_scales_dtype_or_the_one_asked_for(scale_dtype, out_d
 
 
 def run_reference(op_type, inputs, **attributes):
-    onnx = pytest.importorskip("onnx", "1.20")
+    onnx = pytest.importorskip("onnx", "1.24")
     from onnx.reference import ReferenceEvaluator
 
     feeds = {f"in{index}": value for index, value in enumerate(inputs) if value is not None}
@@ -153,7 +153,7 @@ def run_reference(op_type, inputs, **attributes):
     ],
 )
 def test_results_equal_onnxs_reference(name, source, scale_dtype):
-    helper = pytest.importorskip("onnx", "1.20").helper
+    helper = pytest.importorskip("onnx", "1.24").helper
     x = sample((6, 70, 5)).astype(source)
     for axis, block_size, saturate in [(None, 0, 1), (1, 0, 0), (1, 32, 1), (-1, 2, 0), (0, 4, 1)]:
         scale, zero_point = make_parameters(x.shape, name, axis, block_size, scale_dtype)

@@ -17,6 +17,7 @@ from tfops.onnx._wire import extend_field
 
 # Widths at which an entry of `int32_data` is a packed byte. Other codes have an entry each.
 _PACKED_IN_FIELD = (2, 4)
+_OWN_FIELD = ("FLOAT", "DOUBLE", "INT32", "INT64", "UINT64")
 
 
 def make_tensor(
@@ -44,6 +45,8 @@ def make_tensor(
         tensor.raw_data = data
         return tensor
 
+    if _extend_from_flat_list(tensor, element, count, vals):
+        return tensor
     values = _read_values(element, vals)
     if values.size != count:
         raise ValueError(
@@ -119,7 +122,9 @@ def to_array(tensor: TensorProto, base_dir: str = "") -> NDArray[Any]:
 def convert_endian(tensor: TensorProto) -> None:
     """Reverses the bytes of each element in `raw_data`."""
     element = find_element_type("convert_endian", "data_type", tensor.data_type)
-    tensor.raw_data = np.frombuffer(tensor.raw_data, element.dtype).byteswap().tobytes()
+    # ml_dtypes 0.5 does not swap its types.
+    dtype = np.dtype(f"u{element.dtype.itemsize}") if element.holds_codes else element.dtype
+    tensor.raw_data = np.frombuffer(tensor.raw_data, dtype).byteswap().tobytes()
 
 
 def _require_length(where: str, shape: tuple[int, ...], field: str, has: int, needs: int) -> None:
@@ -157,6 +162,20 @@ def _decode_string(text: bytes) -> str | bytes:
         return text
 
 
+def _extend_from_flat_list(
+    tensor: TensorProto, element: ElementType, count: int, vals: Any
+) -> bool:
+    """Where the field has the element's own type, protobuf checks a list faster than NumPy."""
+    if element.name not in _OWN_FIELD or type(vals) not in (list, tuple) or len(vals) != count:
+        return False
+    try:
+        getattr(tensor, element.field).extend(vals)
+    except (TypeError, ValueError, OverflowError):
+        tensor.ClearField(element.field)
+        return False
+    return True
+
+
 def _read_raw(element: ElementType, count: int, vals: Any) -> bytes:
     if isinstance(vals, bytes | bytearray | memoryview):
         return bytes(vals)
@@ -192,7 +211,12 @@ def _read_values(element: ElementType, vals: Any) -> NDArray[Any]:
             if not isinstance(value, numbers.Number | np.bool_):
                 raise TypeError(f"make_tensor: `vals` must hold numbers, but holds {value!r}")
         if not wants_integers:
-            values = values.astype(complex if element.dtype.kind == "c" else float)
+            try:
+                values = values.astype(complex if element.dtype.kind == "c" else float)
+            except OverflowError:
+                raise ValueError(
+                    f"make_tensor: `vals` holds an integer out of range for {element.name}"
+                ) from None
     elif values.dtype.kind in ("SUTMm" if element.dtype.kind == "c" else "SUTMmc"):
         raise TypeError(f"make_tensor: `vals` of dtype {values.dtype} cannot be {element.name}")
     return values
