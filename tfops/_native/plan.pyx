@@ -217,15 +217,15 @@ cdef class Plan:
 def layout_key(tuple values not None):
     """Bytes that tell dtypes and shapes apart, or None unless each value is a tensor of data."""
     cdef vector[int64_t] words
-    cdef int64_t length
+    cdef int64_t axis
     cdef Tensor tensor
     for value in values:
         if type(value) is not Tensor or (<Tensor>value).value.dtype() == DType.kResource:
             return None
         tensor = <Tensor>value
         words.push_back(-<int64_t>tensor.value.dtype())
-        for length in tensor.value.shape():
-            words.push_back(length)
+        for axis in range(tensor.value.rank()):
+            words.push_back(tensor.value.shape()[axis])
     return (<char*>words.data())[:words.size() * sizeof(int64_t)] if values else b""
 
 
