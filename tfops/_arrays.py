@@ -1,14 +1,13 @@
 """The functions that make and rearrange tensors, with TensorFlow's names."""
 
-import builtins
 from collections.abc import Sequence
 from typing import Any, cast
 
-from tfops._dtype import DTypeLike, as_dtype, bool_, float32, float64, int32, int64
+from tfops._dtype import DTypeLike, as_dtype, float32, float64, int32, int64
 from tfops._native.operand import Operand
 from tfops._native.tensor import Tensor
-from tfops._runtime.conversion import TensorLike, constant, to_dtype, to_tensor
-from tfops.ops import _elementwise, _gathering, _reductions, _shaping
+from tfops._runtime.conversion import TensorLike, to_dtype, to_tensor
+from tfops.ops import _elementwise, _gathering, _shaping
 from tfops.ops._cast import Cast
 from tfops.ops._everyday import checked_axis, one, zero
 
@@ -25,7 +24,9 @@ def stop_gradient(input: TensorLike, name: str | None = None) -> Tensor:
     return cast(Tensor, _shaping._StopGradient(input, name))
 
 
-def shape(input: TensorLike, out_type: "DTypeLike | None" = None, name: str | None = None) -> Tensor:
+def shape(
+    input: TensorLike, out_type: "DTypeLike | None" = None, name: str | None = None
+) -> Tensor:
     """Returns the lengths of the axes, as an int32 vector unless `out_type` is int64."""
     return _shaping.shape_of(to_tensor(input), as_dtype(out_type or int32))
 
@@ -105,7 +106,9 @@ def broadcast_to(input: TensorLike, shape: TensorLike, name: str | None = None) 
     return cast(Tensor, _shaping._BroadcastTo(input, shape, name))
 
 
-def transpose(a: TensorLike, perm: Sequence[int] | None = None, *, name: str | None = None) -> Tensor:
+def transpose(
+    a: TensorLike, perm: Sequence[int] | None = None, *, name: str | None = None
+) -> Tensor:
     """Puts the axes in the order `perm`, or reverses them."""
     return cast(Tensor, _shaping._Transpose(a, perm, name))
 
@@ -140,7 +143,7 @@ def gather(
 
 
 def unique(x: TensorLike, out_idx: DTypeLike = int32, name: str | None = None) -> Any:
-    """Returns `y`, a vector's elements in order of first appearance, and `idx`, with `y[idx] == x`."""
+    """Returns `y`, a vector's distinct elements as they appear, and each one's `idx` in `y`."""
     return _gathering._Unique(x, out_idx, name)
 
 

@@ -1,4 +1,4 @@
-"""`cond`, `switch_case` and `while_loop`: Python's control flow eagerly, and one node in a trace."""
+"""`cond`, `switch_case` and `while_loop`. In a trace, each is one node."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -9,9 +9,8 @@ from tfops._native.tensor import Tensor, owned
 from tfops._runtime import nest
 from tfops._runtime.bodies import Body, name_of
 from tfops._runtime.conversion import TensorLike, convert_to_tensor, to_tensor
-from tfops._runtime.spec import TensorSpec, describe
+from tfops._runtime.spec import describe
 from tfops._runtime.tracing import current_trace, tracing
-from tfops.ops._elementwise import select
 from tfops.ops._functional import Case, If, ToBool, While
 from tfops.ops._shaping import _Reshape
 
@@ -119,9 +118,9 @@ class _Loop:
 
     def step(self, *state: Tensor) -> list[Tensor]:
         result = self._body(*self._spread(state))
-        if self._is_flat and type(result) in (list, tuple) and len(result) == len(state):
-            if all(type(each) is Tensor for each in result):
-                return list(result)
+        is_flat = self._is_flat and type(result) in (list, tuple) and len(result) == len(state)
+        if is_flat and all(type(each) is Tensor for each in result):
+            return list(result)
         leaves, structure = nest.flatten(result)
         outline = nest.outline(structure)
         if outline != self._outline and not (self._is_single and f"[{outline}]" == self._outline):

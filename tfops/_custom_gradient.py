@@ -5,17 +5,16 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from tfops._gradient_tape import variables_of
-from tfops._native.tape import Tape, is_continuous
+from tfops._native.tape import Tape
 from tfops._native.tensor import Tensor
 from tfops._runtime import nest
-from tfops._runtime.bodies import Body, name_of
+from tfops._runtime.bodies import Body
 from tfops._runtime.conversion import convert_to_tensor
-from tfops._runtime.spec import TensorSpec, contents_of, describe
+from tfops._runtime.spec import TensorSpec, describe
 from tfops._runtime.tracing import current_trace
 from tfops._variable import Variable
 from tfops.ops._backprop import active_tapes, recording_on, zero_gradient
 from tfops.ops._custom_gradient import _CustomGradient
-from tfops.ops._shaping import sum_like
 
 
 class _Backward(Body):
@@ -30,7 +29,7 @@ class _Backward(Body):
     def _fit(self, gradient: Any, source: Tensor | Variable) -> Any:
         if gradient is None or not source.dtype.is_floating:
             # A graph has no None.
-            handle = getattr(source, "_gradient_handle", source)
+            handle: Any = getattr(source, "_gradient_handle", source)
             return None if current_trace() is None else zero_gradient(handle)
         gradient = convert_to_tensor(gradient, source.dtype)
         if not gradient.shape.is_compatible_with(source.shape):

@@ -17,7 +17,6 @@ from tfops._runtime.conversion import convert_to_tensor
 from tfops._runtime.graph import Graph
 from tfops._runtime.spec import TensorSpec, covers, describe, spec_of, widen, with_shape
 from tfops._runtime.tracing import Symbol, tracing
-from tfops._variable import Variable
 from tfops.ops._shaping import _Identity
 
 
@@ -92,7 +91,7 @@ class ConcreteFunction:
             self._closure, self._result, self._absent, made_variables = self._trace(self._specs)
         if made_variables:
             raise ValueError(
-                f"{self.name} makes a Variable on each call. Make it outside, or only the first time."
+                f"{self.name} makes a Variable on each call; make it outside, or only once"
             )
         self._accepts = self._closure.graph.plan.accepts
 
@@ -150,7 +149,9 @@ class ConcreteFunction:
                 raise TypeError(f"{self.name} was traced for {expected}, but got {value!r}")
         else:
             wanted, given = nest.children(expected), nest.children(value)
-            same_keys = not isinstance(expected, dict) or (isinstance(value, dict) and expected.keys() == value.keys())
+            same_keys = not isinstance(expected, dict) or (
+                isinstance(value, dict) and expected.keys() == value.keys()
+            )
             if given is None or wanted is None or len(given) != len(wanted) or not same_keys:
                 raise TypeError(f"{self.name} takes {expected}, but got {value!r}")
             for pair in zip(wanted, given, strict=True):

@@ -8,7 +8,7 @@ import tfops
 
 @pytest.fixture(params=["eager", "tape outside", "tape inside"])
 def derivatives(request):
-    """Gives the value of `f` and its derivatives, with `function` nowhere, around `f`, or around all."""
+    """Gives `f` and its derivatives, with `function` nowhere, around `f`, or around all."""
 
     def derive(lib, f):
         def derivative(x):
@@ -39,7 +39,9 @@ def test_loop_has_gradients_of_higher_order(lib, derivatives):
 @pytest.mark.parametrize(("start", "expected"), [(3.0, [27, 27]), (25.0, [25, 1])])
 def test_gradient_counts_the_turns_that_ran(lib, derivatives, start, expected):
     def f(x):
-        return lib.while_loop(lambda i, y: (i < 10) & (y < 20), lambda i, y: (i + 1, y * x), [0, x])[1]
+        return lib.while_loop(
+            lambda i, y: (i < 10) & (y < 20), lambda i, y: (i + 1, y * x), [0, x]
+        )[1]
 
     assert derivatives(lib, f, start) == expected
 
@@ -47,7 +49,9 @@ def test_gradient_counts_the_turns_that_ran(lib, derivatives, start, expected):
 @pytest.mark.parametrize("index", [7, -1, 2])
 def test_switch_case_falls_to_the_last_branch(lib, derivatives, index):
     def f(x):
-        return lib.switch_case(lib.constant(index), [lambda: 2 * x, lambda: x * x, lambda: x * x * x])
+        return lib.switch_case(
+            lib.constant(index), [lambda: 2 * x, lambda: x * x, lambda: x * x * x]
+        )
 
     assert derivatives(lib, f, 3.0, order=2) == [27, 27, 18]
 
@@ -57,7 +61,11 @@ def test_branch_in_a_loop_in_a_branch(lib, derivatives):
         def turn(i, y):
             return i + 1, lib.cond(i % 2 == 0, lambda: y * x, lambda: y + x)
 
-        return lib.cond(x > 0, lambda: lib.while_loop(lambda i, y: i < 3, turn, [lib.constant(0), x])[1], lambda: x)
+        return lib.cond(
+            x > 0,
+            lambda: lib.while_loop(lambda i, y: i < 3, turn, [lib.constant(0), x])[1],
+            lambda: x,
+        )
 
     assert derivatives(lib, f, 2.0, order=2) == [12, 16, 14]  # x**3 + x**2
 

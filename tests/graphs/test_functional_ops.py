@@ -50,9 +50,13 @@ def test_every_number_has_a_truth_value(tf, run, dtype):
 @pytest.mark.parametrize(("index", "expected"), [(0, 6), (1, 9), (2, 27), (7, 27), (-1, 27)])
 @pytest.mark.parametrize("op", ["Case", "StatelessCase"])
 def test_case_takes_the_last_branch_when_out_of_range(lib, run, op, index, expected):
-    bodies = [concrete(lib, f, "float32") for f in (lambda x: 2 * x, lambda x: x * x, lambda x: x**3)]
+    bodies = [
+        concrete(lib, f, "float32") for f in (lambda x: 2 * x, lambda x: x * x, lambda x: x**3)
+    ]
     case = getattr(lib.raw_ops, op)
-    result = run(lib, lambda: case(branch_index=index, input=[3.0], Tout=["float32"], branches=bodies))
+    result = run(
+        lib, lambda: case(branch_index=index, input=[3.0], Tout=["float32"], branches=bodies)
+    )
     assert scalars(result) == [expected]
 
 
@@ -173,7 +177,11 @@ def test_only_the_branch_that_runs_is_checked(tf):
 def test_gradient_is_that_of_the_code_that_ran(tf, run, op, form):
     x, scale = tf.constant(3.0), tf.Variable(2.0)
     plain = lambda x: x * x * scale  # noqa: E731
-    f = {"closure": plain, "function": tf.function(plain), "concrete": concrete(tf, plain, "float32")}
+    f = {
+        "closure": plain,
+        "function": tf.function(plain),
+        "concrete": concrete(tf, plain, "float32"),
+    }
 
     def gradients():
         with tf.GradientTape() as outer:
@@ -201,7 +209,15 @@ def test_error_in_a_body_keeps_its_class_and_runs_it_once(tf, run, op):
     assert int(runs) == 1
 
 
-LOCAL = ["", "CPU:0", "/cpu:0", "/CPU:0", "/device:CPU:0", "/job:localhost", tfops.constant(1).device]
+LOCAL = [
+    "",
+    "CPU:0",
+    "/cpu:0",
+    "/CPU:0",
+    "/device:CPU:0",
+    "/job:localhost",
+    tfops.constant(1).device,
+]
 
 
 @pytest.mark.parametrize("target", LOCAL)
@@ -225,7 +241,10 @@ def test_remote_call_reaches_logical_devices(monkeypatch):
     (cpu,) = config.list_physical_devices("CPU")
     assert config.get_logical_device_configuration(cpu) is None
     config.set_logical_device_configuration(cpu, [config.LogicalDeviceConfiguration()] * 2)
-    assert [each.name for each in config.list_logical_devices()] == ["/device:CPU:0", "/device:CPU:1"]
+    assert [each.name for each in config.list_logical_devices()] == [
+        "/device:CPU:0",
+        "/device:CPU:1",
+    ]
     assert config.list_logical_devices("GPU") == []
     where = lambda: tfops.context.context().device_name  # noqa: E731
     assert tfops.ops.remote_call("/cpu:1", [], ["string"], where)[0].numpy().endswith(b"CPU:1")

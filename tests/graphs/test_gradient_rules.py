@@ -24,11 +24,30 @@ def loop(op):
 CASES = {
     **{
         name: (getattr(tf.math, name), (2, 1, 3), (4, 1))
-        for name in "add subtract multiply divide floormod pow maximum minimum".split()
+        for name in [
+            "add",
+            "subtract",
+            "multiply",
+            "divide",
+            "floormod",
+            "pow",
+            "maximum",
+            "minimum",
+        ]
     },
     **{
         name: (lambda x, name=name: getattr(tf, name)(x - 1), (2, 3))
-        for name in "negative abs square exp tanh sigmoid softplus identity transpose".split()
+        for name in [
+            "negative",
+            "abs",
+            "square",
+            "exp",
+            "tanh",
+            "sigmoid",
+            "softplus",
+            "identity",
+            "transpose",
+        ]
     },
     "sqrt": (tf.sqrt, (3,)),
     "log": (tf.log, (3,)),
@@ -50,7 +69,7 @@ CASES = {
     "broadcast_to": (lambda x: tf.broadcast_to(x, [2, 3, 2]), (3, 1)),
     "broadcast like": (lambda x: _shaping._BroadcastLike(x, MASK), (2, 1)),
     "concat": (lambda x, y: tf.concat([x, y, x], -1), (2, 1), (2, 3)),
-    "stack": (lambda x, y: tf.stack([x, y], -2) + [[x[0, 0]], [y[1, 1]]], (2, 3), (2, 3)),
+    "stack": (lambda x, y: tf.stack([x, y], -2) * [[x[0, 0]], [y[1, 1]]], (2, 3), (2, 3)),
     "slice": (lambda x: x[::-2, None, ..., tf.size(x) - 23], (3, 2, 4)),
     "mask": (lambda x: x[MASK], (2, 3)),
     "gather": (lambda x: tf.gather(x, [[2, 0], [2, 2]]) + tf.gather(x, 1), (3, 2)),
@@ -62,7 +81,9 @@ CASES = {
     "count vector": (lambda w: tf.ops.dense_count_sparse_output([3, 0, 3], w, False)[1], (3,)),
     "count binary": (lambda w: tf.ops.dense_count_sparse_output([3, 0, 3], w, True)[1], (3,)),
     "count ragged": (
-        lambda w: tf.ops.ragged_count_sparse_output([0, 3, 3, 4], [2**62, 1, 2**62, 1], w, False)[1],
+        lambda w: tf.ops.ragged_count_sparse_output([0, 3, 3, 4], [2**62, 1, 2**62, 1], w, False)[
+            1
+        ],
         (4,),
     ),
     "count sparse": (
@@ -81,7 +102,11 @@ CASES = {
     "call": (lambda x: tf.ops.partitioned_call([x, x], [2], tf.multiply)[0], (2,)),
     "stateful call": (lambda x: tf.ops.stateful_partitioned_call([x], [2], cube)[0], (2,)),
     "remote call": (lambda x: tf.ops.remote_call("", [x], [2], tf.exp)[0], (2,)),
-    "symbolic gradient": (lambda x, g: tf.ops.symbolic_gradient([x, g], [2], tf.log)[0], (2,), (2,)),
+    "symbolic gradient": (
+        lambda x, g: tf.ops.symbolic_gradient([x, g], [2], tf.log)[0],
+        (2,),
+        (2,),
+    ),
 }
 # Their rules are checked where there is a variable or a second task: see test_tape.py and
 # test_other_tasks.py.

@@ -20,7 +20,11 @@ class FastRule(IntEnum):
 
 class Converter:
     def __init__(
-        self, rule: FastRule = ..., number: int = ..., exact_type: type | None = None, dtypes: int = 0
+        self,
+        rule: FastRule = ...,
+        number: int = ...,
+        exact_type: type | None = None,
+        dtypes: int = 0,
     ) -> None: ...
 
 class Op:

@@ -153,8 +153,8 @@ class _TableColumn(AnyInput):
 
     def convert(self, value: Any, arguments: Sequence[Any]) -> Tensor:
         entry = contents_of(arguments[0])
-        column = entry and (entry.key if self.is_key else entry.value)
-        return to_tensor(value, column and column.dtype)
+        column = None if entry is None else entry.key if self.is_key else entry.value
+        return to_tensor(value, None if column is None else column.dtype)
 
 
 class _Filename(AnyInput):

@@ -61,14 +61,17 @@ def _write_argument(value: Any, indices: dict[Graph, int]) -> Any:
 def to_bytes(graph: Graph) -> bytes:
     """What the graph captured is among its inputs, and is not written."""
     indices = {each: index for index, each in enumerate(graph.with_called_graphs())}
-    written, arrays = [], []
+    arrays: list[Any] = []
+    written = []
     for each in indices:
         constants = [[e.dtype.as_datatype_enum, e.shape.dims] for e in each.constants]
         for tensor in each.constants:
             is_text = tensor.dtype is string
             arrays += elements.split_strings(tensor) if is_text else [array_view(tensor)]
         nodes = [[n.op.name, n.origin, _write_argument(n.arguments, indices)] for n in each.nodes]
-        written.append([each.name, list(map(_write_spec, each.inputs)), constants, nodes, each.outputs])
+        written.append(
+            [each.name, list(map(_write_spec, each.inputs)), constants, nodes, each.outputs]
+        )
     text = json.dumps(written, separators=(",", ":")).encode()
     return b"".join([MAGIC, _LENGTH.pack(len(text)), text, *(each.tobytes() for each in arrays)])
 

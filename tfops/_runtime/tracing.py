@@ -315,7 +315,9 @@ def replay(
     try:
         for node in graph.nodes:
             trace.origin = node.origin
-            values += call(node.op, map_tensors(lambda slot: values[slot.number], node.arguments))
+            values.extend(
+                call(node.op, map_tensors(lambda slot: values[slot.number], node.arguments))
+            )
     finally:
         trace.origin = outer_origin
     return [values[number] for number in graph.outputs]

@@ -2,7 +2,17 @@
 
 from tfops._runtime import registry as _registry
 from tfops._runtime import tensor_methods as _tensor_methods  # noqa: F401
-from tfops.ops import _cast, _count, _functional, _lookup, _remote_call, _slicing, _table_creation, _text_file, _v1_tables  # noqa: F401
+from tfops.ops import (  # noqa: F401
+    _cast,
+    _count,
+    _functional,
+    _lookup,
+    _remote_call,
+    _slicing,
+    _table_creation,
+    _text_file,
+    _v1_tables,
+)
 
 _functions = _registry.public_functions(raw=False)
 globals().update(_functions)

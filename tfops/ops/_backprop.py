@@ -45,7 +45,8 @@ def zero_gradient(source: Tensor) -> Any:
     contents = contents_of(source)
     if contents is None or contents.key is None:
         return zeros_like(_ReadVariable(source))
-    return IndexedSlices(*(_BroadcastTo(zero(e.dtype), [0, *e.shape]) for e in contents[::-1]))
+    parts = contents.value, contents.key
+    return IndexedSlices(*(_BroadcastTo(zero(part.dtype), [0, *part.shape]) for part in parts))
 
 
 def dense(gradient: Any) -> Any:
@@ -90,7 +91,8 @@ def _apply_rules(call: Call, op: Any, upstreams: list[Any], edges: list[Any]) ->
     if op.gradient_rules is None:
         raise LookupError(f"{op.name} has no gradient rule, and is not declared to have none")
     is_single = isinstance(call.result, Tensor)
-    gradients, applied, result = [], None, None
+    result: Any = None
+    gradients, applied = [], None
     for position, index, tensor in edges:
         if tensor.dtype._kind == "c":
             raise UnimplementedError(None, op.name, f"{op.name}: complex inputs have no gradient")

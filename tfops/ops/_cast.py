@@ -1,7 +1,10 @@
 """The Cast op."""
 
+from typing import Any
+
 from tfops._dtype import resource, string, variant
 from tfops._native.readers import adopt_array
+from tfops._native.tape import Call
 from tfops._native.tensor import Tensor, array_view, owned
 from tfops._runtime.cast_rules import cast_array
 from tfops._runtime.converters import Bool, Input, Type
@@ -12,9 +15,13 @@ from tfops.errors import UnimplementedError
 _NOT_NUMBERS = frozenset([string, resource, variant])
 
 
+def _cast_back(call: Call, upstream: Tensor) -> Any:
+    return Cast(upstream, call.x.dtype)
+
+
 @op(
     shape=lambda call: TensorSpec(call.x.shape, call.DstT),
-    gradients={"x": lambda call, upstream: Cast(upstream, call.x.dtype)},
+    gradients={"x": _cast_back},
 )
 def Cast(x: Input, DstT: Type, Truncate: Bool = False) -> Tensor:
     """Casts `x` to the dtype `DstT`.

@@ -15,7 +15,7 @@ from tfops._runtime.registry import NO_GRADIENT, op
 from tfops._runtime.spec import TensorSpec
 from tfops.ops._everyday import Integers, Numbers, numpy_op
 from tfops.ops._gathering import _GatherOrZero
-from tfops.ops._shaping import _ExpandDims, _Range, shape_of, zeros_like
+from tfops.ops._shaping import zeros_like
 
 Indices = Annotated[Tensor, InputOf(int64)]
 Length = Annotated[int, AtLeast(-1)]
@@ -27,7 +27,9 @@ def _places_in(ordered: Any, items: Any) -> Any:
     return np.where(ordered[places] == items, places, -1)
 
 
-@numpy_op(shape=lambda call: TensorSpec(call.weights.shape, int64), gradients=NO_GRADIENT, like=None)
+@numpy_op(
+    shape=lambda call: TensorSpec(call.weights.shape, int64), gradients=NO_GRADIENT, like=None
+)
 def _LocateBins(
     bins: Integers, values: Integers, weights: Numbers, rows: Integers, rows_are_splits: Bool
 ) -> Any:

@@ -39,7 +39,7 @@ class _Axes(Argument):
     def convert(self, value: Any, arguments: Sequence[Any]) -> tuple[int, ...] | None:
         if value is None:
             return None
-        is_list = isinstance(value, list | tuple | range) or getattr(value, "ndim", 0)
+        is_list = isinstance(value, list | tuple | range) or bool(getattr(value, "ndim", 0))
         axes = tuple(map(operator.index, value if is_list else [value]))
         if any(abs(axis) > MAX_RANK for axis in axes):
             raise _invalid_argument(f"{list(axes)} is out of range for any tensor")
@@ -144,7 +144,8 @@ def known_integers(vector: Any) -> Dims:
         if vector.ndim > 1 or array_view(vector).size > MAX_RANK:
             raise _invalid_argument(f"`shape` must be a short vector, but has shape {vector.shape}")
         return tuple(array_view(vector).ravel().tolist())
-    count, node = vector.shape.num_elements(), vector._node
+    count: int | None = vector.shape.num_elements()
+    node = vector._node
     if count is None or count > MAX_RANK:
         return None
     if node is not None and node.op.name == "Shape":

@@ -17,7 +17,6 @@ from tfops._runtime.conversion import constant, to_dtype
 from tfops._runtime.converters import (
     Bytes,
     BytesList,
-    Input,
     InputOf,
     Inputs,
     Int,
@@ -198,7 +197,8 @@ def For(start: Index, limit: Index, delta: Index, input: Inputs, body: Function)
         raise _invalid_argument(f"`delta` {step} does not lead from `start` {first} to {last}")
     state, dtypes = list(input), tuple([each.dtype for each in input])
     for index in range(first, last, step or 1):
-        state = checked("body", body(read_common(index, 0), *state), dtypes, "`input`")
+        counter: Any = read_common(index, 0)
+        state = checked("body", body(counter, *state), dtypes, "`input`")
     return state
 
 

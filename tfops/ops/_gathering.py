@@ -152,6 +152,10 @@ def _Scatter(picked: Numbers, like: Elements, indices: Integers, axis: Int) -> A
     return np.moveaxis(_add_rows(rows, indices, like.shape[axis]), 0, axis)
 
 
+def _gather_segments(call: Call, upstream: Tensor) -> Any:
+    return _GatherOrZero(upstream, call.segment_ids)
+
+
 def _segment_spec(call: Call) -> TensorSpec:
     shape, rank = dims(call.data), call.segment_ids.ndim
     count = int(call.num_segments) if type(call.num_segments) is Tensor else None
@@ -159,9 +163,7 @@ def _segment_spec(call: Call) -> TensorSpec:
     return TensorSpec((count, *(shape or ())[rank:]) if is_known else None, call.data.dtype)
 
 
-@numpy_op(
-    shape=_segment_spec, gradients={"data": lambda call, g: _GatherOrZero(g, call.segment_ids)}
-)
+@numpy_op(shape=_segment_spec, gradients={"data": _gather_segments})
 def _UnsortedSegmentSum(data: Numbers, segment_ids: Integers, num_segments: Integers) -> Any:
     """Adds each row of `data` to the row of the result that its id names. Negative ids drop."""
     if num_segments.ndim or num_segments < 0:

@@ -14,7 +14,7 @@ def _found_spec(call: Call) -> TensorSpec:
     entry, shape = contents_of(call.table_handle), None
     if entry is not None and entry.key is not None and entry.key.shape.rank is not None:
         # A dense table's key may be a vector.
-        shape = (call.keys.shape[:-1] if entry.key.shape.rank else call.keys.shape)
+        shape = call.keys.shape[:-1] if entry.key.shape.rank else call.keys.shape
         shape += entry.value.shape
     return TensorSpec(shape, call.default_value.dtype)
 
@@ -44,7 +44,12 @@ def LookupTableRemoveV2(table_handle: TableHandle, keys: TableKeys) -> None:
     """Removes those of the keys that a mutable table holds."""
 
 
-@op(kernel=tables.size, shape=lambda call: TensorSpec((), int64), gradients=NO_GRADIENT, stateful=True)
+@op(
+    kernel=tables.size,
+    shape=lambda call: TensorSpec((), int64),
+    gradients=NO_GRADIENT,
+    stateful=True,
+)
 def LookupTableSizeV2(table_handle: TableHandle) -> Tensor:
     """Returns the number of entries, as an int64 scalar."""
 

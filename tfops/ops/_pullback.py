@@ -88,7 +88,7 @@ def _part_specs(source: Tensor) -> list[TensorSpec]:
         return [spec_of(source)]
     if contents.key is None:
         return [contents.value]
-    return [TensorSpec([None, *each.shape], each.dtype) for each in contents[::-1]]
+    return [TensorSpec([None, *each.shape], each.dtype) for each in (contents.value, contents.key)]
 
 
 def through_recording(call: Call, upstreams: list[Any], wanted: list[int]) -> list[Any]:

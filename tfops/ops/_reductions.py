@@ -55,7 +55,11 @@ def _gather_back(call: Call, upstream: Tensor) -> Any:
 
 @numpy_op(shape=shaped_like, gradients={"reduced": _gather_back})
 def _Spread(
-    reduced: Numbers, like: Elements, axis: Axes = None, keepdims: Bool = False, averages: Bool = False
+    reduced: Numbers,
+    like: Elements,
+    axis: Axes = None,
+    keepdims: Bool = False,
+    averages: Bool = False,
 ) -> Any:
     """Repeats the result of a reduction of `like` along the axes that were reduced."""
     spread = np.empty(like.shape, reduced.dtype)
@@ -68,7 +72,7 @@ def _Spread(
 @numpy_op(shape=_reduced_spec, gradients={"input_tensor": _spread})
 def _ReduceSum(input_tensor: Numbers, axis: Axes = None, keepdims: Bool = False) -> Any:
     """Adds up along the axes, or along all of them."""
-    return np.add.reduce(input_tensor, axis, accumulator(input_tensor), None, keepdims)
+    return np.add.reduce(input_tensor, axis, accumulator(input_tensor), keepdims=keepdims)
 
 
 @numpy_op(shape=_reduced_spec, gradients={"input_tensor": lambda call, g: _spread(call, g, True)})
@@ -76,7 +80,7 @@ def _ReduceMean(input_tensor: Numbers, axis: Axes = None, keepdims: Bool = False
     """Averages along the axes, or along all of them. Integers round towards zero."""
     kind = input_tensor.dtype.kind
     wide = {"i": np.int64, "u": np.uint64}.get(kind) or accumulator(input_tensor)
-    total = np.add.reduce(input_tensor, axis, wide, None, keepdims)
+    total = np.add.reduce(input_tensor, axis, wide, keepdims=keepdims)
     count = input_tensor.size // (total.size or 1)
     if kind not in "iu":
         return total / count
@@ -93,14 +97,14 @@ def _share_among_extremes(call: Call, upstream: Tensor) -> Any:
 def _ReduceMax(input_tensor: Reals, axis: Axes = None, keepdims: Bool = False) -> Any:
     """The largest element along the axes, or of all. Equal ones share the gradient."""
     lowest = np.iinfo(input_tensor.dtype).min if input_tensor.dtype.kind in "iu" else -np.inf
-    return np.maximum.reduce(input_tensor, axis, None, None, keepdims, lowest)
+    return np.maximum.reduce(input_tensor, axis, keepdims=keepdims, initial=lowest)
 
 
 @numpy_op(shape=_reduced_spec, gradients={"input_tensor": _share_among_extremes})
 def _ReduceMin(input_tensor: Reals, axis: Axes = None, keepdims: Bool = False) -> Any:
     """The smallest element along the axes, or of all. Equal ones share the gradient."""
     highest = np.iinfo(input_tensor.dtype).max if input_tensor.dtype.kind in "iu" else np.inf
-    return np.minimum.reduce(input_tensor, axis, None, None, keepdims, highest)
+    return np.minimum.reduce(input_tensor, axis, keepdims=keepdims, initial=highest)
 
 
 @numpy_op(shape=_reduced_spec, gradients=NO_GRADIENT)

@@ -87,7 +87,11 @@ def _reshape_spec(call: Call) -> TensorSpec:
     return TensorSpec(_reshaped(call.tensor, known_integers(call.shape)), call.tensor.dtype)
 
 
-_RESHAPE_BACK = {"tensor": lambda call, upstream: _ReshapeLike(upstream, call.tensor)}
+def _reshape_back(call: Call, upstream: Tensor) -> Any:
+    return _ReshapeLike(upstream, call.tensor)
+
+
+_RESHAPE_BACK = {"tensor": _reshape_back}
 
 
 @op(shape=_reshape_spec, gradients=_RESHAPE_BACK)
@@ -236,10 +240,11 @@ def _concat_spec(call: Call) -> TensorSpec:
     return TensorSpec(_replaced(shape, axis, total), values[0].dtype)
 
 
-@numpy_op(
-    shape=_concat_spec,
-    gradients={"values": lambda call, upstream: _SplitLike(upstream, call.values, call.axis)},
-)
+def _split_back(call: Call, upstream: Tensor) -> Any:
+    return _SplitLike(upstream, call.values, call.axis)
+
+
+@numpy_op(shape=_concat_spec, gradients={"values": _split_back})
 def _Concat(values: Alike, axis: Int) -> Any:
     return np.concatenate(values, axis)
 
@@ -286,7 +291,8 @@ def _count_steps(start: Any, limit: Any, delta: Any) -> int:
         count = -((first - last) // step) if type(step) is int else (limit - start) / delta
     if not count < 2**63:
         raise _invalid_argument(f"there are too many steps of {step} from {first} to {last}")
-    return math.ceil(count)
+    steps: int = math.ceil(count)
+    return steps
 
 
 def _range_spec(call: Call) -> TensorSpec:

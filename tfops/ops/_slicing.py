@@ -48,7 +48,9 @@ def _encode(index: Any, tensors: list[Tensor], in_slice: bool = False) -> Any:
     if index is None or type(index) is int:
         return index
     if not in_slice and type(index) is slice:
-        return tuple([_encode(each, tensors, True) for each in (index.start, index.stop, index.step)])
+        return tuple(
+            [_encode(each, tensors, True) for each in (index.start, index.stop, index.step)]
+        )
     if not in_slice and index is Ellipsis:
         return "..."
     if isinstance(index, Operand | np.ndarray):
@@ -77,7 +79,9 @@ def _decode(item: Any, tensors: Iterator[Any]) -> Any:
     if item == "mask" and found.dtype == bool:
         return found
     if item == "mask" or found.ndim or found.dtype.kind not in "iu":
-        raise IndexError(f"an index must be an integer scalar, not {found.dtype}{list(found.shape)}")
+        raise IndexError(
+            f"an index must be an integer scalar, not {found.dtype}{list(found.shape)}"
+        )
     return int(found)
 
 
@@ -119,10 +123,11 @@ def _select_strings(tensor: Tensor, key: tuple[Any, ...]) -> Tensor:
     return elements.take(elements.reshape(tensor, [tensor.shape.num_elements() or 0]), positions)
 
 
-@op(
-    shape=_slice_spec,
-    gradients={"input": lambda call, g: _Unslice(g, call.input, call.tensors, call.pattern)},
-)
+def _unslice(call: Call, upstream: Tensor) -> Any:
+    return _Unslice(upstream, call.input, call.tensors, call.pattern)
+
+
+@op(shape=_slice_spec, gradients={"input": _unslice})
 def _Slice(input: Elements, tensors: Inputs, pattern: Pattern) -> Tensor:
     key: Any = pattern
     try:

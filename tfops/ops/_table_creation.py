@@ -17,7 +17,6 @@ from tfops._runtime.converters import (
     Bool,
     Bytes,
     Float,
-    Input,
     InputLike,
     Int,
     KnownShape,
@@ -49,7 +48,9 @@ def new_table_spec(call: Call) -> TensorSpec:
         key = TensorSpec.from_tensor(call.empty_key)
     else:
         key = TensorSpec((), call.key_dtype)
-    return handle_spec(Contents(key, TensorSpec(getattr(call, "value_shape", ()), call.value_dtype)))
+    return handle_spec(
+        Contents(key, TensorSpec(getattr(call, "value_shape", ()), call.value_dtype))
+    )
 
 
 _table_op = functools.partial(op, shape=new_table_spec, gradients=NO_GRADIENT, stateful=True)

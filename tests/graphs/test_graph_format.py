@@ -1,0 +1,123 @@
+import json
+import struct
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import assert_tensor, run_script
+
+import tfops as tf
+from tfops._native.plan import Closure
+from tfops._runtime import registry
+from tfops._runtime.graph_format import MAGIC, from_bytes, to_bytes
+
+
+def program(x, words):
+    table = tf.raw_ops.MutableDenseHashTableV2(
+        empty_key="\0é", deleted_key=b"\xff", value_dtype=tf.int32, max_load_factor=0.3
+    )
+    tf.ops.lookup_table_insert_v2(table, ["a", ""], [5, 6])
+    with tf.GradientTape() as tape:
+        tape.watch(x)
+        y = tf.ops._for(0, 2, 1, [x], lambda i, y: tf.cond(i > 0, lambda: y * x, lambda: y + 1.5))
+        z = tf.reduce_sum(tf.where([True, False], y[0][::-1], -0.0) * tf.gather(x, [1, 1]))
+    low = tf.cast(tf.cast(x, tf.bfloat16) * 3, tf.float32)
+    return tape.gradient(z, x), tf.ops.lookup_table_find_v2(table, words, -1), low
+
+
+def inputs():
+    return tf.constant([2.0, 3.0]), tf.constant(["", "b", "a"])
+
+
+def traced():
+    return tf.function(program).get_concrete_function(*inputs())
+
+
+def split(data):
+    start = len(MAGIC) + 8
+    (length,) = struct.unpack("<Q", data[len(MAGIC) : start])
+    return json.loads(data[start : start + length]), data[start + length :]
+
+
+def join(graphs, elements):
+    text = json.dumps(graphs).encode()
+    return MAGIC + struct.pack("<Q", len(text)) + text + elements
+
+
+DATA = to_bytes(traced().graph)
+CAPTURES = tuple(traced().captured_inputs)
+
+
+def test_graph_survives_the_round_trip():
+    graph = from_bytes(DATA)
+    assert to_bytes(graph) == DATA
+    assert str(graph) == str(traced())
+    gradient, found, low = Closure(graph, CAPTURES)(*inputs())
+    assert_tensor(gradient, [0, 36])
+    assert_tensor(found, [6, -1, 5])
+    assert_tensor(low, [6, 9])
+
+
+def test_graph_runs_in_another_process(tmp_path):
+    square = tf.function(lambda x: tf.while_loop(lambda y: y < 99, lambda y: y * y, [x]))
+    (tmp_path / "graph").write_bytes(to_bytes(square.get_concrete_function(np.int32(0)).graph))
+    source = f"""
+        import tfops as tf
+        from tfops._native.plan import Closure
+        from tfops._runtime.graph_format import from_bytes
+        graph = from_bytes(open({str(tmp_path / "graph")!r}, "rb").read())
+        print(int(Closure(graph, ())(tf.constant(3))[0]))
+    """
+    assert run_script(source).stdout == "6561\n"
+
+
+def test_bytes_cut_short_or_padded_are_refused():
+    for data in [*(DATA[:end] for end in range(0, len(DATA), 97)), DATA[:-1], DATA + b"\0"]:
+        with pytest.raises(tf.errors.DataLossError, match="not a graph"):
+            from_bytes(data)
+
+
+def test_deep_nesting_is_refused():
+    call = ["PartitionedCall", "", [[], [], None, {"bytes": ""}, {"bytes": ""}, {"bytes": ""}, "n"]]
+    graphs = [["f", [], [], [], []]]
+    for index in range(100):
+        arguments = [*call[2][:2], {"graph": [index, []]}, *call[2][3:]]
+        graphs.append(["f", [], [], [[*call[:2], arguments]], []])
+    assert from_bytes(join(graphs[:9], b"")).outputs == ()
+    for data in (join(graphs, b""), MAGIC + struct.pack("<Q", 10**5) + b"[" * 10**5):
+        with pytest.raises(tf.errors.DataLossError):
+            from_bytes(data)
+
+
+def places(value):
+    """Each (container, key) within JSON."""
+    for key in value if isinstance(value, dict) else range(len(value)):
+        yield value, key
+        if isinstance(value[key], list | dict):
+            yield from places(value[key])
+
+
+JUNK = st.one_of(
+    st.integers(-2, 40),
+    st.sampled_from([None, True, 1.5, "", "mask", [], [[]], {}, 2**31, 2**63, -(2**70), [None]]),
+    st.sampled_from(sorted(set(registry.declared) - {"While", "StatelessWhile", "Recv"})),
+    st.builds(lambda kind, n: {kind: n}, st.sampled_from(["slot", "dtype"]), st.integers(0, 24)),
+)
+
+
+@settings(max_examples=600)
+@given(st.randoms(use_true_random=False), JUNK)
+def test_damaged_graph_is_refused_or_runs_safely(random, junk):
+    graphs, elements = split(DATA)
+    container, key = random.choice(list(places(graphs)))
+    container[key] = junk
+    try:
+        graph = from_bytes(join(graphs, elements))
+    except tf.errors.DataLossError:
+        return
+    try:
+        results = Closure(graph, CAPTURES)(*inputs())
+    except tf.errors.OpError:
+        return
+    assert all(map(tf.TensorSpec.is_compatible_with, graph.output_specs, results))
