@@ -1,11 +1,57 @@
 """TensorFlow's lookup tables and sparse counting, small and fast, without TensorFlow."""
 
-from tfops import config, context, dtypes, errors, lookup, ops, ragged, raw_ops, sparse, strings
+import importlib as _importlib
+import typing as _typing
+
+from tfops import (
+    config,
+    context,
+    dtypes,
+    errors,
+    lookup,
+    math,
+    ops,
+    ragged,
+    raw_ops,
+    sparse,
+    strings,
+)
+from tfops._arrays import (
+    broadcast_to,
+    concat,
+    expand_dims,
+    fill,
+    gather,
+    identity,
+    ones,
+    ones_like,
+    range,
+    reshape,
+    shape,
+    size,
+    squeeze,
+    stack,
+    stop_gradient,
+    transpose,
+    unique,
+    unstack,
+    where,
+    zeros,
+    zeros_like,
+)
+from tfops._cast import cast
+from tfops._control_flow import cond, switch_case, while_loop
+from tfops._custom_gradient import custom_gradient
+from tfops._function import function
+from tfops._gradient_tape import GradientTape, UnconnectedGradients
 from tfops._native.tensor import Tensor
 from tfops._ragged_tensor import RaggedTensor
 from tfops._runtime.conversion import constant, convert_to_tensor
+from tfops._runtime.spec import TensorSpec
+from tfops._runtime.tracing import init_scope
 from tfops._shape import TensorShape
 from tfops._sparse_tensor import SparseTensor
+from tfops._variable import Variable
 from tfops.context import device, executing_eagerly
 from tfops.dtypes import (
     DType,
@@ -46,27 +92,81 @@ from tfops.dtypes import (
     uint64,
     variant,
 )
+from tfops.math import (
+    abs,
+    add,
+    divide,
+    equal,
+    exp,
+    greater,
+    greater_equal,
+    less,
+    less_equal,
+    log,
+    logical_and,
+    logical_not,
+    logical_or,
+    matmul,
+    maximum,
+    minimum,
+    multiply,
+    negative,
+    not_equal,
+    pow,
+    reduce_all,
+    reduce_any,
+    reduce_max,
+    reduce_mean,
+    reduce_min,
+    reduce_sum,
+    sigmoid,
+    sign,
+    softplus,
+    sqrt,
+    square,
+    subtract,
+    tanh,
+    unsorted_segment_sum,
+)
+from tfops.ops._gathering import IndexedSlices
 
 __all__ = [
     "DType",
+    "GradientTape",
+    "IndexedSlices",
     "RaggedTensor",
     "SparseTensor",
     "Tensor",
     "TensorShape",
+    "TensorSpec",
+    "UnconnectedGradients",
+    "Variable",
+    "abs",
+    "add",
     "as_dtype",
     "bfloat16",
     "bool",
+    "broadcast_to",
+    "cast",
     "complex64",
     "complex128",
+    "concat",
+    "cond",
     "config",
     "constant",
     "context",
     "convert_to_tensor",
+    "custom_gradient",
     "device",
+    "divide",
     "double",
     "dtypes",
+    "equal",
     "errors",
     "executing_eagerly",
+    "exp",
+    "expand_dims",
+    "fill",
     "float4_e2m1fn",
     "float8_e4m3b11fnuz",
     "float8_e4m3fn",
@@ -76,33 +176,95 @@ __all__ = [
     "float16",
     "float32",
     "float64",
+    "function",
+    "gather",
+    "greater",
+    "greater_equal",
     "half",
+    "identity",
+    "init_scope",
     "int2",
     "int4",
     "int8",
     "int16",
     "int32",
     "int64",
+    "less",
+    "less_equal",
+    "log",
+    "logical_and",
+    "logical_not",
+    "logical_or",
     "lookup",
+    "math",
+    "matmul",
+    "maximum",
+    "minimum",
+    "multiply",
+    "negative",
+    "not_equal",
+    "ones",
+    "ones_like",
     "ops",
+    "pow",
     "qint8",
     "qint16",
     "qint32",
     "quint8",
     "quint16",
     "ragged",
+    "range",
     "raw_ops",
+    "reduce_all",
+    "reduce_any",
+    "reduce_max",
+    "reduce_mean",
+    "reduce_min",
+    "reduce_sum",
+    "reshape",
     "resource",
+    "shape",
+    "sigmoid",
+    "sign",
+    "size",
+    "softplus",
     "sparse",
+    "sqrt",
+    "square",
+    "squeeze",
+    "stack",
+    "stop_gradient",
     "string",
     "strings",
+    "subtract",
+    "switch_case",
+    "tanh",
+    "transpose",
     "uint2",
     "uint4",
     "uint8",
     "uint16",
     "uint32",
     "uint64",
+    "unique",
+    "unsorted_segment_sum",
+    "unstack",
     "variant",
+    "where",
+    "while_loop",
+    "zeros",
+    "zeros_like",
 ]
 
 __version__ = "0.1.0"
+
+if _typing.TYPE_CHECKING:
+    from tfops import onnx as onnx
+    from tfops import subbyte as subbyte
+else:
+
+    def __getattr__(name: str) -> object:
+        # These import ml_dtypes and onnx, so they load when first used.
+        if name in ("onnx", "subbyte"):
+            return _importlib.import_module(f"{__name__}.{name}")
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tfops._arrays import shape
+from tfops._cast import cast
 from tfops._composite import Composite
 from tfops._dtype import DType, int64, string
 from tfops._native.readers import adopt_array
@@ -25,7 +27,7 @@ def _partition(name: str, value: TensorLike) -> Tensor:
             f"RaggedTensor: `{name}` must be a vector of integers, but is {tensor.dtype.name} "
             f"of shape {tensor.shape}"
         )
-    return convert_to_tensor(tensor if tensor.dtype is int64 else array_view(tensor), int64)
+    return convert_to_tensor(cast(tensor, int64))
 
 
 def _check_splits(splits: NDArray[Any], count: int) -> None:
@@ -107,10 +109,11 @@ class RaggedTensor(Composite):
         return TensorShape([splits and splits - 1, None]) + self._values.shape[1:]
 
     def nrows(self) -> Tensor:
-        return constant(len(self._row_splits) - 1, int64)
+        return shape(self._row_splits[1:], int64)[0]
 
     def row_lengths(self) -> Tensor:
-        return adopt_array(np.diff(array_view(self._row_splits)), int64)
+        lengths: Tensor = self._row_splits[1:] - self._row_splits[:-1]
+        return lengths
 
     def value_rowids(self) -> Tensor:
         return adopt_array(np.repeat(np.arange(self.shape[0]), self.row_lengths()), int64)

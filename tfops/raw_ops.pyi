@@ -1,5 +1,6 @@
 # Written by tools/write_stubs.py from the op declarations.
 
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from tfops._dtype import DTypeLike
@@ -63,6 +64,31 @@ def AsString(
     """Writes integers as decimal text. `width` and `fill` are printf's field width and flag.
     """
 
+def Case(
+    *,
+    branch_index: TensorLike,
+    input: Sequence[TensorLike],
+    Tout: Sequence[DTypeLike],
+    branches: Sequence[Callable[..., Any]],
+    output_shapes: Sequence[ShapeLike] | None = [],
+    name: str | None = None,
+) -> list[Tensor]:
+    """Runs one of the functions on `input`. An index out of range, or negative, runs the last.
+    """
+
+def Cast(
+    *,
+    x: TensorLike,
+    DstT: DTypeLike,
+    Truncate: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Casts `x` to the dtype `DstT`.
+
+    Floats round to nearest even, or with `Truncate` lose their extra mantissa bits, and overflow
+    to infinity or NaN. Integer dtypes drop the fraction and wrap. A real dtype takes the real part.
+    """
+
 class _DenseCountSparseOutput(NamedTuple):
     output_indices: Tensor
     output_values: Tensor
@@ -82,6 +108,35 @@ def DenseCountSparseOutput(
     `weights` has the shape of `values` and is summed, or is empty and only sets the dtype of the
     counts. `binary_output` gives 1 for each value seen. A `maxlength` of 0 or more is the width,
     whatever `minlength` is, and drops the values that it does not reach.
+    """
+
+def DeviceIndex(
+    *,
+    device_names: Sequence[str | bytes],
+    name: str | None = None,
+) -> Tensor:
+    """Returns the first position of "CPU" among the names, or their number if it is absent.
+    """
+
+def FakeParam(
+    *,
+    dtype: DTypeLike,
+    shape: ShapeLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns zeros. An unknown length counts as 0, and an unknown rank as a scalar.
+    """
+
+def For(
+    *,
+    start: TensorLike,
+    limit: TensorLike,
+    delta: TensorLike,
+    input: Sequence[TensorLike],
+    body: Callable[..., Any],
+    name: str | None = None,
+) -> list[Tensor]:
+    """Replaces the state by `body(i, *state)` for each `i` in `range(start, limit, delta)`.
     """
 
 def HashTable(
@@ -108,6 +163,19 @@ def HashTableV2(
     """As AnonymousHashTable, but one table per `shared_name` lasts as long as the process.
 
     With `use_node_name_sharing` and no `shared_name`, `name` is the shared name.
+    """
+
+def If(
+    *,
+    cond: TensorLike,
+    input: Sequence[TensorLike],
+    Tout: Sequence[DTypeLike],
+    then_branch: Callable[..., Any],
+    else_branch: Callable[..., Any],
+    output_shapes: Sequence[ShapeLike] | None = [],
+    name: str | None = None,
+) -> list[Tensor]:
+    """Runs one of two functions on `input`. `cond` is true or false as in ToBool.
     """
 
 def InitializeTable(
@@ -288,7 +356,7 @@ def MutableDenseHashTable(
     max_load_factor: float | None = 0.8,
     name: str | None = None,
 ) -> Tensor:
-    """The form of MutableDenseHashTableV2 for graphs. Called eagerly, it raises RuntimeError.
+    """The form of MutableDenseHashTableV2 for graphs, with no deleted key and so no removal.
     """
 
 def MutableDenseHashTableV2(
@@ -357,6 +425,19 @@ def MutableHashTableV2(
     """As AnonymousMutableHashTable, shared by name as in HashTableV2.
     """
 
+def PartitionedCall(
+    *,
+    args: Sequence[TensorLike],
+    Tout: Sequence[DTypeLike],
+    f: Callable[..., Any],
+    config: str | bytes | None = '',
+    config_proto: str | bytes | None = '',
+    executor_type: str | bytes | None = '',
+    name: str | None = None,
+) -> list[Tensor]:
+    """Runs `f` on `args`. The other attributes are checked, and change nothing.
+    """
+
 class _RaggedCountSparseOutput(NamedTuple):
     output_indices: Tensor
     output_values: Tensor
@@ -373,6 +454,17 @@ def RaggedCountSparseOutput(
     name: str | None = None,
 ) -> _RaggedCountSparseOutput:
     """As DenseCountSparseOutput, where row i is `values[splits[i]:splits[i + 1]]`.
+    """
+
+def RemoteCall(
+    *,
+    target: TensorLike,
+    args: Sequence[TensorLike],
+    Tout: Sequence[DTypeLike],
+    f: Callable[..., Any],
+    name: str | None = None,
+) -> list[Tensor]:
+    """Runs `f` on `args` on the device named by `target`. Another task is sent `f` as a graph.
     """
 
 class _SparseCountSparseOutput(NamedTuple):
@@ -392,6 +484,56 @@ def SparseCountSparseOutput(
     name: str | None = None,
 ) -> _SparseCountSparseOutput:
     """As DenseCountSparseOutput, for the entries of a sparse tensor. Its first axis is the row.
+    """
+
+def StatefulPartitionedCall(
+    *,
+    args: Sequence[TensorLike],
+    Tout: Sequence[DTypeLike],
+    f: Callable[..., Any],
+    config: str | bytes | None = '',
+    config_proto: str | bytes | None = '',
+    executor_type: str | bytes | None = '',
+    name: str | None = None,
+) -> list[Tensor]:
+    """The same as PartitionedCall.
+    """
+
+def StatelessCase(
+    *,
+    branch_index: TensorLike,
+    input: Sequence[TensorLike],
+    Tout: Sequence[DTypeLike],
+    branches: Sequence[Callable[..., Any]],
+    output_shapes: Sequence[ShapeLike] | None = [],
+    name: str | None = None,
+) -> list[Tensor]:
+    """The same as Case.
+    """
+
+def StatelessIf(
+    *,
+    cond: TensorLike,
+    input: Sequence[TensorLike],
+    Tout: Sequence[DTypeLike],
+    then_branch: Callable[..., Any],
+    else_branch: Callable[..., Any],
+    output_shapes: Sequence[ShapeLike] | None = [],
+    name: str | None = None,
+) -> list[Tensor]:
+    """The same as If.
+    """
+
+def StatelessWhile(
+    *,
+    input: Sequence[TensorLike],
+    cond: Callable[..., Any],
+    body: Callable[..., Any],
+    output_shapes: Sequence[ShapeLike] | None = [],
+    parallel_iterations: int | None = 10,
+    name: str | None = None,
+) -> list[Tensor]:
+    """The same as While.
     """
 
 def StringToHashBucket(
@@ -420,4 +562,36 @@ def StringToHashBucketStrong(
     name: str | None = None,
 ) -> Tensor:
     """Returns SipHash-2-4 of each string under `key`, modulo `num_buckets`, as int64.
+    """
+
+def SymbolicGradient(
+    *,
+    input: Sequence[TensorLike],
+    Tout: Sequence[DTypeLike],
+    f: Callable[..., Any],
+    name: str | None = None,
+) -> list[Tensor]:
+    """Takes the inputs of `f`, then a gradient for each output, and returns one for each input.
+    """
+
+def ToBool(
+    *,
+    input: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """A scalar is true unless it is zero or "". Any other tensor is true if it has elements.
+    """
+
+def While(
+    *,
+    input: Sequence[TensorLike],
+    cond: Callable[..., Any],
+    body: Callable[..., Any],
+    output_shapes: Sequence[ShapeLike] | None = [],
+    parallel_iterations: int | None = 10,
+    name: str | None = None,
+) -> list[Tensor]:
+    """Replaces the state by `body(*state)` for as long as `cond(*state)` is true, as in ToBool.
+
+    Shapes may change from turn to turn, and dtypes may not.
     """

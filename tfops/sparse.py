@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from tfops import ops
+from tfops._arrays import reshape
 from tfops._composite import flat_values
 from tfops._dtype import float32, int32, int64, string
 from tfops._native.readers import adopt_array
@@ -13,7 +14,7 @@ from tfops._ragged_tensor import RaggedTensor
 from tfops._runtime.conversion import TensorLike, to_tensor
 from tfops._sparse_tensor import SparseTensor
 from tfops.errors import _invalid_argument
-from tfops.ops._sparse import _Flatten, _SparseToDense
+from tfops.ops._sparse import _SparseToDense
 
 __all__ = ["SparseTensor", "bincount", "to_dense"]
 
@@ -78,7 +79,7 @@ def bincount(
     options: Any = binary_output, minlength, maxlength, name
     if not axis:
         entries, factors = (
-            _Flatten(each) if each.ndim != 1 else each for each in (entries, factors)
+            reshape(each, [-1]) if each.ndim != 1 else each for each in (entries, factors)
         )
         counts = ops.dense_count_sparse_output(entries, factors, *options)
     elif isinstance(values, SparseTensor):

@@ -8,6 +8,8 @@ import sys
 # Each comes after the modules that it imports.
 _MODULES = (
     "host",
+    "operand",
+    "low_bit",
     "tensor",
     "elements",
     "readers",
@@ -18,6 +20,9 @@ _MODULES = (
     "arrow",
     "counting",
     "dispatch",
+    "numpy_kernels",
+    "plan",
+    "tape",
 )
 
 

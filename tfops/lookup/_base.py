@@ -1,20 +1,25 @@
 """What all table classes share: saving, pickling, and converting arguments."""
 
 import contextlib
+import functools
 import os
-from collections.abc import Iterator
-from typing import Any, ClassVar
+from collections.abc import Callable, Iterator
+from typing import Any, ClassVar, ParamSpec, TypeVar
 
 from tfops import errors, ops
 from tfops._dtype import DType
 from tfops._native import tables
 from tfops._native.readers import read_common
-from tfops._native.tensor import Tensor
+from tfops._native.tensor import Tensor, owned
+from tfops._runtime.context import context, with_elements
 from tfops._runtime.conversion import TensorLike, to_dtype
+from tfops._runtime.tracing import init_scope
 from tfops.lookup import _contents, _files
 from tfops.lookup._contents import Contents
 from tfops.ops._lookup import _LookupTableFindWithMask
 
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
 _CLASS_OF_KIND: dict[str, type["Storable"]] = {}
 
 
@@ -35,6 +40,17 @@ def as_data_loss(label: str) -> Iterator[None]:
     ) as error:
         reason = f"{error} is missing or unknown" if isinstance(error, KeyError) else error
         raise errors.DataLossError(None, None, f"{label} is damaged: {reason}") from error
+
+
+def at_once(method: Callable[_P, _R]) -> Callable[_P, _R]:
+    """Runs a method's ops now, also while a function is being traced."""
+
+    @functools.wraps(method)
+    def run(*arguments: _P.args, **keywords: _P.kwargs) -> _R:
+        with init_scope():
+            return method(*arguments, **keywords)
+
+    return run
 
 
 class Storable:
@@ -66,6 +82,7 @@ class Storable:
             _contents.verify_source(handle)
         return _contents.encode(self._kind, *self._store(), handle if with_index else None)
 
+    @at_once
     def _fill_from(self, contents: Contents) -> None:
         try:
             self._restore(contents)
@@ -130,6 +147,11 @@ def convert(
         raise cls(f"{owner}: `{argument}`: {error}") from None
 
 
+def keep(owner: str, argument: str, value: TensorLike, dtype: DType) -> Tensor:
+    """As `convert`, for a value that a table holds on to."""
+    return owned(with_elements(convert(owner, argument, value, dtype)))
+
+
 class Table(Storable):
     """A table behind one handle."""
 
@@ -182,6 +204,8 @@ class Table(Storable):
             keys = to_dtype(key, self._key_dtype)
         except (TypeError, ValueError):
             return False
+        if not context().executing_eagerly():
+            raise TypeError("`in` gives a Python bool, so it cannot be traced; use `lookup`")
         if keys.ndim != self._key_rank:
             raise TypeError(f"`in` takes one key, but got the shape {keys.shape}; use lookup")
         try:

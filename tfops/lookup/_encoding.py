@@ -2,27 +2,17 @@
 
 from typing import Any
 
-import numpy as np
-
 from tfops import sparse
-from tfops._native.tensor import Tensor, array_view
+from tfops._arrays import gather
+from tfops._cast import cast
+from tfops._native.tensor import Tensor
 from tfops._ragged_tensor import RaggedTensor
 from tfops._sparse_tensor import SparseTensor
-from tfops.ops._sparse import _OneHotEntries, _WeighEntries
+from tfops.ops._sparse import _CountAlongSecondAxis, _OneHotEntries
 
 
 def _one_hot(ids: Tensor, depth: int) -> SparseTensor:
     return SparseTensor._from_components(_OneHotEntries(ids, depth))
-
-
-def _count_along_second_axis(ids: Tensor, depth: int, binary: bool) -> SparseTensor:
-    moved = np.moveaxis(array_view(ids), 1, -1)
-    outer = moved.shape[:-1]
-    rows = moved.reshape(np.prod(outer), moved.shape[-1])
-    counts = sparse.bincount(rows, axis=-1, maxlength=depth, binary_output=binary)
-    row, column = array_view(counts.indices).T
-    indices = np.stack([*np.unravel_index(row, outer), column], axis=1)
-    return SparseTensor(indices, counts.values, [*outer, depth])
 
 
 def encode(ids: Any, mode: str, depth: int, weights: Tensor | None, *, as_sparse: bool) -> Any:
@@ -33,7 +23,7 @@ def encode(ids: Any, mode: str, depth: int, weights: Tensor | None, *, as_sparse
     if mode != "one_hot":
         binary = mode == "multi_hot"
         if isinstance(ids, Tensor) and (rank or 0) > 2:
-            result = _count_along_second_axis(ids, depth, binary)
+            result = SparseTensor._from_components(_CountAlongSecondAxis(ids, depth, binary))
         else:
             result = sparse.bincount(ids, axis=-1, maxlength=depth, binary_output=binary)
     elif isinstance(ids, RaggedTensor) and not as_sparse:
@@ -43,5 +33,6 @@ def encode(ids: Any, mode: str, depth: int, weights: Tensor | None, *, as_sparse
     else:
         result = _one_hot(ids[..., 0] if (rank or 0) > 1 and ids.shape[-1] == 1 else ids, depth)
     if weights is not None:
-        result = result.with_values(_WeighEntries(result.indices, result.values, weights))
+        factors = gather(weights, result.indices[:, -1])
+        result = result.with_values(cast(result.values, weights.dtype) * factors)
     return result if as_sparse else sparse.to_dense(result, validate_indices=False)

@@ -5,13 +5,14 @@ from collections.abc import Iterable, Iterator
 from typing import Any, ClassVar
 
 from tfops import ops
+from tfops._cast import cast
 from tfops._composite import Composite, elementwise
 from tfops._dtype import DType, as_dtype, float32, int64, string
 from tfops._native import elements, tables
 from tfops._native.tensor import Tensor, array_view
 from tfops._runtime.conversion import TensorLike, constant
 from tfops.lookup import _encoding
-from tfops.lookup._base import Storable, convert
+from tfops.lookup._base import Storable, at_once, convert
 from tfops.lookup._contents import Contents
 from tfops.lookup._lookup_settings import Settings
 from tfops.lookup._numbering import Numbering, Vocabulary
@@ -24,6 +25,7 @@ class _IndexLookup(Storable):
     _token_dtype: ClassVar[DType]
     _can_be_mapped = True
 
+    @at_once
     def _set_up(self, settings: Settings, vocabulary: Any, idf_weights: TensorLike) -> None:
         self._numbering = numbering = Numbering(self._kind, self._token_dtype, settings)
         self._is_given = vocabulary is not None
@@ -46,8 +48,8 @@ class _IndexLookup(Storable):
 
     def _convert(self, argument: str, value: TensorLike, dtype: DType) -> Tensor:
         """Unlike the tables, and like Keras, takes a tensor of any integer dtype for int64."""
-        if isinstance(value, Tensor) and value.dtype is not dtype and value.dtype.is_integer:
-            value = array_view(value)
+        if dtype is int64 and isinstance(value, Tensor) and value.dtype.is_integer:
+            value = cast(value, int64)
         return convert(self._kind, argument, value, dtype)
 
     def _find(self, vocabulary: Vocabulary, inputs: TensorLike) -> Any:
@@ -74,6 +76,7 @@ class _IndexLookup(Storable):
         depth = settings.depth(vocabulary.size)
         return _encoding.encode(ids, mode, depth, vocabulary.weights, as_sparse=settings.sparse)
 
+    @at_once
     def __contains__(self, key: TensorLike) -> bool:
         """Whether the vocabulary, special tokens aside, has a token or, with `invert`, an id."""
         settings, vocabulary = self._numbering.settings, self._vocabulary
@@ -96,6 +99,7 @@ class _IndexLookup(Storable):
         first = 0 if include_special_tokens else self._numbering.settings.first_token_id
         return self._numbering.list_tokens(self._vocabulary)[first:]
 
+    @at_once
     def set_vocabulary(self, vocabulary: Any, idf_weights: TensorLike = None) -> None:
         """Takes tokens, with or without the special ones in front, or a file of one per line."""
         self._vocabulary = self._numbering.from_given(vocabulary, idf_weights)
@@ -116,6 +120,7 @@ class _IndexLookup(Storable):
                 tokens = elements.reshape(tokens, [rows, length])
             yield tokens
 
+    @at_once
     def adapt(self, data: Any, steps: int | None = None) -> None:
         """Learns the commonest tokens of a tensor, or of the first `steps` batches of an iterable.
 

@@ -6,9 +6,9 @@ from tfops import ops
 from tfops._composite import Composite, elementwise, flat_values
 from tfops._dtype import DTypeLike, as_dtype
 from tfops._native import table_images, tables
-from tfops._native.tensor import Tensor, owned
+from tfops._native.tensor import Tensor
 from tfops._runtime.conversion import TensorLike
-from tfops.lookup._base import Table, convert
+from tfops.lookup._base import Table, at_once, convert, keep
 from tfops.lookup._contents import Contents
 from tfops.ops._lookup import _LookupTableAccumulate, _LookupTableFindWithMask
 
@@ -57,6 +57,7 @@ class MutableHashTable(_MutableTable, public_in="tfops.lookup.experimental"):
 
     __slots__ = ()
 
+    @at_once
     def __init__(
         self,
         key_dtype: DTypeLike,
@@ -66,7 +67,7 @@ class MutableHashTable(_MutableTable, public_in="tfops.lookup.experimental"):
         checkpoint: bool = True,
         experimental_is_anonymous: bool = False,
     ) -> None:
-        default = owned(convert(self._kind, "default_value", default_value, as_dtype(value_dtype)))
+        default = keep(self._kind, "default_value", default_value, as_dtype(value_dtype))
         if default.ndim == 0:
             handle = ops.anonymous_mutable_hash_table(key_dtype, value_dtype)
         else:
@@ -108,6 +109,7 @@ class DenseHashTable(_MutableTable, public_in="tfops.lookup.experimental"):
 
     __slots__ = ("_key_rank", "_sentinels")
 
+    @at_once
     def __init__(
         self,
         key_dtype: DTypeLike,
@@ -120,9 +122,9 @@ class DenseHashTable(_MutableTable, public_in="tfops.lookup.experimental"):
         checkpoint: bool = True,
         experimental_is_anonymous: bool = False,
     ) -> None:
-        default = owned(convert(self._kind, "default_value", default_value, as_dtype(value_dtype)))
-        empty = owned(convert(self._kind, "empty_key", empty_key, as_dtype(key_dtype)))
-        deleted = owned(convert(self._kind, "deleted_key", deleted_key, as_dtype(key_dtype)))
+        default = keep(self._kind, "default_value", default_value, as_dtype(value_dtype))
+        empty = keep(self._kind, "empty_key", empty_key, as_dtype(key_dtype))
+        deleted = keep(self._kind, "deleted_key", deleted_key, as_dtype(key_dtype))
         handle = ops.anonymous_mutable_dense_hash_table(
             empty, deleted, value_dtype, default.shape, initial_num_buckets
         )

@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 from tfops import ops
 from tfops._dtype import DType, float32, int64, string
 from tfops._native import elements, tables
-from tfops._native.tensor import Tensor, array_view, owned
+from tfops._native.tensor import Tensor, array_view
+from tfops._runtime.context import with_elements
 from tfops._runtime.conversion import TensorLike, constant, to_tensor
-from tfops.lookup._base import convert
+from tfops.lookup._base import convert, keep
 from tfops.lookup._lookup_settings import Settings
 
 _MASKED = 2**63 - 1  # Outside "int" mode: beyond any depth, so that counting drops it.
@@ -63,7 +64,7 @@ class Numbering:
         value = getattr(self.settings, argument)
         if value is None:
             return None
-        token = owned(convert(self.owner, argument, value, self.dtype))
+        token = keep(self.owner, argument, value, self.dtype)
         self.refuse_if(token.ndim > 0, f"`{argument}` must be one token, but is {value!r}")
         return token
 
@@ -76,7 +77,7 @@ class Numbering:
         if isinstance(vocabulary, str | os.PathLike):
             tokens, specials = self._read_tokens(vocabulary), 0
         else:
-            tokens = convert(self.owner, "vocabulary", vocabulary, self.dtype)
+            tokens = with_elements(convert(self.owner, "vocabulary", vocabulary, self.dtype))
             self.refuse_if(
                 tokens.ndim != 1 or not len(tokens),
                 f"`vocabulary` must be a vector with tokens, but has shape {tokens.shape}",

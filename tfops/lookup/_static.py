@@ -4,12 +4,13 @@ import operator
 from typing import Any
 
 from tfops import ops
+from tfops._cast import cast
 from tfops._composite import Composite
 from tfops._dtype import DType, DTypeLike, as_dtype, int64, string
 from tfops._native import hashing, tables
-from tfops._native.tensor import Tensor, array_view, owned
-from tfops._runtime.conversion import TensorLike, constant, to_dtype
-from tfops.lookup._base import Table, convert
+from tfops._native.tensor import Tensor
+from tfops._runtime.conversion import TensorLike, constant
+from tfops.lookup._base import Table, at_once, convert, keep
 from tfops.lookup._contents import Contents
 from tfops.lookup._initializers import Initializer, KeyValueTensorInitializer
 from tfops.ops._hashing import _LookupTableFindOrBucket
@@ -28,6 +29,7 @@ class StaticHashTable(_StaticTable, public_in="tfops.lookup"):
 
     __slots__ = ()
 
+    @at_once
     def __init__(
         self,
         initializer: Initializer,
@@ -36,9 +38,7 @@ class StaticHashTable(_StaticTable, public_in="tfops.lookup"):
         experimental_is_anonymous: bool = False,
     ) -> None:
         handle = ops.anonymous_hash_table(initializer.key_dtype, initializer.value_dtype)
-        default = owned(
-            convert(self._kind, "default_value", default_value, initializer.value_dtype)
-        )
+        default = keep(self._kind, "default_value", default_value, initializer.value_dtype)
         self._attach(handle, default, name or "hash_table")
         initializer.initialize(self)
 
@@ -84,6 +84,7 @@ class StaticVocabularyTable(_StaticTable, public_in="tfops.lookup"):
 
     __slots__ = ("_buckets", "_has_vocabulary", "_lookup_dtype")
 
+    @at_once
     def __init__(
         self,
         initializer: Initializer | None,
@@ -150,7 +151,7 @@ class StaticVocabularyTable(_StaticTable, public_in="tfops.lookup"):
             return keys._map_values(lambda values: self.lookup(values, name))
         keys = convert(self._kind, "keys", keys, self._lookup_dtype, TypeError)
         if self._lookup_dtype is not self._key_dtype:
-            keys = to_dtype(array_view(keys), int64)
+            keys = cast(keys, int64)
         first, count = self._buckets
         return _LookupTableFindOrBucket(
             self._handle, keys, first, count, hashing.FINGERPRINT, 0, 0, name

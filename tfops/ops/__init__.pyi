@@ -1,11 +1,48 @@
 # Written by tools/write_stubs.py from the op declarations.
 
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from tfops._dtype import DTypeLike
 from tfops._native.tensor import Tensor
 from tfops._runtime.conversion import TensorLike
 from tfops._shape import ShapeLike
+
+def _for(
+    start: TensorLike,
+    limit: TensorLike,
+    delta: TensorLike,
+    input: Sequence[TensorLike],
+    body: Callable[..., Any],
+    name: str | None = None,
+) -> list[Tensor]:
+    """Replaces the state by `body(i, *state)` for each `i` in `range(start, limit, delta)`.
+    """
+
+def _if(
+    cond: TensorLike,
+    input: Sequence[TensorLike],
+    Tout: Sequence[DTypeLike],
+    then_branch: Callable[..., Any],
+    else_branch: Callable[..., Any],
+    output_shapes: Sequence[ShapeLike] | None = [],
+    name: str | None = None,
+) -> list[Tensor]:
+    """Runs one of two functions on `input`. `cond` is true or false as in ToBool.
+    """
+
+def _while(
+    input: Sequence[TensorLike],
+    cond: Callable[..., Any],
+    body: Callable[..., Any],
+    output_shapes: Sequence[ShapeLike] | None = [],
+    parallel_iterations: int | None = 10,
+    name: str | None = None,
+) -> list[Tensor]:
+    """Replaces the state by `body(*state)` for as long as `cond(*state)` is true, as in ToBool.
+
+    Shapes may change from turn to turn, and dtypes may not.
+    """
 
 def anonymous_hash_table(
     key_dtype: DTypeLike,
@@ -58,6 +95,29 @@ def as_string(
     """Writes integers as decimal text. `width` and `fill` are printf's field width and flag.
     """
 
+def case(
+    branch_index: TensorLike,
+    input: Sequence[TensorLike],
+    Tout: Sequence[DTypeLike],
+    branches: Sequence[Callable[..., Any]],
+    output_shapes: Sequence[ShapeLike] | None = [],
+    name: str | None = None,
+) -> list[Tensor]:
+    """Runs one of the functions on `input`. An index out of range, or negative, runs the last.
+    """
+
+def cast(
+    x: TensorLike,
+    DstT: DTypeLike,
+    Truncate: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Casts `x` to the dtype `DstT`.
+
+    Floats round to nearest even, or with `Truncate` lose their extra mantissa bits, and overflow
+    to infinity or NaN. Integer dtypes drop the fraction and wrap. A real dtype takes the real part.
+    """
+
 class _DenseCountSparseOutput(NamedTuple):
     output_indices: Tensor
     output_values: Tensor
@@ -76,6 +136,21 @@ def dense_count_sparse_output(
     `weights` has the shape of `values` and is summed, or is empty and only sets the dtype of the
     counts. `binary_output` gives 1 for each value seen. A `maxlength` of 0 or more is the width,
     whatever `minlength` is, and drops the values that it does not reach.
+    """
+
+def device_index(
+    device_names: Sequence[str | bytes],
+    name: str | None = None,
+) -> Tensor:
+    """Returns the first position of "CPU" among the names, or their number if it is absent.
+    """
+
+def fake_param(
+    dtype: DTypeLike,
+    shape: ShapeLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns zeros. An unknown length counts as 0, and an unknown rank as a scalar.
     """
 
 def hash_table(
@@ -264,7 +339,7 @@ def mutable_dense_hash_table(
     max_load_factor: float | None = 0.8,
     name: str | None = None,
 ) -> Tensor:
-    """The form of MutableDenseHashTableV2 for graphs. Called eagerly, it raises RuntimeError.
+    """The form of MutableDenseHashTableV2 for graphs, with no deleted key and so no removal.
     """
 
 def mutable_dense_hash_table_v2(
@@ -328,6 +403,18 @@ def mutable_hash_table_v2(
     """As AnonymousMutableHashTable, shared by name as in HashTableV2.
     """
 
+def partitioned_call(
+    args: Sequence[TensorLike],
+    Tout: Sequence[DTypeLike],
+    f: Callable[..., Any],
+    config: str | bytes | None = '',
+    config_proto: str | bytes | None = '',
+    executor_type: str | bytes | None = '',
+    name: str | None = None,
+) -> list[Tensor]:
+    """Runs `f` on `args`. The other attributes are checked, and change nothing.
+    """
+
 class _RaggedCountSparseOutput(NamedTuple):
     output_indices: Tensor
     output_values: Tensor
@@ -343,6 +430,16 @@ def ragged_count_sparse_output(
     name: str | None = None,
 ) -> _RaggedCountSparseOutput:
     """As DenseCountSparseOutput, where row i is `values[splits[i]:splits[i + 1]]`.
+    """
+
+def remote_call(
+    target: TensorLike,
+    args: Sequence[TensorLike],
+    Tout: Sequence[DTypeLike],
+    f: Callable[..., Any],
+    name: str | None = None,
+) -> list[Tensor]:
+    """Runs `f` on `args` on the device named by `target`. Another task is sent `f` as a graph.
     """
 
 class _SparseCountSparseOutput(NamedTuple):
@@ -361,6 +458,52 @@ def sparse_count_sparse_output(
     name: str | None = None,
 ) -> _SparseCountSparseOutput:
     """As DenseCountSparseOutput, for the entries of a sparse tensor. Its first axis is the row.
+    """
+
+def stateful_partitioned_call(
+    args: Sequence[TensorLike],
+    Tout: Sequence[DTypeLike],
+    f: Callable[..., Any],
+    config: str | bytes | None = '',
+    config_proto: str | bytes | None = '',
+    executor_type: str | bytes | None = '',
+    name: str | None = None,
+) -> list[Tensor]:
+    """The same as PartitionedCall.
+    """
+
+def stateless_case(
+    branch_index: TensorLike,
+    input: Sequence[TensorLike],
+    Tout: Sequence[DTypeLike],
+    branches: Sequence[Callable[..., Any]],
+    output_shapes: Sequence[ShapeLike] | None = [],
+    name: str | None = None,
+) -> list[Tensor]:
+    """The same as Case.
+    """
+
+def stateless_if(
+    cond: TensorLike,
+    input: Sequence[TensorLike],
+    Tout: Sequence[DTypeLike],
+    then_branch: Callable[..., Any],
+    else_branch: Callable[..., Any],
+    output_shapes: Sequence[ShapeLike] | None = [],
+    name: str | None = None,
+) -> list[Tensor]:
+    """The same as If.
+    """
+
+def stateless_while(
+    input: Sequence[TensorLike],
+    cond: Callable[..., Any],
+    body: Callable[..., Any],
+    output_shapes: Sequence[ShapeLike] | None = [],
+    parallel_iterations: int | None = 10,
+    name: str | None = None,
+) -> list[Tensor]:
+    """The same as While.
     """
 
 def string_to_hash_bucket(
@@ -386,4 +529,20 @@ def string_to_hash_bucket_strong(
     name: str | None = None,
 ) -> Tensor:
     """Returns SipHash-2-4 of each string under `key`, modulo `num_buckets`, as int64.
+    """
+
+def symbolic_gradient(
+    input: Sequence[TensorLike],
+    Tout: Sequence[DTypeLike],
+    f: Callable[..., Any],
+    name: str | None = None,
+) -> list[Tensor]:
+    """Takes the inputs of `f`, then a gradient for each output, and returns one for each input.
+    """
+
+def to_bool(
+    input: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """A scalar is true unless it is zero or "". Any other tensor is true if it has elements.
     """

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Annotated, Any
 
-from tfops._dtype import string
+from tfops._dtype import DType, int64, string
 from tfops._native import hashing
 from tfops._native.tensor import Tensor
 from tfops._runtime.conversion import to_dtype
@@ -18,7 +18,8 @@ from tfops._runtime.converters import (
     TableHandle,
     TableKeys,
 )
-from tfops._runtime.registry import op
+from tfops._runtime.registry import NO_GRADIENT, op
+from tfops._runtime.spec import TensorSpec
 from tfops.errors import _invalid_argument
 
 
@@ -46,22 +47,29 @@ Count = Annotated[int, AtLeast(0)]
 SipKey = Annotated[Sequence[int], _SipKey()]
 
 
-@op(kernel=hashing.murmur)
+def _one_per_element(argument: str, dtype: DType = int64) -> dict[str, Any]:
+    return {
+        "shape": lambda call: TensorSpec(getattr(call, argument).shape, dtype),
+        "gradients": NO_GRADIENT,
+    }
+
+
+@op(kernel=hashing.murmur, **_one_per_element("string_tensor"))
 def StringToHashBucket(string_tensor: Strings, num_buckets: BucketCount) -> Tensor:
     """Returns MurmurHash64A of each string, modulo `num_buckets`, as int64."""
 
 
-@op(kernel=hashing.fingerprint)
+@op(kernel=hashing.fingerprint, **_one_per_element("input"))
 def StringToHashBucketFast(input: Strings, num_buckets: BucketCount) -> Tensor:
     """Returns FarmHash Fingerprint64 of each string, modulo `num_buckets`, as int64."""
 
 
-@op(kernel=hashing.siphash)
+@op(kernel=hashing.siphash, **_one_per_element("input"))
 def StringToHashBucketStrong(input: Strings, num_buckets: BucketCount, key: SipKey) -> Tensor:
     """Returns SipHash-2-4 of each string under `key`, modulo `num_buckets`, as int64."""
 
 
-@op()
+@op(**_one_per_element("input", string))
 def AsString(
     input: Input,
     precision: Int = -1,
@@ -79,7 +87,7 @@ def AsString(
     return hashing.as_strings(input, width, fill)
 
 
-@op(kernel=hashing.find_or_bucket, stateful=True)
+@op(kernel=hashing.find_or_bucket, stateful=True, **_one_per_element("keys"))
 def _LookupTableFindOrBucket(
     table_handle: TableHandle,
     keys: TableKeys,
