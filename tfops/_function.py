@@ -4,7 +4,7 @@ import functools
 import inspect
 import types
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, NamedTuple, overload
+from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
 
@@ -313,20 +313,31 @@ class Function:
 
 @overload
 def function(
-    func: Callable[..., Any], input_signature: Sequence[Any] | None = None
+    func: Callable[..., Any],
+    input_signature: Sequence[Any] | None = None,
+    *,
+    autograph: Literal[False] = False,
 ) -> Function: ...
 @overload
 def function(
-    func: None = None, input_signature: Sequence[Any] | None = None
+    func: None = None,
+    input_signature: Sequence[Any] | None = None,
+    *,
+    autograph: Literal[False] = False,
 ) -> Callable[[Callable[..., Any]], Function]: ...
 def function(
-    func: Callable[..., Any] | None = None, input_signature: Sequence[Any] | None = None
+    func: Callable[..., Any] | None = None,
+    input_signature: Sequence[Any] | None = None,
+    *,
+    autograph: bool = False,
 ) -> Any:
     """Decorates a function, so that it is traced to a graph and the graph runs in its place.
 
     It is traced again for each new dtype or shape of a tensor argument, and for each new value of
     another argument. With `input_signature`, a list of TensorSpecs, it is traced once.
     """
+    if autograph:
+        raise ValueError("`autograph` must be False; write tfops.cond and tfops.while_loop instead")
     if func is None:
         return functools.partial(function, input_signature=input_signature)
     return Function(func, input_signature)

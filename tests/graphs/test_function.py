@@ -186,7 +186,7 @@ def test_python_cannot_branch_on_or_read_a_traced_tensor(tf):
         tf.function(lambda x: x if x > 0 else -x)(tf.constant(1))
     for read in (np.asarray, int, float, lambda x: x.numpy(), lambda x: [0][x]):
         with pytest.raises(TypeError, match="being traced"):
-            tf.function(read)(tf.constant(0))
+            tf.function(lambda x, read: read(x))(tf.constant(0), read)
     assert tf.executing_eagerly()
 
 

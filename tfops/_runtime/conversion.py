@@ -107,9 +107,8 @@ def constant(
     lengths = TensorShape(shape).as_list()
     if isinstance(value, Operand) or type(tensor) is not Tensor:
         is_repeated = tensor.shape.num_elements() == 1
-        tensor = methods["reshape"](tensor, [] if is_repeated else lengths)
-        tensor = methods["broadcast_to"](tensor, lengths) if is_repeated else tensor
-        return tensor
+        shaped: Tensor = methods["reshape"](tensor, [] if is_repeated else lengths)
+        return methods["broadcast_to"](shaped, lengths) if is_repeated else shaped
     if None not in lengths and math.prod(lengths) == tensor.shape.num_elements():
         return elements.reshape(tensor, lengths)
     if None in lengths or tensor.shape.num_elements() != 1:

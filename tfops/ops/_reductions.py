@@ -30,6 +30,11 @@ from tfops.ops._shaping import accumulator, sum_like
 
 Bools = Annotated[Any, InputIn("b")]
 
+# These skip the Python layer of `np.sum` and its like.
+_add: Any = np.add.reduce
+_maximum: Any = np.maximum.reduce
+_minimum: Any = np.minimum.reduce
+
 
 def _reduced_spec(call: Call) -> TensorSpec:
     shape, dtype = dims(call.input_tensor), call.input_tensor.dtype
@@ -72,7 +77,7 @@ def _Spread(
 @numpy_op(shape=_reduced_spec, gradients={"input_tensor": _spread})
 def _ReduceSum(input_tensor: Numbers, axis: Axes = None, keepdims: Bool = False) -> Any:
     """Adds up along the axes, or along all of them."""
-    return np.add.reduce(input_tensor, axis, accumulator(input_tensor), keepdims=keepdims)
+    return _add(input_tensor, axis, accumulator(input_tensor), keepdims=keepdims)
 
 
 @numpy_op(shape=_reduced_spec, gradients={"input_tensor": lambda call, g: _spread(call, g, True)})
@@ -80,7 +85,7 @@ def _ReduceMean(input_tensor: Numbers, axis: Axes = None, keepdims: Bool = False
     """Averages along the axes, or along all of them. Integers round towards zero."""
     kind = input_tensor.dtype.kind
     wide = {"i": np.int64, "u": np.uint64}.get(kind) or accumulator(input_tensor)
-    total = np.add.reduce(input_tensor, axis, wide, keepdims=keepdims)
+    total = _add(input_tensor, axis, wide, keepdims=keepdims)
     count = input_tensor.size // (total.size or 1)
     if kind not in "iu":
         return total / count
@@ -97,14 +102,14 @@ def _share_among_extremes(call: Call, upstream: Tensor) -> Any:
 def _ReduceMax(input_tensor: Reals, axis: Axes = None, keepdims: Bool = False) -> Any:
     """The largest element along the axes, or of all. Equal ones share the gradient."""
     lowest = np.iinfo(input_tensor.dtype).min if input_tensor.dtype.kind in "iu" else -np.inf
-    return np.maximum.reduce(input_tensor, axis, keepdims=keepdims, initial=lowest)
+    return _maximum(input_tensor, axis, keepdims=keepdims, initial=lowest)
 
 
 @numpy_op(shape=_reduced_spec, gradients={"input_tensor": _share_among_extremes})
 def _ReduceMin(input_tensor: Reals, axis: Axes = None, keepdims: Bool = False) -> Any:
     """The smallest element along the axes, or of all. Equal ones share the gradient."""
     highest = np.iinfo(input_tensor.dtype).max if input_tensor.dtype.kind in "iu" else np.inf
-    return np.minimum.reduce(input_tensor, axis, keepdims=keepdims, initial=highest)
+    return _minimum(input_tensor, axis, keepdims=keepdims, initial=highest)
 
 
 @numpy_op(shape=_reduced_spec, gradients=NO_GRADIENT)

@@ -1,0 +1,84 @@
+"""Traced functions, the tape and loops, on small tensors, where the cost is that of the call."""
+
+from typing import Any
+
+import numpy as np
+import tensorflow
+from harness import Call, Row, benchmark, race
+
+import tfops
+
+
+def _rounded(result: Any) -> Any:
+    """The libraries' `exp` and `tanh` differ in the last bits."""
+    parts = result if isinstance(result, list | tuple) else [result]
+    return [np.round(np.asarray(each, np.float64), 3) for each in parts]
+
+
+def _inputs(lib: Any) -> list[Any]:
+    random = np.random.default_rng(0)
+    shapes = [(4, 8), (8, 8), (8,)]
+    return [lib.constant(random.uniform(-1, 1, shape), lib.float32) for shape in shapes]
+
+
+def _fifteen_ops(lib: Any, x: Any, weights: Any, bias: Any) -> Any:
+    hidden = lib.tanh(lib.matmul(x, weights) + bias)
+    gated = lib.sigmoid(hidden * 2.0 - x) * hidden
+    spread = lib.sqrt(lib.square(gated) + 1.0)
+    return lib.reduce_sum(lib.maximum(lib.exp(-spread), gated))
+
+
+def _gradients(lib: Any, *inputs: Any) -> Any:
+    with lib.GradientTape() as tape:
+        tape.watch(inputs)
+        loss = _fifteen_ops(lib, *inputs)
+    return tape.gradient(loss, inputs)
+
+
+def _against_tensorflow(work: str, prepare: Any, **options: Any) -> Row:
+    peers = {"TensorFlow": prepare(tensorflow)}
+    return race(work, prepare(tfops), peers, unit="µs", view=_rounded, **options)
+
+
+def _calling(body: Any, traced: bool) -> Any:
+    def prepare(lib: Any) -> Call:
+        def f(*inputs: Any) -> Any:
+            return body(lib, *inputs)
+
+        run, inputs = lib.function(f, autograph=False) if traced else f, _inputs(lib)
+        return lambda: run(*inputs)
+
+    return prepare
+
+
+@benchmark
+def traced_call(scale: int) -> Row:
+    work = "Call a traced function of 15 small ops"
+    return _against_tensorflow(work, _calling(_fifteen_ops, True), speedup=10, calls=50)
+
+
+@benchmark
+def eager_gradient(scale: int) -> Row:
+    work = "Tape and differentiate the 15 ops"
+    return _against_tensorflow(work, _calling(_gradients, False), speedup=10, calls=10)
+
+
+@benchmark
+def traced_gradient(scale: int) -> Row:
+    work = "Call a traced function that differentiates the 15 ops"
+    return _against_tensorflow(work, _calling(_gradients, True), speedup=1, calls=50)
+
+
+@benchmark
+def traced_loop(scale: int) -> Row:
+    turns = 10_000 * scale
+
+    def prepare(lib: Any) -> Call:
+        def f(count: Any, x: Any) -> Any:
+            return lib.while_loop(lambda i, y: i < count, lambda i, y: (i + 1, y * 0.5 + x), [0, x])
+
+        run, inputs = lib.function(f, autograph=False), [lib.constant(turns), lib.constant(1.5)]
+        return lambda: run(*inputs)
+
+    work = "One turn of a traced `while_loop` of four scalar ops"
+    return _against_tensorflow(work, prepare, speedup=1, items=turns)
