@@ -64,6 +64,13 @@ class HashIndex {
   // in cache is kept emptier, because there the speed is worth more than the bytes.
   void Resize(int64_t entries, double load);
 
+  // Removes every entry, and keeps the buckets.
+  void Clear() {
+    std::memset(lines_.data(), 0, lines_.size());
+    size_ = 0;
+    long_keys_ = RecordHeap();
+  }
+
   // Makes room for the bytes of the long strings among `keys`.
   template <class Keys>
   void ReserveLongKeys(const Keys& keys, int64_t count) {

@@ -16,6 +16,7 @@ _MODULES = (
     "dlpack",
     "tables",
     "table_images",
+    "embedding",
     "hashing",
     "arrow",
     "counting",

@@ -1,0 +1,213 @@
+#include "embedding/embedding_table.h"
+
+#include <atomic>
+
+#include "base/error.h"
+#include "base/host.h"
+#include "embedding/grouping.h"
+#include "embedding/key_digest.h"
+#include "embedding/rows.h"
+
+namespace tfops {
+namespace {
+
+Shape RowsShape(const Tensor& keys, int64_t width) {
+  Shape shape = keys.shape();
+  shape.push_back(width);
+  return shape;
+}
+
+void CheckFloats(const Tensor& keys, const Tensor& rows, int64_t width, const char* argument) {
+  const Shape expected = RowsShape(keys, width);
+  if (rows.dtype() != DType::kFloat32 || rows.shape() != expected) {
+    FailArgument("`", argument, "` must be float32 of shape ", Describe(expected),
+                 " for keys of shape ", Describe(keys.shape()), ", but is ", NameOf(rows.dtype()),
+                 " of shape ", Describe(rows.shape()));
+  }
+}
+
+}  // namespace
+
+EmbeddingTable::EmbeddingTable(DType key_dtype, int64_t dim, Initializer initializer,
+                               Optimizer optimizer, int64_t max_size, int64_t steps)
+    : key_dtype_(key_dtype),
+      dim_(dim),
+      state_width_(dim * optimizer.state_parts()),
+      initializer_(initializer),
+      optimizer_(optimizer),
+      steps_(steps),
+      store_(key_dtype, dim, dim + state_width_, max_size) {}
+
+void EmbeddingTable::CheckKeys(const Tensor& keys) const {
+  if (keys.dtype() != key_dtype_) {
+    FailArgument("`keys` must be ", NameOf(key_dtype_), " for this table, but is ",
+                 NameOf(keys.dtype()));
+  }
+}
+
+void EmbeddingTable::CheckRows(const Tensor& keys, const Tensor& rows, const char* argument) const {
+  CheckKeys(keys);
+  CheckFloats(keys, rows, dim_, argument);
+}
+
+int64_t EmbeddingTable::Size() const {
+  const KernelScope scope;
+  const std::shared_lock reading(lock_);
+  return store_.size();
+}
+
+int64_t EmbeddingTable::Steps() const {
+  const KernelScope scope;
+  const std::shared_lock reading(lock_);
+  return steps_;
+}
+
+Tensor EmbeddingTable::Contains(const Tensor& keys) const {
+  const KernelScope scope;
+  CheckKeys(keys);
+  ReleaseHostFor(keys.size());
+  Tensor found = Tensor::Allocate(DType::kBool, keys.shape());
+  const Scratch<int64_t> slots(keys.size());
+  const std::shared_lock reading(lock_);
+  store_.Find(keys, 0, keys.size(), slots.data());
+  for (int64_t i = 0; i < keys.size(); ++i) found.mutable_data<bool>()[i] = slots[i] >= 0;
+  return found;
+}
+
+int64_t EmbeddingTable::Read(const Tensor& keys, int64_t* slots, float* out) const {
+  std::atomic<int64_t> total_absent{0};
+  ForRowRanges(keys.size(), dim_, [&](int64_t begin, int64_t end) {
+    const int64_t absent = store_.Find(keys, begin, end, slots);
+    CopyRowRange(out, begin, end, dim_, [this, slots](int64_t i) {
+      return slots[i] < 0 ? nullptr : store_.record(slots[i]);
+    });
+    if (absent == 0) return;
+    total_absent += absent;
+    for (int64_t i = begin; i < end; ++i) {
+      if (slots[i] < 0) initializer_.Fill(KeyDigest(keys, i), out + i * dim_, dim_);
+    }
+  });
+  return total_absent;
+}
+
+void EmbeddingTable::Initialize(const RowStore::Admission& admission, bool with_rows) {
+  ForRowRanges(admission.count(), dim_ + state_width_, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) {
+      float* const record = store_.record(admission.slots[i]);
+      if (with_rows) initializer_.Fill(KeyDigest(admission.keys, i), record, dim_);
+      std::fill_n(record + dim_, state_width_, static_cast<float>(optimizer_.initial_state));
+    }
+  });
+}
+
+Tensor EmbeddingTable::Lookup(const Tensor& keys, bool creates, Evicted* evicted) {
+  const KernelScope scope;
+  CheckKeys(keys);
+  Tensor rows = Tensor::Allocate(DType::kFloat32, RowsShape(keys, dim_));
+  float* const out = rows.mutable_data<float>();
+  const int64_t count = keys.size();
+  ReleaseHostFor(count + rows.size() / 16);
+  const Scratch<int64_t> slots(count);
+  if (!creates && !store_.bounded()) {
+    const std::shared_lock reading(lock_);
+    Read(keys, slots.data(), out);
+    return rows;
+  }
+
+  const std::unique_lock writing(lock_);
+  RowStore::Admission admission;
+  if (creates) {
+    admission = store_.Admit(keys, slots.data());
+    Initialize(admission, true);
+    ForRowRanges(count, dim_, [&](int64_t begin, int64_t end) {
+      CopyRowRange(out, begin, end, dim_,
+                   [this, at = slots.data()](int64_t i) { return store_.record(at[i]); });
+    });
+  } else {
+    Read(keys, slots.data(), out);
+  }
+  store_.Touch(slots.data(), count);
+  *evicted = store_.Evict(std::move(admission));
+  return rows;
+}
+
+Evicted EmbeddingTable::Insert(const Tensor& keys, const Tensor& values, const Tensor* state) {
+  const KernelScope scope;
+  CheckRows(keys, values, "values");
+  if (state != nullptr) CheckFloats(keys, *state, state_width_, "state");
+  const int64_t count = keys.size();
+  ReleaseHostFor(count + values.size() / 16);
+  const Scratch<int64_t> slots(count);
+  const std::unique_lock writing(lock_);
+  RowStore::Admission admission = store_.Admit(keys, slots.data());
+  if (state == nullptr) Initialize(admission, false);
+  for (int64_t i = 0; i < count; ++i) {
+    if (i + kRowsAhead < count) PrefetchRow(store_.record(slots[i + kRowsAhead]), dim_);
+    float* const record = store_.record(slots[i]);
+    CopyRow(record, values.data<float>() + i * dim_, dim_);
+    if (state != nullptr && state_width_ > 0) {
+      CopyRow(record + dim_, state->data<float>() + i * state_width_, state_width_);
+    }
+  }
+  store_.Touch(slots.data(), count);
+  return store_.Evict(std::move(admission));
+}
+
+Evicted EmbeddingTable::Apply(const Tensor& keys, const Tensor& gradients) {
+  const KernelScope scope;
+  CheckRows(keys, gradients, "gradient.values");
+  ReleaseHostFor(keys.size() + gradients.size() / 16);
+  const Groups groups = GroupKeys(keys);
+  const int64_t count = groups.keys.size();
+  Tensor sums = gradients.View({keys.size(), dim_});
+  if (count < keys.size()) sums = SumRows(sums, groups.places, count);
+  const Scratch<int64_t> slots(count);
+  const Scratch<float*> records(count);
+
+  const std::unique_lock writing(lock_);
+  if (optimizer_.rule == Rule::kNone) Fail(Code::kFailedPrecondition, "the table has no optimizer");
+  RowStore::Admission admission = store_.Admit(groups.keys, slots.data());
+  Initialize(admission, true);
+  for (int64_t i = 0; i < count; ++i) records[i] = store_.record(slots[i]);
+  optimizer_.Update(records.data(), sums.data<float>(), count, dim_, ++steps_);
+  return store_.Evict(std::move(admission));
+}
+
+void EmbeddingTable::Remove(const Tensor& keys) {
+  const KernelScope scope;
+  CheckKeys(keys);
+  ReleaseHostFor(keys.size());
+  const std::unique_lock writing(lock_);
+  store_.Remove(keys);
+}
+
+void EmbeddingTable::SetOptimizer(Optimizer optimizer) {
+  const KernelScope scope;
+  const std::unique_lock writing(lock_);
+  if (optimizer.rule != optimizer_.rule) FailArgument("the optimizer's rule cannot change");
+  optimizer_ = optimizer;
+}
+
+Tensor EmbeddingTable::Columns(const int64_t* slots, int64_t count, int64_t first,
+                               int64_t width) const {
+  Tensor columns = Tensor::Allocate(DType::kFloat32, {count, width});
+  if (width == 0) return columns;
+  ForRowRanges(count, width, [&](int64_t begin, int64_t end) {
+    CopyRowRange(columns.mutable_data<float>(), begin, end, width,
+                 [this, slots, first](int64_t i) { return store_.record(slots[i]) + first; });
+  });
+  return columns;
+}
+
+Snapshot EmbeddingTable::Export(bool with_state) const {
+  const KernelScope scope;
+  const std::shared_lock reading(lock_);
+  const int64_t count = store_.size();
+  ReleaseHostFor(count + count * dim_ / 16);
+  const Scratch<int64_t> slots(count);
+  Tensor keys = store_.List(slots.data());
+  return {std::move(keys), Columns(slots.data(), count, 0, dim_),
+          Columns(slots.data(), count, dim_, with_state ? state_width_ : 0), steps_};
+}
+
+}  // namespace tfops

@@ -1,0 +1,75 @@
+// A float32 row for each key, with the optimiser's state beside it.
+//
+// Threads   Every method may be called from any thread. A reader sees a batch whole or not at all.
+//           Lookups overlap unless they may add rows, or reorder a bounded table.
+// Failure   A call that throws leaves the table as it was.
+// Bound     A call first applies whole. Then the least recently used rows leave, and are returned.
+#pragma once
+
+#include <cstdint>
+
+#include "base/shared_lock.h"
+#include "base/tensor.h"
+#include "embedding/initializer.h"
+#include "embedding/optimizer.h"
+#include "embedding/row_store.h"
+
+namespace tfops {
+
+struct Snapshot {
+  Tensor keys;
+  Tensor values;
+  Tensor state;  // [size, state_parts * dim]
+  int64_t steps = 0;
+};
+
+class EmbeddingTable {
+ public:
+  // The key dtype is int32, int64 or string, and `dim` is positive. max_size 0 is no bound.
+  EmbeddingTable(DType key_dtype, int64_t dim, Initializer initializer, Optimizer optimizer,
+                 int64_t max_size, int64_t steps);
+
+  int64_t Size() const;
+  int64_t Steps() const;
+  Tensor Contains(const Tensor& keys) const;
+
+  // An absent key gives its first row, which is kept if `creates`.
+  Tensor Lookup(const Tensor& keys, bool creates, Evicted* evicted);
+
+  // The last of equal keys wins. Without `state`, a key that is present keeps its own.
+  Evicted Insert(const Tensor& keys, const Tensor& values, const Tensor* state);
+
+  // One step. The gradients of equal keys are added first, and absent keys get their first rows.
+  Evicted Apply(const Tensor& keys, const Tensor& gradients);
+
+  void Remove(const Tensor& keys);
+
+  // The rule must be the one that the table has.
+  void SetOptimizer(Optimizer optimizer);
+
+  // Without `with_state`, the state has no columns.
+  Snapshot Export(bool with_state) const;
+
+  void CheckKeys(const Tensor& keys) const;
+  void CheckRows(const Tensor& keys, const Tensor& rows, const char* argument) const;
+
+ private:
+  // Copies the rows of present keys and makes up the others. Returns how many are absent.
+  int64_t Read(const Tensor& keys, int64_t* slots, float* out) const;
+
+  // Gives the new records their first state and, if `with_rows`, their first rows.
+  void Initialize(const RowStore::Admission& admission, bool with_rows);
+
+  Tensor Columns(const int64_t* slots, int64_t count, int64_t first, int64_t width) const;
+
+  const DType key_dtype_;
+  const int64_t dim_;
+  const int64_t state_width_;
+  const Initializer initializer_;
+  mutable SharedLock lock_;
+  Optimizer optimizer_;
+  int64_t steps_;
+  RowStore store_;
+};
+
+}  // namespace tfops

@@ -1,0 +1,115 @@
+#include "embedding/grouping.h"
+
+#include <numeric>
+#include <optional>
+
+#include "base/error.h"
+#include "base/gather.h"
+#include "base/host.h"
+#include "embedding/key_digest.h"
+#include "lookup/hash_index.h"
+
+namespace tfops {
+namespace {
+
+constexpr int64_t kLargestKeptIndex = 1 << 18;
+
+// Numbers the distinct keys from 0, and returns how many there are.
+template <class Codec, class Keys>
+int64_t NumberKeys(const Keys& keys, int64_t count, int64_t* places, int64_t* firsts) {
+  // A new index for each batch would cost more in page faults than in probes.
+  static thread_local std::optional<HashIndex<Codec>> kept;
+  std::optional<HashIndex<Codec>> own;
+  auto& index = count <= kLargestKeptIndex ? kept : own;
+  if (index && index->capacity() >= count && index->capacity() <= 4 * count + 64) {
+    index->Clear();
+  } else {
+    index.emplace().Resize(count + count / 8, Codec::kMaxLoad);
+  }
+  index->ReserveLongKeys(keys, count);
+  int64_t distinct = 0;
+  index->Upsert(keys, count, count, [&](int64_t i, uint64_t& place, bool is_new) {
+    firsts[distinct] = i;
+    places[i] = place = Select(is_new, distinct, place);
+    distinct += is_new;
+  });
+  return distinct;
+}
+
+int64_t NumberKeys(const Tensor& keys, int64_t* places, int64_t* firsts) {
+  if (keys.dtype() == DType::kString) {
+    return NumberKeys<StringCodec>(keys.strings(), keys.size(), places, firsts);
+  }
+  return WithIntegers(keys, [&](auto* data) {
+    return NumberKeys<IntegerCodec>(data, keys.size(), places, firsts);
+  });
+}
+
+void CheckKeyDType(const Tensor& keys) {
+  const DType dtype = keys.dtype();
+  if (dtype != DType::kInt32 && dtype != DType::kInt64 && dtype != DType::kString) {
+    FailArgument("`keys` must be int32, int64 or string, but is ", NameOf(dtype));
+  }
+}
+
+}  // namespace
+
+Tensor PickKeys(const Tensor& keys, const int64_t* positions, int64_t count) {
+  if (keys.dtype() == DType::kString) {
+    return GatherRows(keys.View({keys.size()}), positions, count, nullptr);
+  }
+  Tensor picked = Tensor::Allocate(keys.dtype(), {count});
+  WithIntegers(keys, [&](auto* data) {
+    auto* const out = picked.mutable_data<std::decay_t<decltype(*data)>>();
+    for (int64_t i = 0; i < count; ++i) out[i] = data[positions[i]];
+  });
+  return picked;
+}
+
+Groups GroupKeys(const Tensor& keys) {
+  const KernelScope scope;
+  CheckKeyDType(keys);
+  ReleaseHostFor(keys.size());
+  Tensor places = Tensor::Allocate(DType::kInt64, keys.shape());
+  const Scratch<int64_t> firsts(keys.size());
+  const int64_t distinct = NumberKeys(keys, places.mutable_data<int64_t>(), firsts.data());
+  return {PickKeys(keys, firsts.data(), distinct), std::move(places)};
+}
+
+Partition PartitionKeys(const Tensor& keys, int64_t shards) {
+  const KernelScope scope;
+  if (shards < 1) FailArgument("there must be at least one shard, but there are ", shards);
+  Groups groups = GroupKeys(keys);
+  const int64_t count = keys.size(), distinct = groups.keys.size();
+  int64_t* const places = groups.places.mutable_data<int64_t>();
+
+  std::vector<int64_t> bounds(shards + 1);
+  const Scratch<int64_t> shard_of(distinct);
+  for (int64_t group = 0; group < distinct; ++group) {
+    shard_of[group] = static_cast<__uint128_t>(KeyDigest(groups.keys, group)) * shards >> 64;
+    ++bounds[shard_of[group] + 1];
+  }
+  std::partial_sum(bounds.begin(), bounds.end(), bounds.begin());
+
+  const Scratch<int64_t> last_use(distinct), by_recency(distinct + 1);
+  for (int64_t i = 0; i < count; ++i) last_use[places[i]] = i;
+  for (int64_t i = 0, listed = 0; i < count; ++i) {
+    by_recency[listed] = places[i];
+    listed += last_use[places[i]] == i;
+  }
+
+  Tensor last_uses = Tensor::Allocate(DType::kInt64, {distinct});
+  const Scratch<int64_t> new_place(distinct), group_at(distinct);
+  std::vector<int64_t> next = bounds;
+  for (int64_t k = 0; k < distinct; ++k) {
+    const int64_t group = by_recency[k], place = next[shard_of[group]]++;
+    new_place[group] = place;
+    group_at[place] = group;
+    last_uses.mutable_data<int64_t>()[place] = last_use[group];
+  }
+  for (int64_t i = 0; i < count; ++i) places[i] = new_place[places[i]];
+  groups.keys = PickKeys(groups.keys, group_at.data(), distinct);
+  return {std::move(groups), std::move(last_uses), std::move(bounds)};
+}
+
+}  // namespace tfops

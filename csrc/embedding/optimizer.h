@@ -1,0 +1,28 @@
+// The update rules, in the order of operations of torch's SGD, Adagrad and SparseAdam.
+//
+// Layout    A record is | row | state |. Adagrad's state is the sum of squares. Adam's is the
+//           mean, then the mean square. Each part has `dim` floats.
+#pragma once
+
+#include <cstdint>
+
+namespace tfops {
+
+enum class Rule : int { kNone, kSgd, kAdagrad, kAdam };
+
+struct Optimizer {
+  Rule rule = Rule::kNone;
+  double learning_rate = 0;
+  double epsilon = 0;
+  double beta_1 = 0;
+  double beta_2 = 0;
+  double initial_state = 0;
+
+  int state_parts() const { return rule == Rule::kAdam ? 2 : rule == Rule::kAdagrad; }
+
+  // Applies row i of `gradients` to records[i]. The records differ, and `step` counts from 1.
+  void Update(float* const* records, const float* gradients, int64_t count, int64_t dim,
+              int64_t step) const;
+};
+
+}  // namespace tfops

@@ -1,0 +1,194 @@
+#include "embedding/row_store.h"
+
+#include <atomic>
+
+#include "base/thread_pool.h"
+#include "embedding/grouping.h"
+#include "embedding/rows.h"
+
+namespace tfops {
+namespace {
+
+constexpr int64_t kKeysPerTask = 16 * kFindBlock;
+
+// Rehashing is cheap beside writing rows, so the index grows in small steps and stays small.
+constexpr double kGrowth = 1.25;
+
+template <class Codec>
+void GrowFor(HashIndex<Codec>& index, int64_t entries, int64_t max_size) {
+  int64_t wanted = index.size() * kGrowth;
+  if (max_size > 0 && wanted > max_size) {
+    wanted = std::min(wanted, max_size + 2 * (entries - index.size()));
+  }
+  index.Resize(std::max(entries, wanted), Codec::kMaxLoad);
+}
+
+}  // namespace
+
+KeyWriter::KeyWriter(DType dtype, int64_t count, size_t bytes) : dtype_(dtype), shape_{count} {
+  if (dtype == DType::kString) {
+    strings_.Reserve(count + 1, bytes + StringsBuilder::kPadding);
+  } else {
+    integers_ = Tensor::Allocate(dtype, shape_);
+  }
+}
+
+void KeyWriter::Append(int64_t key) {
+  if (dtype_ == DType::kInt32) {
+    integers_.mutable_data<int32_t>()[written_++] = static_cast<int32_t>(key);
+  } else {
+    integers_.mutable_data<int64_t>()[written_++] = key;
+  }
+}
+
+Tensor KeyWriter::Finish() {
+  return dtype_ == DType::kString ? strings_.Finish(std::move(shape_)) : std::move(integers_);
+}
+
+template <class Self, class Body>
+auto RowStore::WithIndex(Self& self, const Tensor& keys, Body body) {
+  if (self.key_dtype_ == DType::kString) return body(std::get<1>(self.index_), keys.strings());
+  return WithIntegers(keys, [&](auto* data) { return body(std::get<0>(self.index_), data); });
+}
+
+RowStore::RowStore(DType key_dtype, int64_t dim, int64_t width, int64_t max_size)
+    : key_dtype_(key_dtype),
+      dim_(dim),
+      max_size_(max_size),
+      record_size_(RecordHeap::OnlyClass(CheckedBytes(width, sizeof(float)))) {
+  if (key_dtype == DType::kString) index_.emplace<1>();
+  if (max_size > 0) recency_.emplace(key_dtype == DType::kString);
+}
+
+int64_t RowStore::size() const {
+  return std::visit([](const auto& index) { return index.size(); }, index_);
+}
+
+int64_t RowStore::Find(const Tensor& keys, int64_t begin, int64_t end, int64_t* slots) const {
+  uint64_t payloads[kFindBlock];
+  bool found[kFindBlock];
+  int64_t absent = 0;
+  for (int64_t first = begin; first < end; first += kFindBlock) {
+    const int count = static_cast<int>(std::min<int64_t>(kFindBlock, end - first));
+    WithIndex(*this, keys, [&](const auto& index, const auto& view) {
+      index.Find(view, first, count, payloads, found);
+    });
+    for (int i = 0; i < count; ++i) {
+      slots[first + i] = Select(found[i], payloads[i], kAbsent);
+      absent += !found[i];
+    }
+  }
+  return absent;
+}
+
+RowStore::Admission RowStore::Admit(const Tensor& keys, int64_t* slots) {
+  std::atomic<int64_t> absent{0};
+  ParallelRanges(keys.size(), kKeysPerTask,
+                 [&](int64_t begin, int64_t end) { absent += Find(keys, begin, end, slots); });
+  Admission admission;
+  if (absent == 0) return admission;
+
+  const Scratch<int64_t> positions(absent + 1);
+  int64_t listed = 0;
+  for (int64_t i = 0; i < keys.size(); ++i) {
+    positions[listed] = i;
+    listed += slots[i] == kAbsent;
+  }
+  Groups groups = GroupKeys(PickKeys(keys, positions.data(), listed));
+  const int64_t count = groups.keys.size();
+  admission.keys = std::move(groups.keys);
+  admission.slots = Scratch<int64_t>(count);
+  // The copy is looked up again, since another thread may have rewritten the caller's array.
+  if (Find(admission.keys, 0, count, admission.slots.data()) != count) {
+    Fail(Code::kAborted, "`keys` changed during the call");
+  }
+  if (recency_ && size() + count > max_size_) PrepareEviction(keys, admission);
+  Reserve(admission.keys);
+
+  WithIndex(*this, admission.keys, [&](auto& index, const auto& view) {
+    index.Upsert(view, count, count, [&](int64_t i, uint64_t& slot, bool) {
+      admission.slots[i] = slot = records_.Allocate(record_size_) / record_size_.bytes;
+      if (recency_) recency_->Add(slot, admission.keys, i);
+    });
+  });
+  const int64_t* const places = groups.places.data<int64_t>();
+  for (int64_t k = 0; k < listed; ++k) slots[positions[k]] = admission.slots[places[k]];
+  return admission;
+}
+
+void RowStore::PrepareEviction(const Tensor& batch, Admission& admission) const {
+  const int64_t count = size() + admission.count() - max_size_;
+  size_t bytes = 0;
+  if (key_dtype_ == DType::kString) {
+    // Whatever leaves is new, or would be among the oldest if the batch's keys were not counted.
+    bytes = admission.keys.strings().Offset(admission.count());
+    int64_t slot = recency_->Oldest();
+    for (int64_t seen = 0; seen < count + batch.size() && slot >= 0; ++seen) {
+      bytes += recency_->StringKey(slot).size();
+      slot = recency_->After(slot);
+    }
+  }
+  admission.evicted_keys.emplace(key_dtype_, count, bytes);
+  admission.evicted.values = Tensor::Allocate(DType::kFloat32, {count, dim_});
+  admission.evicted.count = count;
+}
+
+void RowStore::Reserve(const Tensor& new_keys) {
+  const int64_t count = new_keys.size(), entries = size() + count;
+  const int64_t slots_made = records_.image().size() / record_size_.bytes;
+  if (entries > slots_made) {
+    records_.Reserve(CheckedBytes(entries - slots_made, record_size_.bytes), record_size_.list);
+  }
+  if (recency_) recency_->Reserve(new_keys, entries);
+  WithIndex(*this, new_keys, [&](auto& index, const auto& view) {
+    index.ReserveLongKeys(view, count);
+    if (entries > index.capacity()) GrowFor(index, entries, max_size_);
+  });
+}
+
+void RowStore::AppendKey(int64_t slot, KeyWriter& keys) const {
+  if (key_dtype_ == DType::kString) return keys.Append(recency_->StringKey(slot));
+  keys.Append(recency_->IntegerKey(slot));
+}
+
+Evicted RowStore::Evict(Admission admission) {
+  Evicted evicted = std::move(admission.evicted);
+  if (evicted.count == 0) return evicted;
+  float* const values = evicted.values.mutable_data<float>();
+  for (int64_t i = 0, slot = recency_->Oldest(); i < evicted.count; ++i) {
+    AppendKey(slot, *admission.evicted_keys);
+    CopyRow(values + i * dim_, record(slot), dim_);
+    slot = recency_->After(slot);
+  }
+  evicted.keys = admission.evicted_keys->Finish();
+  Remove(evicted.keys);
+  return evicted;
+}
+
+void RowStore::Remove(const Tensor& keys) {
+  WithIndex(*this, keys, [&](auto& index, const auto& view) {
+    index.Erase(view, keys.size(), [&](uint64_t slot) {
+      records_.Free(slot * record_size_.bytes, record_size_);
+      if (recency_) recency_->Remove(slot);
+    });
+  });
+}
+
+Tensor RowStore::List(int64_t* slots) const {
+  KeyWriter keys(key_dtype_, size(), 8 * size());
+  if (recency_) {
+    for (int64_t slot = recency_->Oldest(); slot >= 0; slot = recency_->After(slot)) {
+      AppendKey(slot, keys);
+      *slots++ = slot;
+    }
+    return keys.Finish();
+  }
+  const auto list = [&](auto key, uint64_t slot) {
+    keys.Append(key);
+    *slots++ = slot;
+  };
+  std::visit([&](const auto& index) { index.ForEach(list); }, index_);
+  return keys.Finish();
+}
+
+}  // namespace tfops
