@@ -9,6 +9,7 @@
 #include "hash/fingerprint.h"
 #include "hash/murmur.h"
 #include "hash/siphash.h"
+#include "lookup/table.h"
 
 namespace tfops {
 namespace {
@@ -16,26 +17,52 @@ namespace {
 constexpr int64_t kKeysPerTask = 8192;
 constexpr int kBlock = 512;
 
-int64_t BucketOf(std::string_view text, const Buckets& buckets) {
-  if (TFOPS_UNLIKELY(buckets.count == 0)) {
-    FailArgument("the key ", Quote(text), " is unknown, and there is no index for unknown keys");
-  }
-  const uint64_t hash = buckets.rule == BucketRule::kMurmur ? MurmurHash64(text)
-                        : buckets.rule == BucketRule::kSipHash
-                            ? SipHash24(text, buckets.key0, buckets.key1)
-                            : Fingerprint64(text);
-  return buckets.first + hash % buckets.count;
-}
+// Numbers the buckets. It multiplies by a reciprocal, since a division costs more than a hash.
+class Placer {
+ public:
+  explicit Placer(const Buckets& buckets)
+      : buckets_(buckets), reciprocal_(~uint64_t{0} / std::max<int64_t>(buckets.count, 1)) {}
 
-int64_t BucketOf(int64_t key, const Buckets& buckets) {
-  if (buckets.rule == BucketRule::kRemainder && buckets.count > 0) {
-    const int64_t remainder = key % buckets.count;
-    return buckets.first + remainder + (remainder < 0 ? buckets.count : 0);
+  int64_t operator()(const Strings& texts, int64_t i) const { return Place(Hash(texts[i])); }
+
+  void PlaceAll(const Strings& texts, int64_t first, int64_t count, int64_t* __restrict out) const {
+    auto* const hashes = reinterpret_cast<uint64_t*>(out);
+    if (buckets_.rule == BucketRule::kFingerprint) {
+      FingerprintEach(texts, first, count, hashes);
+    } else {
+      for (int64_t i = 0; i < count; ++i) hashes[i] = Hash(texts[first + i]);
+    }
+    for (int64_t i = 0; i < count; ++i) out[i] = Place(hashes[i]);
   }
-  char digits[20];
-  const char* const end = std::to_chars(digits, digits + sizeof digits, key).ptr;
-  return BucketOf(std::string_view(digits, end - digits), buckets);
-}
+
+  template <class Integer>
+  int64_t operator()(const Integer* keys, int64_t i) const {
+    if (buckets_.rule == BucketRule::kRemainder) {
+      const int64_t remainder = keys[i] % buckets_.count;
+      return buckets_.first + remainder + (remainder < 0 ? buckets_.count : 0);
+    }
+    char digits[20];
+    const char* const end = std::to_chars(digits, digits + sizeof digits, keys[i]).ptr;
+    return Place(Hash(std::string_view(digits, end - digits)));
+  }
+
+ private:
+  uint64_t Hash(std::string_view text) const {
+    if (buckets_.rule == BucketRule::kMurmur) return MurmurHash64(text);
+    if (buckets_.rule == BucketRule::kSipHash) return SipHash24(text, buckets_.key0, buckets_.key1);
+    return Fingerprint64(text);
+  }
+
+  int64_t Place(uint64_t hash) const {
+    const uint64_t count = buckets_.count;
+    const uint64_t quotient = static_cast<__uint128_t>(hash) * reciprocal_ >> 64;  // Or 1 less.
+    const uint64_t remainder = hash - quotient * count;
+    return buckets_.first + std::min(remainder, remainder - count);
+  }
+
+  const Buckets buckets_;
+  const uint64_t reciprocal_;
+};
 
 }  // namespace
 
@@ -46,11 +73,10 @@ Tensor HashToBuckets(const char* argument, const Tensor& strings, const Buckets&
   }
   ReleaseHostFor(strings.size());
   Tensor result = Tensor::Allocate(DType::kInt64, strings.shape());
-  ParallelRanges(strings.size(), kKeysPerTask,
-                 [texts = strings.strings(), buckets, out = result.mutable_data<int64_t>()](
-                     int64_t begin, int64_t end) {
-                   for (int64_t i = begin; i < end; ++i) out[i] = BucketOf(texts[i], buckets);
-                 });
+  ParallelRanges(strings.size(), kKeysPerTask, [&](int64_t begin, int64_t end) {
+    Placer(buckets).PlaceAll(strings.strings(), begin, end - begin,
+                             result.mutable_data<int64_t>() + begin);
+  });
   return result;
 }
 
@@ -65,6 +91,7 @@ void BucketUnknownKeys(const Tensor& keys, const Buckets& buckets, Tensor& ids) 
   }
   ReleaseHostFor(keys.size());
   int64_t* const out = ids.mutable_data<int64_t>();
+  const Placer place(buckets);
   const auto fill = [&](const auto& view) {
     ParallelRanges(keys.size(), kKeysPerTask, [&](int64_t begin, int64_t end) {
       // Listing the unknown keys first avoids a branch that no predictor can learn.
@@ -75,7 +102,11 @@ void BucketUnknownKeys(const Tensor& keys, const Buckets& buckets, Tensor& ids) 
           unknown[count] = i;
           count += out[i] == -1;
         }
-        for (int k = 0; k < count; ++k) out[unknown[k]] = BucketOf(view[unknown[k]], buckets);
+        if (count > 0 && buckets.count == 0) {
+          FailArgument("the key ", DescribeKey(keys, unknown[0]),
+                       " is unknown, and there is no index for unknown keys");
+        }
+        for (int k = 0; k < count; ++k) out[unknown[k]] = place(view, unknown[k]);
       }
     });
   };

@@ -1,8 +1,10 @@
 #include "hash/fingerprint.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/bits.h"
+#include "base/cpu.h"
 
 namespace tfops {
 namespace {
@@ -18,32 +20,31 @@ struct Pair {
 
 uint64_t Word(const char* at) { return Load<uint64_t>(at); }
 uint64_t ShiftMix(uint64_t bits) { return bits ^ bits >> 47; }
+uint64_t MultiplierFor(uint64_t length) { return kPrime2 + 2 * length; }
 
 uint64_t Combine(Pair words, uint64_t multiplier) {
   const uint64_t mixed = ShiftMix((words.first ^ words.second) * multiplier);
   return ShiftMix((words.second ^ mixed) * multiplier) * multiplier;
 }
 
-uint64_t MultiplierFor(uint64_t length) { return kPrime2 + 2 * length; }
+// What the hash reads of a string of at most 16 bytes: its first word and, from 8 bytes, its last.
+uint64_t TailOffset(uint64_t length) { return Select(length - 8 <= 8, length - 8, 0); }
 
-uint64_t HashUpTo16(const char* begin, uint64_t length) {
-  const char* const end = begin + length;
+// The algorithm has a case for 0, 1-3, 4-7 and 8-16 bytes. Words mix those unpredictably, so all
+// are computed, which also lets a loop of these be vectorised.
+uint64_t HashUpTo16(uint64_t word, uint64_t tail, int64_t length) {
   const uint64_t multiplier = MultiplierFor(length);
-  if (length >= 8) {
-    const uint64_t head = Word(begin) + kPrime2;
-    const uint64_t tail = Word(end - 8);
-    return Combine(
-        {RotateRight(tail, 37) * multiplier + head, (RotateRight(head, 25) + tail) * multiplier},
-        multiplier);
-  }
-  if (length >= 4) {
-    return Combine({length + (uint64_t{Load<uint32_t>(begin)} << 3), Load<uint32_t>(end - 4)},
-                   multiplier);
-  }
-  if (length == 0) return kPrime2;
-  const uint64_t front = Load<uint8_t>(begin) + (Load<uint8_t>(begin + length / 2) << 8);
-  const uint64_t back = length + (Load<uint8_t>(end - 1) << 2);
-  return ShiftMix(front * kPrime2 ^ back * kPrime0) * kPrime2;
+  const auto from_byte = [word](uint64_t index) { return word >> (index << 3 & 63); };
+  const uint64_t head = word + kPrime2;
+  const Pair words = {Select(length >= 8, RotateRight(tail, 37) * multiplier + head,
+                             length + ((word & 0xffffffff) << 3)),
+                      Select(length >= 8, (RotateRight(head, 25) + tail) * multiplier,
+                             from_byte(length - 4) & 0xffffffff)};
+
+  const uint64_t front = (word & 0xff) + ((from_byte(uint64_t(length) >> 1) & 0xff) << 8);
+  const uint64_t back = length + ((from_byte(length - 1) & 0xff) << 2);
+  const uint64_t tiny = ShiftMix(front * kPrime2 ^ back * kPrime0) * kPrime2;
+  return Select(length >= 4, Combine(words, multiplier), Select(length == 0, kPrime2, tiny));
 }
 
 // Four words to two. The second result adds `salt` where it rotates `b`.
@@ -51,7 +52,7 @@ Pair Fold(uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t salt) {
   return {RotateRight(a + b, 43) + RotateRight(c, 30) + d, a + RotateRight(b + salt, 18) + c};
 }
 
-uint64_t HashUpTo64(const char* begin, uint64_t length) {
+[[gnu::noinline]] uint64_t HashUpTo64(const char* begin, uint64_t length) {
   const char* const end = begin + length;
   const uint64_t multiplier = MultiplierFor(length);
   const uint64_t head = Word(begin) * (length <= 32 ? kPrime1 : kPrime2);
@@ -72,7 +73,7 @@ Pair Absorb32(const char* block, uint64_t a, uint64_t b) {
           RotateRight(b + a + Word(block + 24), 21) + RotateRight(sum, 44) + a};
 }
 
-uint64_t HashLong(const char* begin, uint64_t length) {
+[[gnu::noinline]] uint64_t HashLong(const char* begin, uint64_t length) {
   constexpr uint64_t kSeed = 81;
   uint64_t x = kSeed * kPrime2 + Word(begin);
   uint64_t y = kSeed * kPrime1 + 113;
@@ -101,11 +102,48 @@ uint64_t HashLong(const char* begin, uint64_t length) {
                  multiplier);
 }
 
+constexpr int kBlock = 256;
+
+void HashBlock(const Strings texts, int64_t first, int count, uint64_t* __restrict hashes) {
+  uint64_t words[kBlock], tails[kBlock];
+  int64_t lengths[kBlock];
+  int longer[kBlock];
+  int longer_count = 0;
+  for (int i = 0; i < count; ++i) {
+    const std::string_view text = texts[first + i];
+    words[i] = Word(text.data());
+    tails[i] = Word(text.data() + TailOffset(text.size()));
+    lengths[i] = text.size();
+  }
+  for (int i = 0; i < count; ++i) hashes[i] = HashUpTo16(words[i], tails[i], lengths[i]);
+  for (int i = 0; i < count; ++i) {
+    longer[longer_count] = i;
+    longer_count += lengths[i] > 16;
+  }
+  for (int k = 0; k < longer_count; ++k)
+    hashes[longer[k]] = Fingerprint64(texts[first + longer[k]]);
+}
+
 }  // namespace
 
 uint64_t Fingerprint64(std::string_view text) {
-  if (text.size() <= 16) return HashUpTo16(text.data(), text.size());
+  if (text.size() <= 16) {
+    char padded[16] = {};
+    CopyShort(padded, text.data(), text.size());
+    return HashUpTo16(Word(padded), Word(padded + TailOffset(text.size())), text.size());
+  }
   return (text.size() <= 64 ? HashUpTo64 : HashLong)(text.data(), text.size());
+}
+
+void FingerprintEach(const Strings& texts, int64_t first, int64_t count, uint64_t* hashes) {
+  // A whole word is read of each string, which the last few of a borrowed buffer do not have.
+  for (; count > 0 && texts.Offset(first + count - 1) + 8 > texts.readable; --count) {
+    hashes[count - 1] = Fingerprint64(texts[first + count - 1]);
+  }
+  for (int64_t done = 0; done < count; done += kBlock) {
+    const int block = static_cast<int>(std::min<int64_t>(kBlock, count - done));
+    WithBestIsa([&](auto) { HashBlock(texts, first + done, block, hashes + done); });
+  }
 }
 
 }  // namespace tfops
