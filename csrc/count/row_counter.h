@@ -11,7 +11,10 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
+#include <numeric>
 #include <type_traits>
+#include <utility>
+#include <vector>
 
 #include "base/bits.h"
 #include "base/cpu.h"
@@ -59,7 +62,7 @@ class RowCounter {
     if (saw_negative() || (suits_histogram(limit) && Histogram(begin, end, limit, out))) return out;
     const uint64_t worth_clearing = std::min(uint64_t{16} * workload_, kCacheSizedBins);
     const bool marks = limit <= std::max(worth_clearing, 2 * length) && limit / 1024 <= 4 * length;
-    return marks ? Mark(begin, end, limit, out) : Sort(begin, end, out);
+    return marks ? Mark(begin, end, limit, out) : Sort(begin, end, limit == cutoff_, out);
   }
 
   // If so, the bins are incomplete.
@@ -68,6 +71,7 @@ class RowCounter {
  private:
   static constexpr bool kWeighted = !std::is_same_v<Weight, Unweighted>;
   static constexpr uint64_t kLongRow = 1 << 14;
+  static constexpr int64_t kItemsPerTask = 1 << 15;
   static constexpr uint64_t kCacheSizedBins = 1 << 18;
 
   struct BareItem {
@@ -195,10 +199,8 @@ class RowCounter {
     return bits;
   }
 
-  Bin<Sum>* Sort(int64_t begin, int64_t end, Bin<Sum>* out) {
-    const auto length = static_cast<size_t>(end - begin);
-    if (items_.size() < length) items_ = Scratch<Item>(std::max(length, 2 * items_.size()));
-    Item* const items = items_.data();
+  // Returns how many values lie under the cutoff.
+  int64_t CopyItems(int64_t begin, int64_t end, Item* items) const {
     int64_t count = 0;
     for (int64_t i = begin; i < end; ++i) {
       const uint64_t value = Widen(values_[i]);
@@ -206,22 +208,65 @@ class RowCounter {
       if constexpr (kWeighted) items[count].weight = weights_[i];
       count += value < cutoff_;
     }
+    return count;
+  }
+
+  Bin<Sum>* Sort(int64_t begin, int64_t end, bool drops, Bin<Sum>* out) {
+    int64_t count = end - begin;
+    if (items_.size() < static_cast<size_t>(count)) {
+      items_ = Scratch<Item>(std::max<size_t>(count, 2 * items_.size()));
+    }
+    Item* const items = items_.data();
+    if (drops || count <= kItemsPerTask) {
+      count = CopyItems(begin, end, items);
+    } else {
+      ParallelRanges(count, kItemsPerTask, [&](int64_t first, int64_t last) {
+        // The copy falls short only if another thread changed the values.
+        const int64_t copied = CopyItems(begin + first, begin + last, items + first);
+        std::fill(items + first + copied, items + last, Item{});
+      });
+    }
     static_assert(sizeof(Item) <= sizeof(Bin<Sum>));
     StableSort(items, reinterpret_cast<Item*>(out), count);  // The bins' room is free until now.
+    return count <= kItemsPerTask ? SumRuns(items, items + count, out)
+                                  : SumRunsOnThreads(items, items + count, out);
+  }
 
-    Sum sum = 0;
-    for (int64_t i = 0; i < count; ++i) {
+  static Bin<Sum>* SumRuns(const Item* item, const Item* last, Bin<Sum>* out) {
+    for (Sum sum = 0; item < last; ++item) {
       if constexpr (kWeighted) {
-        sum += items[i].weight;
+        sum += item->weight;
       } else {
         ++sum;
       }
-      const bool ends_run = i + 1 == count || items[i + 1].key != items[i].key;
-      *out = {static_cast<int64_t>(items[i].key), sum};
+      const bool ends_run = item + 1 == last || item[1].key != item->key;
+      *out = {static_cast<int64_t>(item->key), sum};
       out += ends_run;
       sum = ends_run ? 0 : sum;
     }
     return out;
+  }
+
+  // Cuts the items between runs, and counts each piece's runs to know where its bins go.
+  static Bin<Sum>* SumRunsOnThreads(const Item* first, const Item* last, Bin<Sum>* out) {
+    std::vector<const Item*> cuts = {first};
+    while (cuts.back() < last) {
+      const Item* const near = cuts.back() + std::min(kItemsPerTask, last - cuts.back()) - 1;
+      cuts.push_back(
+          std::partition_point(near, last, [=](Item each) { return each.key == near->key; }));
+    }
+    std::vector<int64_t> starts(cuts.size());
+    ParallelFor(cuts.size() - 1, [&](int64_t piece) {
+      int64_t runs = 1;
+      for (const Item* item = cuts[piece] + 1; item < cuts[piece + 1]; ++item) {
+        runs += item[-1].key != item->key;
+      }
+      starts[piece + 1] = runs;
+    });
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    ParallelFor(cuts.size() - 1,
+                [&](int64_t piece) { SumRuns(cuts[piece], cuts[piece + 1], out + starts[piece]); });
+    return out + starts.back();
   }
 
   const Value* const values_;
