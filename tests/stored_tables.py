@@ -58,6 +58,14 @@ def integer_lookup():
     return lookup.IntegerLookup(vocabulary=[10, 20], invert=True, oov_token=-7)
 
 
+def embedding():
+    """Its least recently used key is the long one, and Adam has taken one step."""
+    options = {"initializer": ("normal", 2), "max_size": 5, "seed": 2**63 + 1}
+    table = lookup.EmbeddingTable("string", 2, optimizer=tfops.optimizers.Adam(0.5), **options)
+    table.apply_gradients(tfops.IndexedSlices([[1.0, -2.0]], ["ash"]))
+    return filled(table, WORDS[::-1], np.arange(10).reshape(5, 2))
+
+
 SAMPLES = {
     "static_strings": Sample(
         lambda: static(WORDS, WORDS[::-1], "?"),
@@ -69,6 +77,7 @@ SAMPLES = {
     "hash_only": Sample(lambda: lookup.StaticVocabularyTable(None, 1000003), ["pear"], [782921]),
     "mutable": Sample(mutable, [-(2**63), 8], [[3, 4], [0.5, 1]], mappable=False),
     "dense": Sample(dense, [["a", LONG], ["b", ""]], [4, -1], mappable=False),
+    "embedding": Sample(embedding, ["ash", LONG], [[6, 7], [0, 1]], mappable=False),
     "string_lookup": Sample(string_lookup, [LONG, "", LONG, "ash"], [0, 0, 1, 6]),
     "integer_lookup": Sample(integer_lookup, [0, 2], [-7, 20]),
 }

@@ -36,7 +36,7 @@ def test_import_is_light_and_silent():
     result = run_script("""
         import sys
         import tfops
-        heavy = "tensorflow keras torch onnx pandas pyarrow polars scipy ml_dtypes".split()
+        heavy = "tensorflow keras torch ray onnx pandas pyarrow polars scipy ml_dtypes".split()
         assert not sys.modules.keys() & heavy
     """)
     assert result.stdout + result.stderr == ""

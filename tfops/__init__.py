@@ -11,6 +11,7 @@ from tfops import (
     lookup,
     math,
     ops,
+    optimizers,
     ragged,
     raw_ops,
     sparse,
@@ -206,6 +207,7 @@ __all__ = [
     "ones",
     "ones_like",
     "ops",
+    "optimizers",
     "pow",
     "qint8",
     "qint16",
@@ -259,12 +261,13 @@ __all__ = [
 __version__ = "0.1.0"
 
 if _typing.TYPE_CHECKING:
+    from tfops import distributed as distributed
     from tfops import onnx as onnx
     from tfops import subbyte as subbyte
 else:
 
     def __getattr__(name: str) -> object:
-        # These import ml_dtypes and onnx, so they load when first used.
-        if name in ("onnx", "subbyte"):
+        # These import Ray, onnx and ml_dtypes, so they load when first used.
+        if name in ("distributed", "onnx", "subbyte"):
             return _importlib.import_module(f"{__name__}.{name}")
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -37,6 +37,12 @@ def _tensor_for(source: Any, argument: str) -> Tensor:
     return tensor
 
 
+def _finished(source: Any, gradient: Any) -> Any:
+    """A table may ask for its gradient in another form, such as one row per key."""
+    finish = getattr(source, "_finish_gradient", None)
+    return gradient if finish is None or gradient is None else finish(gradient)
+
+
 def variables_of(tape: Tape) -> tuple[Variable, ...]:
     cells = (resource_of(each) for each in tape.watched)
     variables = (cell.variable() for cell in cells if isinstance(cell, Cell))
@@ -174,7 +180,7 @@ class GradientTape:
         if fills:
             pairs = zip(found, tensors, strict=True)
             found = [zero_gradient(source) if each is None else each for each, source in pairs]
-        remaining, results = iter(found), []
+        remaining, results = map(_finished, (part for each in groups for part in each), found), []
         for leaf, group in zip(leaves, groups, strict=True):
             parts = [next(remaining) for _ in group]
             results.append(parts[0] if group[0] is leaf else _composite_gradient(leaf, parts))

@@ -112,9 +112,9 @@ CASES = {
         (2,),
     ),
 }
-# Their rules are checked where there is a variable or a second task: see test_tape.py and
-# test_other_tasks.py.
-CHECKED_ELSEWHERE = {"ReadVariable", "CallInTask"}
+# Their rules are checked where there is a variable, a second task or a table: see test_tape.py,
+# test_other_tasks.py and embedding/test_gradients.py.
+CHECKED_ELSEWHERE = {"ReadVariable", "CallInTask", "EmbeddingLookup", "SumRows"}
 
 
 def directional(f, directions):

@@ -2,11 +2,13 @@
 
 from tfops.lookup import experimental
 from tfops.lookup._base import load
+from tfops.lookup._embedding import EmbeddingTable
 from tfops.lookup._index_lookup import IntegerLookup, StringLookup
 from tfops.lookup._initializers import KeyValueTensorInitializer, TextFileIndex, TextFileInitializer
 from tfops.lookup._static import StaticHashTable, StaticVocabularyTable
 
 __all__ = [
+    "EmbeddingTable",
     "IntegerLookup",
     "KeyValueTensorInitializer",
     "StaticHashTable",

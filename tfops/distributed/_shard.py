@@ -1,0 +1,79 @@
+"""The actor that holds one shard."""
+
+import math
+from typing import Any
+
+import ray
+
+from tfops import errors
+from tfops._native import host
+from tfops._native.tensor import Tensor
+from tfops.distributed._checkpoint import Checkpoint
+from tfops.distributed._transfer import join, pack, split, unpack
+from tfops.lookup._base import as_data_loss
+from tfops.lookup._contents import Contents
+from tfops.lookup._embedding import EmbeddingTable
+from tfops.lookup._embedding_settings import Settings
+from tfops.lookup._files import read_file
+from tfops.ops._embedding import Evicted
+from tfops.optimizers import Optimizer
+
+
+def _share_of(settings: Settings, shard: int, num_shards: int) -> Settings:
+    if settings.max_size is None:
+        return settings
+    return settings._replace(max_size=(settings.max_size + num_shards - 1 - shard) // num_shards)
+
+
+class Shard:
+    """It starts with no table. So after Ray restarts it, it refuses calls until it is loaded."""
+
+    def __init__(self, shard: int, num_shards: int) -> None:
+        self._shard, self._num_shards = shard, num_shards
+        self._table: EmbeddingTable | None = None
+        cpus = ray.get_runtime_context().get_assigned_resources().get("CPU", 0)
+        host.set_thread_count(max(1, math.floor(cpus)))
+
+    def run(self, method: str, *packed: Any) -> Any:
+        """Returns an OpError as it is, since Ray would wrap one that is raised."""
+        try:
+            target = self if hasattr(self, method) else self._held()._rows.engine
+            return pack(getattr(target, method)(*unpack(packed)))
+        except errors.OpError as error:
+            return error
+        except MemoryError:
+            return errors.ResourceExhaustedError(None, None, "out of memory")
+
+    def _held(self) -> EmbeddingTable:
+        if self._table is None:
+            raise errors.UnavailableError(None, None, "its process was restarted, without its rows")
+        return self._table
+
+    def ping(self) -> None:
+        pass
+
+    def start(self, settings: Settings, steps: int, *entries: Tensor) -> Evicted:
+        table = EmbeddingTable._empty(_share_of(settings, self._shard, self._num_shards), steps)
+        evicted: Evicted = table._rows.engine.insert(*entries)
+        self._table = table
+        return evicted
+
+    def set_optimizer(self, optimizer: Optimizer | None) -> None:
+        self._held().optimizer = optimizer
+
+    def save(self, path: str) -> int:
+        self._held().save(path)
+        return self._held().steps
+
+    def load(self, checkpoint: Checkpoint) -> Evicted:
+        paths = checkpoint.paths_for(self._shard, self._num_shards)
+        pieces = [self._own_entries(path) for path in paths]
+        entries = join(pieces, by_age=checkpoint.settings.max_size is not None)
+        return self.start(checkpoint.settings, checkpoint.steps, *entries)
+
+    def _own_entries(self, path: str) -> tuple[Tensor, ...]:
+        with as_data_loss(repr(path)):
+            content = read_file(path, in_place=True)
+            contents = Contents(content, repr(path), in_place=False, verify=True)
+            keys, *columns = map(contents.borrow, ("keys", "values", "state"))
+            return next(split(keys, columns, self._num_shards, first=self._shard))

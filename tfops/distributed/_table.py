@@ -1,0 +1,187 @@
+"""ShardedTable."""
+
+import contextlib
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import ray
+
+from tfops import errors
+from tfops.distributed._actors import Actors
+from tfops.distributed._checkpoint import MOST_SHARDS, Checkpoint, absolute
+from tfops.distributed._engine import ShardedEngine, join_evicted
+from tfops.distributed._transfer import split
+from tfops.lookup._base import at_once
+from tfops.lookup._embedding import EmbeddingTable
+from tfops.lookup._embedding_base import Embeddings
+from tfops.lookup._embedding_settings import Settings, checked_integer
+from tfops.lookup._files import Path
+from tfops.ops._embedding import EvictionHandler
+from tfops.optimizers import Optimizer
+
+
+class ShardedTable(Embeddings):
+    """An EmbeddingTable whose rows are spread over Ray actors, with the same methods.
+
+    It uses the Ray that is running, or starts a local one. Passed to a Ray task or actor, it refers
+    to the same shards. `pickle` and `copy` make another table with the same rows.
+
+    Args:
+        table: Gives the settings, the rows so far and `on_evict`. It is left as it is.
+        num_shards: The number of actors. They split `max_size` between them.
+        actor_options: Ray's options for each actor. By default they reserve no CPU.
+    """
+
+    __module__ = "tfops.distributed"
+    __slots__ = ("__weakref__", "_actors", "_gradient_handle", "_last_save", "_rows", "_settings")
+
+    @at_once
+    def __init__(
+        self,
+        table: EmbeddingTable,
+        num_shards: int,
+        *,
+        actor_options: Mapping[str, Any] | None = None,
+    ) -> None:
+        if not isinstance(table, EmbeddingTable):
+            raise TypeError(f"ShardedTable: `table` must be an EmbeddingTable, but is {table!r}")
+        with self._starting(table._settings, num_shards, actor_options):
+            self.on_evict = table.on_evict
+            keys, values, state, steps = table._rows.engine.export(True)
+            pieces = enumerate(split(keys, [values, state], self.num_shards))
+            arguments = {shard: (self._settings, steps, *piece) for shard, piece in pieces}
+            self._rows.report(join_evicted(self._actors.call("start", arguments)))
+
+    @contextlib.contextmanager
+    def _starting(
+        self, settings: Settings, num_shards: int, options: Mapping[str, Any] | None
+    ) -> Iterator[None]:
+        """Starts the actors, and ends them again if filling them fails."""
+        count = checked_integer("ShardedTable", "num_shards", num_shards, 1, MOST_SHARDS)
+        if settings.max_size is not None and settings.max_size < count:
+            raise ValueError(
+                f"ShardedTable: `num_shards` is {count}, but a `max_size` of "
+                f"{settings.max_size} cannot give each a row"
+            )
+        self._connect(settings, Actors(count, options or {}), None, None)
+        try:
+            yield
+        except BaseException:
+            self.close()
+            raise
+
+    def _connect(
+        self,
+        settings: Settings,
+        actors: Actors,
+        last_save: str | None,
+        on_evict: EvictionHandler | None,
+    ) -> None:
+        self._attach(settings, ShardedEngine(settings, actors))
+        self._actors, self._last_save, self.on_evict = actors, last_save, on_evict
+        ray.util.register_serializer(type(self), serializer=_reference, deserializer=_dereference)
+
+    @property
+    def num_shards(self) -> int:
+        return self._actors.count
+
+    def _set_optimizer(self, optimizer: Optimizer | None) -> None:
+        self._actors.call_all("set_optimizer", optimizer, writes=True)
+
+    def save(self, folder: Path) -> None:
+        """Writes all shards, or none, to a folder that every node shares."""
+        draft = Checkpoint.begin(absolute(folder), self.num_shards, self._settings)
+        try:
+            paths = {shard: (draft.path(shard),) for shard in range(self.num_shards)}
+            draft._replace(steps=max(self._actors.call("save", paths))).commit()
+        except BaseException:
+            draft.discard()
+            raise
+        self._last_save = draft.folder
+
+    @classmethod
+    def load(
+        cls,
+        folder: Path,
+        num_shards: int | None = None,
+        *,
+        actor_options: Mapping[str, Any] | None = None,
+        on_evict: EvictionHandler | None = None,
+    ) -> "ShardedTable":
+        """Opens what `save` wrote, by default with as many shards as it had.
+
+        With `max_size` and another number of shards, some may get more than their share of rows.
+        The oldest of those go to `on_evict`.
+        """
+        saved, table = _whole_checkpoint(absolute(folder)), object.__new__(cls)
+        count = saved.num_shards if num_shards is None else num_shards
+        with table._starting(saved.settings, count, actor_options):
+            table.on_evict = on_evict
+            table._load(saved)
+        return table
+
+    def restore(self, folder: "Path | None" = None) -> None:
+        """Takes every shard, lost or not, back to a save: by default the last saved or loaded."""
+        source = self._last_save if folder is None else absolute(folder)
+        if source is None:
+            message = "ShardedTable: `restore` needs a `folder`, since this table was never saved"
+            raise errors.FailedPreconditionError(None, None, message)
+        saved = _whole_checkpoint(source)
+        same_rule = type(saved.settings.optimizer) is type(self.optimizer)
+        if not same_rule or saved.settings._replace(optimizer=self.optimizer) != self._settings:
+            raise errors._invalid_argument(
+                f"ShardedTable: `folder` {source!r} holds a table of {saved.settings.to_json()}, "
+                f"but this one is of {self._settings.to_json()}; open it with `load`"
+            )
+        self._actors.await_restarts()
+        self._load(saved)
+
+    @at_once
+    def _load(self, saved: Checkpoint) -> None:
+        evicted = self._actors.call_all("load", saved, writes=True)
+        self._settings, self._last_save = saved.settings, saved.folder
+        self._rows.report(join_evicted(evicted))
+
+    @at_once
+    def to_local(self) -> EmbeddingTable:
+        """A copy in this process, with the optimizer's state."""
+        keys, values, state, steps = self._rows.engine.export(True)
+        table = EmbeddingTable._empty(self._settings, steps)
+        table._rows.engine.insert(keys, values, state)
+        return table
+
+    def close(self) -> None:
+        """Ends the shards now. Otherwise they end with the last reference to the table."""
+        self._actors.close()
+
+    def __enter__(self) -> "ShardedTable":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __getstate__(self) -> tuple[EmbeddingTable, int, dict[str, Any]]:
+        return self.to_local(), self.num_shards, self._actors.options
+
+    def __setstate__(self, state: tuple[EmbeddingTable, int, dict[str, Any]]) -> None:
+        ShardedTable.__init__(self, state[0], state[1], actor_options=state[2])
+
+    def __repr__(self) -> str:
+        return self._describe(f"{self.num_shards} shards")
+
+
+def _whole_checkpoint(folder: str) -> Checkpoint:
+    saved = Checkpoint.read(folder)
+    if missing := saved.missing_path():
+        raise errors.DataLossError(None, None, f"{folder!r} is damaged: {missing!r} is missing")
+    return saved
+
+
+def _reference(table: ShardedTable) -> tuple[Any, ...]:
+    return type(table), table._settings, table._actors, table._last_save, table.on_evict
+
+
+def _dereference(state: tuple[Any, ...]) -> ShardedTable:
+    table: ShardedTable = object.__new__(state[0])
+    table._connect(*state[1:])
+    return table

@@ -1,0 +1,61 @@
+"""Keys and rows in the forms in which they travel between shards."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tfops._dtype import as_dtype, string
+from tfops._native import elements, embedding
+from tfops._native.readers import from_array
+from tfops._native.tensor import Tensor, array_view, owned
+from tfops.ops._shaping import _Concat
+
+
+class _Texts(NamedTuple):
+    offsets: Any
+    data: Any
+
+
+def pack(value: Any) -> Any:
+    """Turns tensors into arrays, which Ray reads in place. A string tensor must be a vector."""
+    if type(value) is tuple:
+        return tuple(map(pack, value))
+    if not isinstance(value, Tensor):
+        return value
+    return _Texts(*elements.split_strings(value)) if value.dtype is string else array_view(value)
+
+
+def unpack(value: Any) -> Any:
+    """The inverse of `pack`. The tensors borrow the arrays."""
+    if type(value) is tuple:
+        return tuple(map(unpack, value))
+    if isinstance(value, _Texts):
+        return elements.join_strings(value.offsets, value.data, [len(value.offsets) - 1])
+    return from_array(value, as_dtype(value.dtype)) if isinstance(value, np.ndarray) else value
+
+
+def split(
+    keys: Tensor, columns: Sequence[Tensor], shards: int, first: int = 0
+) -> Iterator[tuple[Tensor, ...]]:
+    """Each shard's keys from shard `first` on, with each key's last row in all the `columns`."""
+    parts, _, last_uses, bounds = embedding.partition_keys(keys, shards)
+    for shard in range(first, shards):
+        picked = array_view(last_uses)[bounds[shard] : bounds[shard + 1]]
+        yield parts[shard], *(elements.take(column, picked) for column in columns)
+
+
+def join(pieces: Sequence[Sequence[Tensor]], *, by_age: bool) -> tuple[Tensor, ...]:
+    """Joins the keys, rows and so on of several shards.
+
+    Shards share no clock. But keys fall on them at random, so with `by_age` a row's relative place
+    in its own shard's order stands for its age.
+    """
+    if len(pieces) == 1:
+        return tuple(map(owned, pieces[0]))
+    joined = tuple(_Concat(list(column), 0) for column in zip(*pieces, strict=True))
+    if not by_age:
+        return joined
+    ages = [(np.arange(len(keys)) + 0.5) / max(len(keys), 1) for keys, *_ in pieces]
+    order = np.argsort(np.concatenate(ages), kind="stable")
+    return tuple(elements.take(column, order) for column in joined)
