@@ -25,7 +25,7 @@ class Optimizer:
             limit = 1 if name.startswith("beta") else _FLOAT32_LIMIT
             # With no epsilon, a gradient of 0 would give 0 / 0.
             lowest = 1e-37 if name == "epsilon" else 0
-            if not lowest <= float(value) < limit:
+            if value < lowest or not value < limit:
                 raise ValueError(f"{argument} must be in [{lowest}, {limit}), but is {value!r}")
             object.__setattr__(self, name, float(value))
 

@@ -4,8 +4,9 @@ import reprlib
 from typing import Any, Literal
 
 from tfops import errors
+from tfops._cast import cast
 from tfops._composite import elementwise, flat_values
-from tfops._dtype import DType, float32
+from tfops._dtype import DType, float32, int32, int64
 from tfops._native import elements
 from tfops._native.tensor import Tensor, array_view, new_handle
 from tfops._runtime.context import context
@@ -94,8 +95,11 @@ class Embeddings:
             )
         self._rows.on_evict = handler
 
-    def _keys(self, keys: TensorLike) -> Tensor:
-        return convert(type(self).__name__, "keys", keys, self._settings.key_dtype)
+    def _keys(self, keys: TensorLike, argument: str = "keys") -> Tensor:
+        dtype = self._settings.key_dtype
+        if isinstance(keys, Tensor) and keys.dtype is int32 and dtype is int64:
+            keys = cast(keys, int64)  # What `ragged.constant` makes of small literals.
+        return convert(type(self).__name__, argument, keys, dtype)
 
     def _look_up(self, keys: TensorLike) -> Tensor:
         rows: Tensor = _EmbeddingLookup(self._gradient_handle, self._keys(keys))
@@ -153,8 +157,7 @@ class Embeddings:
             raise errors.FailedPreconditionError(
                 None, None, f"{owner}: `apply_gradients` needs a table made with an `optimizer`"
             )
-        keys = _castable(gradient.indices, self.key_dtype)
-        keys = convert(owner, "gradient.indices", keys, self.key_dtype)
+        keys = self._keys(_castable(gradient.indices, self.key_dtype), "gradient.indices")
         rows = self._rows_for(keys, "gradient.values", _castable(gradient.values, float32))
         _EmbeddingApplyGradients(self._gradient_handle, keys, rows)
 

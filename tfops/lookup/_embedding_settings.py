@@ -40,7 +40,7 @@ def _checked_initializer(given: Any) -> tuple[str, float]:
     match _NAMED_INITIALIZERS.get(pair) if isinstance(pair, str) else pair:
         case (str(name), numbers.Real() as scale) if name in _DISTRIBUTIONS:
             lowest = -_LARGEST_SCALE if name == "constant" else 0
-            if lowest <= float(scale) <= _LARGEST_SCALE:
+            if scale <= _LARGEST_SCALE and not scale < lowest:
                 return name, float(scale)
     raise ValueError(
         'EmbeddingTable: `initializer` must be "uniform", "normal", "zeros", a finite number, '

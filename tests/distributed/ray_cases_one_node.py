@@ -1,0 +1,227 @@
+"""On the local Ray that ShardedTable starts."""
+
+import copy
+import json
+import os
+import pickle
+import re
+import runpy
+import shutil
+import signal
+import socket
+import struct
+from pathlib import Path
+
+import numpy as np
+import pytest
+import ray
+from embedding_helpers import contents, create, keys_for, manual_code, train
+from support import ROOT, assert_tensor
+
+import tfops
+from tfops import errors
+from tfops.distributed import ShardedTable
+from tfops.lookup import EmbeddingTable
+from tfops.optimizers import SGD, Adagrad, Adam
+
+STORED = ROOT / "tests/lookup/stored/v1/sharded"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def ray_ends_with_the_module():
+    yield
+    ray.shutdown()
+
+
+def process_of(table, shard):
+    return ray.get(table._actors._handles[shard].__ray_call__.remote(lambda _: os.getpid()))
+
+
+def test_local_ray_listens_on_loopback_and_has_no_api_server():
+    with ShardedTable(EmbeddingTable("int64", 1), 1):
+        assert [node["NodeManagerAddress"] for node in ray.nodes()] == ["127.0.0.1"]
+        assert "dashboard" not in ray._private.worker._global_node.all_processes
+        assert ray.available_resources()["CPU"] == ray.cluster_resources()["CPU"]
+        listening = set()
+        for name, family in [("tcp", socket.AF_INET), ("tcp6", socket.AF_INET6)]:
+            for line in Path("/proc/net", name).read_text().splitlines()[1:]:
+                _, address, _, state, *_ = line.split()
+                if state == "0A":
+                    words = struct.iter_unpack("4s", bytes.fromhex(address.split(":")[0]))
+                    listening.add(socket.inet_ntop(family, b"".join(w[::-1] for (w,) in words)))
+        assert {each.removeprefix("::ffff:") for each in listening} - {"::1"} == {"127.0.0.1"}
+
+
+@pytest.mark.parametrize("dtype", ["int32", "string"])
+def test_shards_give_the_bits_of_one_table(dtype):
+    local = EmbeddingTable(dtype, 3, optimizer=Adam(0.1), seed=4)
+    train(local, 3)
+    with ShardedTable(local, 3) as sharded:
+        keys = keys_for([5, 70, 71, 70, 0, 5], dtype)
+        bags = tfops.RaggedTensor.from_row_lengths(tfops.constant(keys, dtype), [2, 0, 4])
+
+        def exercise(table):
+            seen = [table.lookup(keys.reshape(2, 3)), table.lookup(keys[1]), table.size()]
+            table.insert(keys, np.arange(18).reshape(6, 3))
+            table.remove(keys[2:3])
+            table.insert([], [])
+            seen += [table.lookup([]), table.lookup(bags, "mean"), keys[1] in table, keys[2] in table]
+            table.optimizer = Adam(0.2)
+
+            @tfops.function
+            def step(keys):
+                with tfops.GradientTape() as tape:
+                    rows = table.lookup(keys)
+                table.apply_gradients(tape.gradient(rows, table))
+
+            step(tfops.constant(keys[:1], dtype))  # Two shards get no keys, and still count it.
+            seen += train(table, 8, first=3)
+            return [np.asarray(each).tolist() for each in seen], contents(table), table.steps
+
+        assert exercise(sharded) == exercise(local)
+        assert sharded._actors.call_all("steps") == [12] * 3
+        assert min(sharded._actors.call_all("size")) > 5
+        with pytest.raises(errors.InvalidArgumentError, match=r"`gradient\.values`"):
+            sharded.apply_gradients(tfops.IndexedSlices([[1.0]], keys[:1]))
+        assert train(sharded.to_local(), 3) == train(sharded, 3)
+    with pytest.raises(errors.FailedPreconditionError, match="closed"):
+        sharded.size()
+
+
+def test_shards_split_the_bound_and_report_what_leaves(tmp_path):
+    left = []
+
+    def collect(keys, values):
+        assert_tensor(values, keys.numpy()[:, None])
+        left.extend(keys.numpy().tolist())
+
+    table = ShardedTable(EmbeddingTable("int64", 1, max_size=41, on_evict=collect), 2)
+    for keys in np.arange(1, 301).reshape(-1, 5):
+        table.insert(keys, keys[:, None])
+        table.lookup([1])
+    kept = set(contents(table))
+    assert (len(kept), sorted([*kept, *left])) == (41, list(range(1, 301)))
+    assert {1, *range(290, 301)} <= kept
+    table.save(tmp_path)
+    order = list(contents(table))
+    table.restore()
+    assert list(contents(table)) == order
+    left.clear()
+    resharded = ShardedTable.load(tmp_path, num_shards=3, on_evict=collect)
+    assert sorted([*contents(resharded), *left]) == sorted(kept)
+    assert left
+    assert set(left) <= set(order[:20])
+
+
+def test_save_opens_with_any_number_of_shards_and_resumes_exactly(tmp_path):
+    folder = tmp_path / "données [1]"
+    with ShardedTable(EmbeddingTable("string", 2, optimizer=Adam(0.1)), 3) as table:
+        table.save(folder)
+        train(table, 5)
+        table.save(folder)
+        expected = train(table, 5, first=5), contents(table)
+    assert len(os.listdir(folder)) == 4
+    for count in (1, 2, 4):
+        with ShardedTable.load(folder, num_shards=count) as loaded:
+            assert (train(loaded, 5, first=5), contents(loaded)) == expected
+
+
+def test_version_1_folder_keeps_opening():
+    with ShardedTable.load(STORED, num_shards=3) as table:
+        assert (table.steps, table.optimizer, table.max_size) == (1, Adagrad(0.5), 100)
+        assert contents(table) == {key: [key - 0.5, -key - 0.5] for key in range(12)}
+        assert_tensor(table.lookup(range(12))[:, 0], np.arange(12) - 0.5)
+
+
+def test_damaged_folder_is_refused(tmp_path):
+    folder = shutil.copytree(STORED, tmp_path / "table")
+    shard, manifest = next(folder.glob("shard-1-*")), folder / "sharded_table.json"
+    shard.write_bytes(shard.read_bytes()[:-1] + b"\1")
+    with pytest.raises(errors.DataLossError, match="shard-1-of-2"):
+        ShardedTable.load(folder, 1)
+    shard.unlink()
+    with pytest.raises(errors.DataLossError, match=r"shard-1-of-2.*missing"):
+        ShardedTable.load(folder)
+    fields = json.loads(manifest.read_text())
+    for change, error in [({"steps": 2}, errors.DataLossError), ({"version": 2}, errors.UnimplementedError)]:
+        manifest.write_text(json.dumps(fields | change))
+        with pytest.raises(error, match=r"sharded_table\.json"):
+            ShardedTable.load(folder)
+    with pytest.raises(errors.NotFoundError):
+        ShardedTable.load(tmp_path)
+
+
+@pytest.mark.parametrize("restarts", [-1, 0])
+def test_lost_shard_is_an_error_until_the_table_is_restored(restarts, tmp_path):
+    template = EmbeddingTable("int64", 2, optimizer=Adam(0.1))
+    table = ShardedTable(template, 2, actor_options={"max_restarts": restarts})
+    with pytest.raises(errors.FailedPreconditionError, match="never saved"):
+        table.restore()
+    train(table, 3)
+    table.save(tmp_path)
+    files, expected = sorted(os.listdir(tmp_path)), (train(table, 3, first=3), contents(table))
+
+    def assert_lost(*calls):
+        for call in calls:
+            with pytest.raises(errors.UnavailableError, match="shard 1 of 2 is lost"):
+                call()
+
+    os.kill(process_of(table, 1), signal.SIGKILL)
+    assert_lost(lambda: table.lookup(np.arange(50)))
+    table._actors.await_restarts()
+    assert_lost(lambda: table.lookup(np.arange(50)), table.size, lambda: table.save(tmp_path))
+    assert sorted(os.listdir(tmp_path)) == files
+    # Shard 0 takes this step, so from then on not even its own keys may be read.
+    assert_lost(lambda: table.apply_gradients(tfops.IndexedSlices([[1.0, 1.0]], [1])))
+    assert_lost(*(lambda key=key: table[key] for key in range(8)))
+    table.restore()
+    assert (train(table, 3, first=3), contents(table)) == expected
+    os.kill(process_of(table, 0), signal.SIGKILL)
+    with pytest.raises(errors.UnavailableError, match="shard 0 of 2 is lost"):
+        table.size()
+    table.restore()
+    assert table.steps == 3
+    with pytest.raises(errors.InvalidArgumentError, match="open it with `load`"):
+        table.restore(STORED)
+
+
+def test_ray_tasks_share_the_shards_and_copies_do_not():
+    table = ShardedTable(EmbeddingTable("int64", 1, initializer="zeros", optimizer=SGD(1)), 2)
+
+    @ray.remote
+    def work(shared):
+        for _ in range(10):
+            shared.apply_gradients(tfops.IndexedSlices(np.ones((8, 1)), np.arange(8)))
+
+    ray.get([work.remote(table) for _ in range(2)])
+    assert contents(table) == {key: [-20] for key in range(8)}
+    for twin in (copy.deepcopy(table), pickle.loads(pickle.dumps(table))):
+        create(twin, [99])
+        assert (twin.num_shards, twin.steps, int(twin.size()), int(table.size())) == (2, 20, 9, 8)
+
+
+def test_bad_settings_are_refused():
+    table = EmbeddingTable("int64", 1, max_size=2)
+    with pytest.raises(ValueError, match=r"`num_shards`.* 0"):
+        ShardedTable(table, 0)
+    with pytest.raises(ValueError, match="`max_size` of 2"):
+        ShardedTable(table, 3)
+    with pytest.raises(ValueError, match="max_task_retries"):
+        ShardedTable(table, 1, actor_options={"max_task_retries": 3})
+    with pytest.raises(TypeError, match="`table`"):
+        ShardedTable({}, 1)
+
+
+def test_code_in_the_manual_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(manual_code("ray"), {})
+
+
+def test_example_gives_the_same_losses_on_shards(monkeypatch, capsys):
+    outputs = []
+    for extra in ([], ["--shards", "2"]):
+        monkeypatch.setattr("sys.argv", ["example", "--clicks", "20000", "--epochs", "2", *extra])
+        runpy.run_path(str(ROOT / "examples" / "train_recommender.py"), run_name="__main__")
+        outputs.append(re.findall(".*held-out.*", capsys.readouterr().out))
+    assert len(outputs[0]) == 3
+    assert outputs[0] == outputs[1]

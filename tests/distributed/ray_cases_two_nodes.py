@@ -1,0 +1,48 @@
+"""On a local cluster that is running before the table is made."""
+
+import pytest
+import ray
+from embedding_helpers import contents, train
+from ray.cluster_utils import Cluster
+
+from tfops import errors
+from tfops.distributed import ShardedTable
+from tfops.distributed._local_ray import confined
+from tfops.lookup import EmbeddingTable
+from tfops.optimizers import Adagrad
+
+
+@pytest.fixture
+def second_node():
+    with confined() as options:
+        options.update(num_cpus=1, object_store_memory=100 * 2**20)
+        cluster = Cluster(initialize_head=True, head_node_args=options)
+        try:
+            node = cluster.add_node(**options)
+            ray.init(cluster.address)
+            yield cluster, node
+        finally:
+            ray.shutdown()
+            cluster.shutdown()
+
+
+def test_shards_spread_over_nodes_and_outlive_the_loss_of_one(second_node, tmp_path):
+    cluster, node = second_node
+    local = EmbeddingTable("int64", 4, optimizer=Adagrad(0.1))
+    table = ShardedTable(local, 4)
+    places = ray.get(
+        [
+            handle.__ray_call__.remote(lambda _: ray.get_runtime_context().get_node_id())
+            for handle in table._actors._handles
+        ]
+    )
+    assert len(set(places)) == 2
+    assert train(table, 5) == train(local, 5)
+    table.save(tmp_path)
+
+    cluster.remove_node(node)
+    with pytest.raises(errors.UnavailableError, match=f"shard {places.index(node.node_id)} of 4"):
+        table.size()
+    table.restore()
+    assert train(table, 5, first=5) == train(local, 5, first=5)
+    assert contents(table) == contents(local)

@@ -1,0 +1,110 @@
+import numpy as np
+import pytest
+from embedding_helpers import contents, manual_code
+from support import assert_tensor, run_script
+
+import tfops
+from tfops._native import host
+from tfops.lookup import EmbeddingTable
+from tfops.optimizers import SGD, Adagrad, Adam
+
+
+def batches(dim, size=30):
+    random = np.random.default_rng(0)
+    for count in (size, 1, 0, size, size):
+        yield random.integers(size, size=count), random.standard_normal((count, dim), np.float32)
+
+
+def trained(optimizer, dim, size=30):
+    """The rows before and after."""
+    table = EmbeddingTable("int64", dim, optimizer=optimizer)
+    before = table.lookup(np.arange(size)).numpy()
+    for keys, gradients in batches(dim, size):
+        table.apply_gradients(tfops.IndexedSlices(gradients, keys))
+    return before, table.lookup(np.arange(size)).numpy()
+
+
+@pytest.mark.parametrize("dim", [1, 11, 32, 300])
+@pytest.mark.parametrize("optimizer", [SGD(0.1), Adagrad(0.1, 0.2, 0.01), Adam(0.1, 0.7, 0.9, 0.01)], ids=repr)
+def test_steps_follow_the_formulas(every_kernel, optimizer, dim):
+    before, after = trained(optimizer, dim)
+    rows, means, squares = before.astype(float), np.zeros((30, dim)), np.zeros((30, dim))
+    for step, (keys, gradients) in enumerate(batches(dim), 1):
+        for key in set(keys):
+            change = gradients[keys == key].astype(float).sum(0)
+            if isinstance(optimizer, Adagrad):
+                squares[key] += change**2
+                change /= np.sqrt(0.2 + squares[key]) + 0.01
+            elif isinstance(optimizer, Adam):
+                means[key] = 0.7 * means[key] + 0.3 * change
+                squares[key] = 0.9 * squares[key] + 0.1 * change**2
+                change = means[key] / (np.sqrt(squares[key]) + 0.01)
+                change *= np.sqrt(1 - 0.9**step) / (1 - 0.7**step)
+            rows[key] -= 0.1 * change
+    np.testing.assert_allclose(after, rows, atol=2e-6)
+
+
+@pytest.mark.parametrize("optimizer", [SGD(), Adagrad(), Adam()], ids=repr)
+def test_bits_depend_on_neither_threads_nor_instructions(every_kernel, optimizer):
+    ours = trained(optimizer, 19, 20_000)[1]
+    host.allow_avx2(False)
+    host.set_thread_count(1)
+    np.testing.assert_array_equal(ours, trained(optimizer, 19, 20_000)[1])
+
+
+@pytest.mark.parametrize("rate", [(), (0.3,)])
+@pytest.mark.parametrize(("ours", "theirs"), [(SGD, "SGD"), (Adagrad, "Adagrad"), (Adam, "SparseAdam")])
+@pytest.mark.filterwarnings("ignore:Sparse invariant checks")
+def test_numbers_are_torchs_at_its_defaults(ours, theirs, rate):
+    torch = pytest.importorskip("torch")
+    before, after = trained(ours(*rate), 12)
+    layer = torch.nn.Embedding.from_pretrained(torch.tensor(before), freeze=False, sparse=True)
+    optimizer = getattr(torch.optim, theirs)(layer.parameters(), *rate)
+    for keys, gradients in batches(12):
+        optimizer.zero_grad()
+        layer(torch.tensor(keys)).backward(torch.tensor(gradients))
+        optimizer.step()
+    tolerance = 2e-5 * ours(*rate).learning_rate
+    np.testing.assert_allclose(after, layer.weight.detach(), rtol=1e-6, atol=tolerance)
+
+
+def test_pytorch_model_of_the_manual_learns(tmp_path):
+    pytest.importorskip("torch")
+    run_script(f"import os; os.chdir({str(tmp_path)!r})\n{manual_code('torch')}")
+
+
+def test_state_outlives_an_insert_and_a_new_rate_but_not_a_removal():
+    table = EmbeddingTable("int64", 1, initializer="zeros", optimizer=Adagrad(1))
+    table.apply_gradients(tfops.IndexedSlices([[3], [3]], [1, 2]))
+    table.remove([2])
+    table.insert([1, 2], [[0], [0]])
+    table.optimizer = Adagrad(10)
+    table.apply_gradients(tfops.IndexedSlices([[4], [4]], [1, 2]))
+    assert contents(table) == {1: [-8], 2: [-10]}
+    with pytest.raises(TypeError, match=r"`optimizer`.*Adagrad.*but is Adam"):
+        table.optimizer = Adam()
+
+
+def test_traced_step_sees_a_new_rate():
+    table = EmbeddingTable("int32", 1, initializer="zeros", optimizer=SGD(1))
+    step = tfops.function(lambda: table.apply_gradients(tfops.IndexedSlices([[1.0]], [5])))
+    step()
+    table.optimizer = SGD(10)
+    step()
+    assert_tensor(table[5], [-11])
+
+
+@pytest.mark.parametrize(
+    ("make", "error", "message"),
+    [
+        (lambda: SGD(-0.1), ValueError, "SGD: `learning_rate`.*-0.1"),
+        (lambda: SGD(10**400), ValueError, "SGD: `learning_rate`"),
+        (lambda: SGD("0.1"), TypeError, "SGD: `learning_rate`.*'0.1'"),
+        (lambda: Adagrad(float("nan")), ValueError, "Adagrad: `learning_rate`.*nan"),
+        (lambda: Adagrad(epsilon=0), ValueError, "Adagrad: `epsilon`"),
+        (lambda: Adam(beta_2=1), ValueError, "Adam: `beta_2`.* 1"),
+    ],
+)
+def test_bad_settings_are_refused(make, error, message):
+    with pytest.raises(error, match=message):
+        make()

@@ -1,0 +1,39 @@
+"""How keys are split between shards, which needs no Ray."""
+
+import numpy as np
+import pytest
+from embedding_helpers import KEY_DTYPES, keys_for
+from hypothesis import given
+from hypothesis import strategies as st
+from support import ROOT
+
+import tfops
+from tfops._native import embedding
+
+
+@pytest.mark.parametrize("dtype", KEY_DTYPES)
+@given(st.lists(st.integers(0, 90), max_size=700), st.integers(1, 9))
+def test_each_key_goes_once_to_its_shard_in_order_of_last_use(dtype, numbers, shards):
+    keys = keys_for(numbers, dtype).tolist()
+    parts, places, last_uses, bounds = embedding.partition_keys(tfops.constant(keys, dtype), shards)
+    parts, last = [part.numpy().tolist() for part in parts], {k: i for i, k in enumerate(keys)}
+    joined = [key for part in parts for key in part]
+    assert [joined[place] for place in places.numpy()] == keys
+    assert (len(joined), np.diff(bounds).tolist()) == (len(last), list(map(len, parts)))
+    assert last_uses.numpy().tolist() == [last[key] for key in joined]
+    for shard, part in enumerate(parts):
+        assert part == sorted(part, key=last.get)
+        assert embedding.partition_keys(tfops.constant(part, dtype), shards)[3][shard : shard + 2] == [0, len(part)]
+
+
+@pytest.mark.parametrize("stride", [1, 8, 2**32])
+def test_patterned_keys_spread_evenly(stride):
+    bounds = embedding.partition_keys(tfops.constant(np.arange(400_000) * stride), 8)[3]
+    np.testing.assert_allclose(np.diff(bounds), 50_000, rtol=0.02)
+
+
+def test_keys_belong_to_the_shards_that_version_1_stored_them_in():
+    parts = embedding.partition_keys(tfops.constant(np.arange(12)), 2)[0]
+    files = sorted((ROOT / "tests/lookup/stored/v1/sharded").glob("shard-*"))
+    stored = [sorted(tfops.lookup.load(path).export()[0].numpy()) for path in files]
+    assert stored == [part.numpy().tolist() for part in parts]

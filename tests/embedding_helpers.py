@@ -1,0 +1,47 @@
+"""What the tests of local and of sharded embedding tables share."""
+
+import re
+
+import numpy as np
+from support import ROOT
+
+import tfops
+
+KEY_DTYPES = ["int32", "int64", "string"]
+
+
+def keys_for(numbers, dtype):
+    """Distinct numbers give distinct keys. The strings are of many lengths, the empty one too."""
+    if dtype != "string":
+        return np.array(numbers, dtype) - 3
+    return np.array([(b"%d," % n) * (n % 16) if n % 16 else b"x" * n for n in numbers], object)
+
+
+def contents(table):
+    keys, values = table.export()
+    return dict(zip(keys.numpy().tolist(), values.numpy().tolist(), strict=True))
+
+
+def create(table, keys):
+    with tfops.GradientTape():
+        return table.lookup(keys)
+
+
+def train(table, steps, first=0):
+    """Steps that depend only on their number. Returns the losses."""
+    losses = []
+    for step in range(first, first + steps):
+        random = np.random.default_rng(step)
+        keys = keys_for(random.zipf(1.3, random.integers(1, 40)) % 60, table.key_dtype.name)
+        with tfops.GradientTape() as tape:
+            loss = tfops.reduce_sum(tfops.square(table.lookup(keys) - 1.0))
+        table.apply_gradients(tape.gradient(loss, table))
+        losses.append(float(loss))
+    return losses
+
+
+def manual_code(kind):
+    """The manual's plain Python blocks, and those that are marked as needing `kind`."""
+    page = (ROOT / "docs" / "embeddings.md").read_text("utf-8")
+    assert f"```python {kind}\n" in page
+    return "\n".join(re.findall(rf"^```python(?: {kind})?\n(.*?)^```", page, re.M | re.S))
