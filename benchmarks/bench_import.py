@@ -1,6 +1,11 @@
 """The cost of `import tfops`."""
 
+import compileall
+from pathlib import Path
+
 from harness import Row, benchmark, in_new_process
+
+import tfops
 
 
 def import_milliseconds(module: str) -> float:
@@ -10,6 +15,7 @@ def import_milliseconds(module: str) -> float:
 
 @benchmark
 def import_time(scale: int) -> Row:
+    compileall.compile_dir(Path(tfops.__file__).parent, quiet=1)  # As pip does for NumPy.
     ours, numpy = import_milliseconds("tfops"), import_milliseconds("numpy")
     outcome = f"{ours / numpy:.2f} of its cost"
     met = ours <= 1.6 * numpy

@@ -27,7 +27,7 @@ class _Backward(Body):
         self._inputs, self._variables = inputs, list(variables)
 
     def _fit(self, gradient: Any, source: Tensor | Variable) -> Any:
-        if gradient is None or not source.dtype.is_floating:
+        if gradient is None:
             # A graph has no None.
             handle: Any = getattr(source, "_gradient_handle", source)
             return None if current_trace() is None else zero_gradient(handle)
@@ -56,7 +56,7 @@ class _Backward(Body):
 
 
 def _is_source(value: Any) -> bool:
-    return isinstance(value, Tensor | Variable)
+    return isinstance(value, Tensor | Variable) and value.dtype.is_floating
 
 
 def custom_gradient(f: Callable[..., tuple[Any, Callable[..., Any]]]) -> Callable[..., Any]:

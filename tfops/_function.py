@@ -19,6 +19,9 @@ from tfops._runtime.spec import TensorSpec, covers, describe, spec_of, widen, wi
 from tfops._runtime.tracing import Symbol, tracing
 from tfops.ops._shaping import _Identity
 
+_TENSOR_TYPES = Tensor, np.ndarray, np.generic
+_PLAIN_TYPES = int, bool, str, type(None)
+
 
 class _Constant:
     """An argument that is no tensor. The graph holds only for an equal one."""
@@ -55,7 +58,7 @@ def _pattern_of(call: Any, takes_specs: bool = False) -> tuple[_Pattern, list[Te
     leaves: list[TensorSpec | _Constant] = []
     tensors = []
     for value in values:
-        if isinstance(value, Tensor | np.ndarray | np.generic):
+        if isinstance(value, _TENSOR_TYPES):
             tensors.append(convert_to_tensor(value))
             leaves.append(with_shape(spec_of(tensors[-1]), tensors[-1].shape))
         elif takes_specs and isinstance(value, TensorSpec):
@@ -63,6 +66,21 @@ def _pattern_of(call: Any, takes_specs: bool = False) -> tuple[_Pattern, list[Te
         else:
             leaves.append(_Constant(value))
     return _Pattern(structure, tuple(leaves)), tensors
+
+
+def _fingerprint(value: Any, parts: list[Any], tensors: list[Tensor]) -> None:
+    """Values with equal parts have equal patterns. This is several times quicker to work out."""
+    if isinstance(value, _TENSOR_TYPES):
+        tensor = value if type(value) is Tensor else convert_to_tensor(value)
+        tensors.append(tensor)
+        parts.append(layout_key((tensor,)) or spec_of(tensor))
+    elif (children := nest.children(value)) is None:
+        parts.append((type(value), value) if type(value) in _PLAIN_TYPES else _Constant(value))
+    else:
+        keys = [(type(key), key) for key in value] if isinstance(value, dict) else ()
+        parts.append((len(children), type(value), *keys))
+        for child in children:
+            _fingerprint(child, parts, tensors)
 
 
 def _as_output(value: Any, name: str) -> Tensor:
@@ -240,8 +258,8 @@ class Function:
         self.python_function, self.input_signature = python_function, input_signature
         self._signature = inspect.signature(python_function)
         self._traces: dict[_Pattern, ConcreteFunction] = {}
-        # For calls with nothing but tensors, by their dtypes and shapes.
-        self._by_layout: dict[Hashable, ConcreteFunction] = {}
+        # By the `layout_key` of a call with nothing but tensors, or else by its fingerprint.
+        self._shortcuts: dict[Hashable, ConcreteFunction] = {}
         self._only: ConcreteFunction | None = None
         self._tracing_count = 0
         is_list = isinstance(input_signature, list | tuple)
@@ -292,8 +310,8 @@ class Function:
         return self._tracing_count
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
-        key = None if keywords else layout_key(arguments)
-        concrete = self._by_layout.get(key)
+        key: Hashable = None if keywords else layout_key(arguments)
+        concrete = self._shortcuts.get(key)
         if concrete is not None:
             return concrete._structured(concrete._closure(*arguments))
         if self.input_signature is not None:
@@ -301,10 +319,21 @@ class Function:
             if concrete in self._traces.values():
                 self._only = concrete
             return concrete(*arguments, **keywords)
+        parts: list[Any] = []
+        given: list[Tensor] = []
+        _fingerprint(arguments, parts, given)
+        positional_count = len(given)
+        if keywords:
+            _fingerprint(keywords, parts, given)
+        key = tuple(parts) if key is None else key
+        concrete = self._shortcuts.get(key)
+        if concrete is not None:
+            return concrete._run(given)
         pattern, tensors = _pattern_of(self._bind(arguments, keywords))
         concrete = self._concrete_for(pattern)
-        if key is not None and len(tensors) == len(arguments) and pattern in self._traces:
-            self._by_layout[key] = concrete
+        # Binding may reorder keywords and add defaults, but it leaves the positionals as they are.
+        if len(tensors) == positional_count and pattern in self._traces:
+            self._shortcuts[key] = concrete
         return concrete._run(tensors)
 
     def __repr__(self) -> str:

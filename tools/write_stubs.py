@@ -31,7 +31,7 @@ def describe_result(function: OpFunction) -> tuple[str, list[str]]:
     if op.result_type is not None:
         fields = [f"    {field}: Tensor" for field in vars(op.result_type)["_fields"]]
         return f"_{op.name}", [f"class _{op.name}(NamedTuple):", *fields, ""]
-    returns = registry.declaration_of(function).signature.return_annotation
+    returns = registry.declaration_of(function).returns
     if returns is None:
         return "None", []
     return "list[Tensor]" if typing.get_origin(returns) is list else "Tensor", []

@@ -32,6 +32,27 @@ def test_equal_python_values_of_other_kinds_get_their_own_traces(tf):
     assert same.experimental_get_tracing_count() == 6
 
 
+def test_repeated_calls_find_their_own_trace(tf):
+    three = np.int32(3)
+
+    @tf.function
+    def digits(a, b, c=three, *, sign=1):
+        return ((a["x"] if isinstance(a, dict) else a) * 100 + b * 10 + c) * sign
+
+    one, two = tf.constant(1), np.int32(2)
+    calls = [
+        ((one, two), {}, 123),
+        ((one, two, one), {"sign": -1}, -121),
+        ((one, two, one), {"sign": 2}, 242),
+        (({"x": two, "w": one}, 5, one), {}, 251),
+        (({"w": two, "x": one}, 5, one), {}, 151),
+        ((), {"c": two, "b": one, "a": one}, 112),
+    ]
+    for arguments, keywords, expected in calls * 2:
+        assert int(digits(*arguments, **keywords)) == expected
+    assert int(digits.get_concrete_function(one, 4, one)(one, c=two)) == 142
+
+
 def test_input_signature_is_traced_once_and_checked(lib):
     @lib.function(input_signature=[lib.TensorSpec([None, 2], lib.float32)])
     def flat(x):
@@ -54,7 +75,7 @@ def test_concrete_function_takes_what_it_was_traced_for(lib):
     concrete = lib.function(f).get_concrete_function((spec, spec), 3, shift=spec)
     result = concrete((one, one), 3, shift=one)
     assert (int(result["sum"]), result["none"]) == (9, None)
-    assert int(concrete(shift=one, pair=(one, one))["sum"]) == 9
+    assert int(concrete(shift=one, power=3, pair=(one, one))["sum"]) == 9
     for arguments in [((one, one), 4), ((one,), 3), ((one, lib.constant("a")), 3)]:
         with pytest.raises((TypeError, lib.errors.InvalidArgumentError)):
             concrete(*arguments, shift=one)
@@ -118,7 +139,7 @@ def test_init_scope_runs_once_and_refuses_inputs(tf):
         keys = tf.range(100, dtype=tf.int64)
         with tf.init_scope():
             assert tf.executing_eagerly()
-            table = RawTable(tf, "static").fill(keys, keys * 2)
+            table = RawTable(tf, "static").fill(keys, tf.concat([keys], 0) * 2)
             with pytest.raises(TypeError, match="only when the function runs"):
                 table.find(key, -1)
         assert not tf.executing_eagerly()

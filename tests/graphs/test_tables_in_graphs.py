@@ -59,25 +59,26 @@ def test_anonymous_table_is_new_on_each_call(lib):
     assert [int(count()), int(count())] == [1, 1]
 
 
-def test_v1_tables_are_shared_with_v2_by_name(lib):
+# TensorFlow's `function` does not keep V1 ops in order, so these two have no twin.
+def test_v1_tables_are_shared_with_v2_by_name(tf):
     name = unique_name()
 
-    @lib.function
+    @tf.function
     def f():
-        handle = lib.raw_ops.MutableHashTable(**INT64S, use_node_name_sharing=True, name=name)
-        return lib.identity(handle), count_calls(lib, handle, "")
+        handle = tf.raw_ops.MutableHashTable(**INT64S, use_node_name_sharing=True, name=name)
+        return tf.identity(handle), count_calls(tf, handle, "")
 
     handle, count = f()
     assert_tensor(handle, [b"localhost", name.encode()])
     assert int(count) == 1
-    assert int(count_calls(lib, lib.raw_ops.MutableHashTableV2(**INT64S, shared_name=name))) == 2
+    assert int(count_calls(tf, tf.raw_ops.MutableHashTableV2(**INT64S, shared_name=name))) == 2
 
 
-def test_v1_ops_fill_and_read_tables(lib, tmp_path):
-    ops, path = lib.raw_ops, tmp_path / "words"
+def test_v1_ops_fill_and_read_tables(tf, tmp_path):
+    ops, path = tf.raw_ops, tmp_path / "words"
     path.write_text("a\nb\n")
 
-    @lib.function
+    @tf.function
     def f():
         words = ops.HashTable(key_dtype="string", value_dtype="int64", shared_name=unique_name())
         ops.InitializeTableFromTextFile(

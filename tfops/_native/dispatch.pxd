@@ -19,7 +19,7 @@ cpdef enum FastRule:
     EXACT_TYPE  # An instance of `exact_type`.
     INTEGER  # An int64 of at least `number`.
     OPERAND  # One of `dtypes`, and that of the argument at position `number` unless it is -1.
-    TENSOR_LIST
+    TENSOR_LIST  # If `number` is 1, of one or more tensors with elements of one dtype.
     IN_PYTHON  # An attribute that `convert` handles, while the other arguments stay quick.
 
 

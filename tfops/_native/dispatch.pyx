@@ -113,7 +113,19 @@ cdef class Converter:
         for item in value:
             if type(item) is not Tensor or (<Tensor>item).is_borrowed:
                 return None
+        if self.number == 1 and not are_alike(value):
+            return None
         return tuple(value)
+
+
+cdef bint are_alike(tensors) except -1:
+    if not tensors:
+        return False
+    cdef DType dtype = (<Tensor>tensors[0]).value.dtype()
+    for tensor in tensors:
+        if (<Tensor>tensor).value.dtype() != dtype:
+            return False
+    return dtype != DType.kResource
 
 
 cdef class Op:
@@ -272,6 +284,10 @@ cdef class OpFunction:
 
     def __call__(self, *arguments, **keywords):
         return PyVectorcall_Call(self, arguments, keywords)
+
+    @property
+    def __signature__(self):
+        return self._make_signature()
 
     def __repr__(self):
         return f"<op {self.__module__}.{self.__name__}>"

@@ -73,7 +73,7 @@ cdef class OnArrays:
     def __call__(self, *arguments):
         try:
             result = quiet.copy().run(self.function, *[viewed(each) for each in arguments])
-        except (ValueError, IndexError, OverflowError) as error:
+        except (ValueError, TypeError, IndexError, OverflowError) as error:
             self.explain(*arguments)
             raise _invalid_argument(str(error)) from None
         if self.like is None:

@@ -15,6 +15,8 @@ from tfops._runtime.spec import TensorSpec
 from tfops._runtime.tracing import trace_flat
 from tfops.errors import _invalid_argument
 
+_ONLY_TENSORS = frozenset([Tensor])
+
 
 def name_of(function: Any) -> str:
     return str(getattr(function, "__name__", type(function).__name__))
@@ -44,6 +46,8 @@ class Body:
             raise
         if type(result) is Tensor:
             return [result]
+        if type(result) in (list, tuple) and _ONLY_TENSORS.issuperset(map(type, result)):
+            return list(result)
         return [convert_to_tensor(leaf) for leaf in nest.flatten(result)[0] if leaf is not None]
 
     def trace(self, specs: Sequence[TensorSpec]) -> Closure:

@@ -4,6 +4,7 @@ A fallback gets the value and the call's arguments, of which those before it are
 accept what it returns, since the fast path may have got there first.
 """
 
+import functools
 import numbers
 import operator
 import os
@@ -77,9 +78,7 @@ class InputIn(AnyInput):
     """
 
     def __init__(self, kinds: str, partner: int = -1) -> None:
-        self.dtypes = [each for each in BY_ENUM.values() if _is_of_kind(each, kinds)]
-        bits = sum(1 << each.as_datatype_enum for each in self.dtypes)
-        Argument.__init__(self, FastRule.OPERAND, partner, dtypes=bits)
+        Argument.__init__(self, FastRule.OPERAND, partner, dtypes=_bits_of(kinds))
         self.kinds, self.partner = kinds, partner
 
     def convert(self, value: Any, arguments: Sequence[Any]) -> Tensor:
@@ -96,7 +95,7 @@ class InputIn(AnyInput):
                 "use tfops.cast"
             )
         if not _is_of_kind(tensor.dtype, self.kinds):
-            wanted = " or ".join(_KIND_NAMES[kind] for kind in self.kinds)
+            wanted = " or ".join(_KIND_NAMES[kind] for kind in self.kinds.replace("iu", "I"))
             raise _invalid_argument(f"expected {wanted}, but got {tensor.dtype.name}")
         return tensor
 
@@ -104,6 +103,7 @@ class InputIn(AnyInput):
 _KIND_NAMES = {
     "b": "bools",
     "i": "signed integers",
+    "I": "integers",
     "u": "unsigned integers",
     "f": "floats",
     "c": "complex numbers",
@@ -118,11 +118,18 @@ def _is_of_kind(dtype: DType, kinds: str) -> bool:
     return dtype._kind in kinds and (dtype.is_numeric or dtype.is_bool)
 
 
+@functools.cache
+def _bits_of(kinds: str) -> int:
+    return sum(1 << number for number, dtype in BY_ENUM.items() if _is_of_kind(dtype, kinds))
+
+
 class ListOf(Argument):
     """A list of values of one kind, which the kernel gets as a tuple."""
 
-    def __init__(self, item: Argument, rule: FastRule = FastRule.IN_PYTHON) -> None:
-        super().__init__(rule)
+    def __init__(
+        self, item: Argument, rule: FastRule = FastRule.IN_PYTHON, number: int = 0
+    ) -> None:
+        super().__init__(rule, number)
         self.item, self.is_input = item, item.is_input
         self.annotation = f"Sequence[{item.annotation}]"
 

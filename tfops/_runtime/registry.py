@@ -1,11 +1,12 @@
 """Turns each op's one declaration into its functions, signature and docstring."""
 
 import collections
+import functools
 import inspect
 import keyword
 import re
 import typing
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from tfops._native.dispatch import REQUIRED, Op, OpFunction
@@ -20,10 +21,17 @@ CallRule: TypeAlias = Callable[[Call, list[Any], list[int]], list[Any]]
 NO_GRADIENT: Mapping[str, GradientRule] = {}
 
 
+class Parameter(NamedTuple):
+    name: str
+    converter: Argument
+    default: Any  # As declared, or REQUIRED.
+
+
 class Declaration(NamedTuple):
     """What `op` was told."""
 
-    signature: inspect.Signature
+    parameters: tuple[Parameter, ...]
+    returns: Any
     doc: str | None
     kernel: Callable[..., Any]
     outputs: tuple[str, ...]
@@ -44,9 +52,7 @@ class Declared(NamedTuple):
 # By CamelCase name, without the leading underscore that makes an op private.
 declared: dict[str, Declared] = {}
 
-_NAME = inspect.Parameter(
-    "name", inspect.Parameter.POSITIONAL_OR_KEYWORD, default=None, annotation=Name
-)
+_NAME = Parameter("name", typing.get_args(Name)[1], None)
 
 
 def _snake_case(name: str) -> str:
@@ -54,22 +60,38 @@ def _snake_case(name: str) -> str:
     return f"_{snake}" if keyword.iskeyword(snake) else snake
 
 
-def _function(
-    op: Op, parameters: list[inspect.Parameter], doc: str | None, *, raw: bool
-) -> OpFunction:
+def _signature(parameters: Sequence[Parameter], raw: bool) -> inspect.Signature:
     kind = inspect.Parameter.KEYWORD_ONLY if raw else inspect.Parameter.POSITIONAL_OR_KEYWORD
+    return inspect.Signature(
+        [
+            inspect.Parameter(name, kind)
+            if default is REQUIRED
+            else inspect.Parameter(name, kind, default=default)
+            for name, _, default in parameters
+        ]
+    )
+
+
+def _function(op: Op, parameters: Sequence[Parameter], doc: str | None, *, raw: bool) -> OpFunction:
     name = op.name if raw else _snake_case(op.name)
     function = OpFunction(context(), op, raw)
     vars(function).update(
         __name__=name,
         __qualname__=name,
         __module__="tfops.raw_ops" if raw else "tfops.ops",
-        __doc__=doc and inspect.cleandoc(doc),
-        __signature__=inspect.Signature(
-            [inspect.Parameter(each.name, kind, default=each.default) for each in parameters]
-        ),
+        __doc__=inspect.cleandoc(doc) if doc and "\n" in doc else doc,
+        _make_signature=functools.partial(_signature, parameters, raw),
     )
     return function
+
+
+def _parameters_of(function: Any) -> tuple[Parameter, ...]:
+    """Read directly, since `inspect.signature` for every op would slow the import."""
+    names = function.__code__.co_varnames[: function.__code__.co_argcount]
+    defaults = function.__defaults__ or ()
+    padded = (REQUIRED,) * (len(names) - len(defaults)) + defaults
+    converters = [function.__annotations__[name].__metadata__[0] for name in names]
+    return tuple(map(Parameter, names, converters, padded))
 
 
 def _no_outputs(call: Call) -> None:
@@ -77,26 +99,23 @@ def _no_outputs(call: Call) -> None:
 
 
 def _declare(given_name: str, declaration: Declaration) -> OpFunction:
-    name, signature = given_name.removeprefix("_"), declaration.signature
-    parameters = list(signature.parameters.values())
+    name, parameters = given_name.removeprefix("_"), declaration.parameters
     kernel_arity = len(parameters)
-    if "name" not in signature.parameters:
-        parameters.append(_NAME)
-    converters: list[Argument] = [typing.get_args(each.annotation)[1] for each in parameters]
+    if not parameters or parameters[-1].name != "name":
+        parameters += (_NAME,)
+    names, converters, _ = zip(*parameters, strict=True)
     defaults = tuple(
-        REQUIRED if each.default is each.empty else converter.convert(each.default, ())
-        for each, converter in zip(parameters, converters, strict=True)
+        [each if each is REQUIRED else kind.convert(each, ()) for _, kind, each in parameters]
     )
     outputs, shape, rules = declaration.outputs, declaration.shape, declaration.gradients
-    if signature.return_annotation is None:
+    if declaration.returns is None:
         shape, rules = shape or _no_outputs, NO_GRADIENT
-    names = tuple(each.name for each in parameters)
     if name in declared or (isinstance(rules, Mapping) and not rules.keys() <= set(names)):
         raise ValueError(f"{name} is declared twice, or has a gradient for an unknown argument")
     op = Op(
         name,
         names,
-        tuple(converters),
+        converters,
         defaults,
         declaration.kernel,
         kernel_arity,
@@ -128,7 +147,7 @@ def op(
 ) -> Callable[[Callable[..., Any]], OpFunction]:
     """Declares an op by a function with its name, and returns the op's positional form.
 
-    Each parameter is annotated with a kind from `converters`; `name=None` is added unless listed.
+    Each parameter is annotated with a kind from `converters`, and `name=None` is added last.
     A name that starts with an underscore keeps the op out of `raw_ops` and `ops`. Each rule gets a
     `call`, whose attributes are the arguments. An op that returns None needs no rules.
 
@@ -147,7 +166,8 @@ def op(
     """
 
     def decorate(function: Callable[..., Any]) -> OpFunction:
-        described = inspect.signature(function), function.__doc__, kernel or function, outputs
+        signature = _parameters_of(function), function.__annotations__["return"]
+        described = *signature, function.__doc__, kernel or function, outputs
         flags = stateful, eager, calls_functions, once_per_node
         return _declare(function.__name__, Declaration(*described, shape, gradients, *flags))
 

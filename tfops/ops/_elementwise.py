@@ -1,5 +1,6 @@
 """Arithmetic, comparison and logic, element by element, and Python's operators for them."""
 
+import functools
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any
 
@@ -22,11 +23,16 @@ from tfops.ops._shaping import sum_like
 _REAL, _NUMBER, _INEXACT = "iuf", "iufc", "fc"
 
 
+@functools.cache
+def _operand(kinds: str, partner: int) -> Any:
+    return Annotated[Tensor, InputIn(kinds, partner)]
+
+
 def _unary(name: str, doc: str, kinds: str, ufunc: np.ufunc, rule: Any = None) -> OpFunction:
     def declaration(x: Tensor) -> Tensor: ...
 
     declaration.__name__, declaration.__doc__ = f"_{name}", doc
-    declaration.__annotations__["x"] = Annotated[Tensor, InputIn(kinds)]
+    declaration.__annotations__["x"] = _operand(kinds, -1)
     gradients = NO_GRADIENT if rule is None else {"x": rule}
     return op(kernel=Elementwise(ufunc).unary, shape=like_first, gradients=gradients)(declaration)
 
@@ -52,8 +58,8 @@ def _binary(
 
     declaration.__name__, declaration.__doc__ = f"_{name}", doc
     declaration.__annotations__.update(
-        x=Annotated[Tensor, InputIn(kinds, partner=1)],
-        y=Annotated[Tensor, InputIn(kinds, partner=0)],
+        x=_operand(kinds, 1),
+        y=_operand(kinds, 0),
     )
     return op(
         kernel=Elementwise(kernel).binary if isinstance(kernel, np.ufunc) else kernel,

@@ -69,7 +69,7 @@ Elements = Annotated[Any, InputIn("*")]
 Numbers = Annotated[Any, InputIn("iufc")]
 Reals = Annotated[Any, InputIn("iuf")]
 Integers = Annotated[Any, _Integers("iu")]
-Alike = Annotated[Any, _Alike(AnyInput())]
+Alike = Annotated[Any, _Alike(AnyInput(), FastRule.TENSOR_LIST, 1)]
 Axes = Annotated[Any, _Axes(FastRule.IN_PYTHON)]
 
 
@@ -99,7 +99,7 @@ def zero(dtype: DType) -> Tensor:
 
 @functools.cache
 def one(dtype: DType) -> Tensor:
-    return to_dtype(1, dtype)
+    return to_dtype(True if dtype.is_bool else 1, dtype)
 
 
 def pass_on(call: Call, upstream: Any) -> Any:

@@ -16,7 +16,7 @@ from tfops._runtime.converters import Int, Type
 from tfops._runtime.registry import NO_GRADIENT, op
 from tfops._runtime.spec import TensorSpec, describe
 from tfops._shape import TensorShape
-from tfops.errors import _invalid_argument
+from tfops.errors import InvalidArgumentError, _invalid_argument
 from tfops.ops._cast import Cast
 from tfops.ops._everyday import (
     Elements,
@@ -122,9 +122,13 @@ def _gather_back(call: Call, upstream: Tensor) -> Any:
 @op(shape=_gather_spec, gradients={"params": _gather_back})
 def _Gather(params: Elements, indices: Integers, axis: Int = 0) -> Tensor:
     axis, rows = checked_axis(axis, params.ndim), array_view(indices)
-    _check_indices("indices", rows, 0, params.shape[axis])
     if axis == 0:
-        return elements.take(params, rows)
+        try:
+            return elements.take(params, rows)
+        except InvalidArgumentError:
+            _check_indices("indices", rows, 0, len(params))  # For a message in Gather's terms.
+            raise
+    _check_indices("indices", rows, 0, params.shape[axis])
     return adopt_array(array_view(params).take(rows.astype(np.intp), axis), params.dtype)
 
 

@@ -9,9 +9,9 @@ import numpy as np
 from tfops._dtype import DType, int32, int64
 from tfops._native import elements
 from tfops._native.operand import methods
+from tfops._native.readers import read_common
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor, alias, array_view, owned, same_shape
-from tfops._runtime.conversion import to_dtype
 from tfops._runtime.converters import Input, Inputs, Int, Type
 from tfops._runtime.registry import NO_GRADIENT, op
 from tfops._runtime.spec import TensorSpec
@@ -57,14 +57,18 @@ def index_dtype(argument: str, dtype: DType) -> DType:
     gradients=NO_GRADIENT,
 )
 def _Shape(input: Input, out_type: Type = int32) -> Tensor:
-    return to_dtype(input.shape.as_list(), index_dtype("out_type", out_type))
+    lengths = input.shape.as_list()
+    vector = read_common(lengths, index_dtype("out_type", out_type).as_datatype_enum)
+    if vector is None:
+        raise _invalid_argument(f"the shape {lengths} does not fit `out_type` {out_type.name}")
+    return vector
 
 
 def shape_of(tensor: Tensor, dtype: DType = int32) -> Tensor:
     """A constant wherever the shape is known."""
-    if tensor.shape.is_fully_defined():
-        return to_dtype(tensor.shape.as_list(), index_dtype("out_type", dtype))
-    result: Tensor = _Shape(tensor, dtype)
+    result: Tensor = (_Shape._op.kernel if tensor.shape.is_fully_defined() else _Shape)(
+        tensor, dtype
+    )
     return result
 
 

@@ -1,10 +1,9 @@
 """The V1 table ops, for graphs. Their handle is the strings [container, name]."""
 
-import inspect
 import itertools
 import weakref
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Any
 
 from tfops._dtype import string
 from tfops._native import tables
@@ -88,11 +87,9 @@ def _declare_use(name: str, original: OpFunction) -> None:
     def kernel(handle: Tensor, *arguments: Any) -> Any:
         return original._op.kernel(_table_named(handle), *arguments)
 
-    signature: inspect.Signature = declaration_of(original).signature
-    handle, *rest = signature.parameters.values()
-    handle = handle.replace(annotation=Annotated[Tensor, _Handle(FastRule.NEVER)])
-    signature = signature.replace(parameters=[handle, *rest])
-    twin(original, name, doc=_doc(original), kernel=kernel, signature=signature, eager=False)
+    handle, *rest = declaration_of(original).parameters
+    parameters = handle._replace(converter=_Handle(FastRule.NEVER)), *rest
+    twin(original, name, doc=_doc(original), kernel=kernel, parameters=parameters, eager=False)
 
 
 _declare_creation("HashTable", _table_creation.HashTableV2)
