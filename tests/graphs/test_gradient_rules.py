@@ -76,6 +76,10 @@ CASES = {
     "gather columns": (lambda x: tf.gather(x, [[2, 0], [2, 2]], axis=1), (2, 3, 2)),
     "segments": (lambda x: tf.unsorted_segment_sum(x, [2, -1, 2, 0], 3), (4, 2)),
     "cast": (lambda x: tf.ops.cast(x, tf.float64), (2,)),
+    "to_dense": (
+        lambda x: tf.sparse.to_dense(tf.SparseTensor([[0, 1], [1, 0]], x[:2], [2, 3]), x[2]),
+        (3,),
+    ),
     "custom": (cube, (2,)),
     "count": (lambda w: tf.ops.dense_count_sparse_output(VALUES, w, False, -1, 5)[1], (2, 3)),
     "count vector": (lambda w: tf.ops.dense_count_sparse_output([3, 0, 3], w, False)[1], (3,)),
