@@ -12,19 +12,22 @@
 namespace tfops {
 namespace {
 
-constexpr int64_t kLargestKeptIndex = 1 << 18;
+constexpr int kWidestKeptCount = 17;  // Bits.
 
 // Numbers the distinct keys from 0, and returns how many there are.
 template <class Codec, class Keys>
 int64_t NumberKeys(const Keys& keys, int64_t count, int64_t* places, int64_t* firsts) {
-  // A new index for each batch would cost more in page faults than in probes.
-  static thread_local std::optional<HashIndex<Codec>> kept;
+  // A new index for each batch would cost more in page faults than in probes. One is kept for
+  // each power of two, so that a small batch does not pay for clearing a large one.
+  static thread_local std::optional<HashIndex<Codec>> kept[kWidestKeptCount + 1];
   std::optional<HashIndex<Codec>> own;
-  auto& index = count <= kLargestKeptIndex ? kept : own;
-  if (index && index->capacity() >= count && index->capacity() <= 4 * count + 64) {
+  const int width = BitWidth(count);
+  const bool is_kept = width <= kWidestKeptCount;
+  auto& index = is_kept ? kept[width] : own;
+  if (index && index->capacity() >= count) {
     index->Clear();
   } else {
-    index.emplace().Resize(count + count / 8, Codec::kMaxLoad);
+    index.emplace().Resize(is_kept ? int64_t{1} << width : count + count / 8, Codec::kMaxLoad);
   }
   index->ReserveLongKeys(keys, count);
   int64_t distinct = 0;

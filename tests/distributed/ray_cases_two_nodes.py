@@ -46,3 +46,7 @@ def test_shards_spread_over_nodes_and_outlive_the_loss_of_one(second_node, tmp_p
     table.restore()
     assert train(table, 5, first=5) == train(local, 5, first=5)
     assert contents(table) == contents(local)
+
+    ray.shutdown()
+    with pytest.raises(errors.UnavailableError, match="Ray was shut down"):
+        table.size()

@@ -26,6 +26,14 @@ def test_each_key_goes_once_to_its_shard_in_order_of_last_use(dtype, numbers, sh
         assert embedding.partition_keys(tfops.constant(part, dtype), shards)[3][shard : shard + 2] == [0, len(part)]
 
 
+@pytest.mark.parametrize("count", [2**17 - 1, 2**17, 2**17 - 2])
+def test_large_batches_are_grouped_in_order_of_first_use(count):
+    numbers = np.random.default_rng(count).integers(count, size=count)
+    keys, places = embedding.group_keys(tfops.constant(numbers))
+    assert keys.numpy().tolist() == list(dict.fromkeys(numbers.tolist()))
+    np.testing.assert_array_equal(keys.numpy()[places], numbers)
+
+
 @pytest.mark.parametrize("stride", [1, 8, 2**32])
 def test_patterned_keys_spread_evenly(stride):
     bounds = embedding.partition_keys(tfops.constant(np.arange(400_000) * stride), 8)[3]

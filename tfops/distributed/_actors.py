@@ -17,6 +17,14 @@ _FIXED_OPTIONS = ("max_concurrency", "max_task_retries", "allow_out_of_order_exe
 _REMEDY = "`restore()` goes back to the last save"
 
 
+def _outcomes(pending: list[Any]) -> list[Any]:
+    """Each call's result or error. One `get` is quicker, but does not say which call failed."""
+    try:
+        return list(ray.get(pending))
+    except ray.exceptions.RayError as error:
+        return [error] if len(pending) == 1 else [_outcomes([each])[0] for each in pending]
+
+
 class Actors:
     def __init__(self, count: int, options: Mapping[str, Any]) -> None:
         if fixed := [name for name in _FIXED_OPTIONS if name in options]:
@@ -51,7 +59,7 @@ class Actors:
                 self._fault = errors.ABORTED, f"a write reached only some shards; {_REMEDY}"
             pending = [self._handles[n].run.remote(method, *each) for n, each in packed.items()]
             self._fault = before
-        results = list(map(self._result, packed, pending))
+        results = list(map(self._explained, packed, _outcomes(pending)))
         for result in results:
             if isinstance(result, errors.OpError):
                 if writes:
@@ -66,14 +74,13 @@ class Actors:
     def call_all(self, method: str, *arguments: Any, writes: bool = False) -> list[Any]:
         return self.call(method, dict.fromkeys(range(self.count), arguments), writes=writes)
 
-    def _result(self, shard: int, pending: Any) -> Any:
+    def _explained(self, shard: int, result: Any) -> Any:
+        """Turns a failure into an OpError that names the shard."""
         name = f"shard {shard} of {self.count}"
-        try:
-            result = ray.get(pending)
-        except ray.exceptions.RayTaskError as error:
-            return errors.InternalError(None, None, f"{name} failed: {error}")
-        except ray.exceptions.RayError as error:
-            result = errors.UnavailableError(None, None, f"Ray reports {error}")
+        if isinstance(result, ray.exceptions.RayTaskError):
+            return errors.InternalError(None, None, f"{name} failed: {result}")
+        if isinstance(result, ray.exceptions.RayError):
+            result = errors.UnavailableError(None, None, f"Ray reports {result}")
         if isinstance(result, errors.UnavailableError):
             message = f"{name} is lost, and {_REMEDY}: {result.message}"
             return errors.UnavailableError(None, None, message)
@@ -84,6 +91,8 @@ class Actors:
     def _check_open(self) -> None:
         if not self._handles:
             raise errors.FailedPreconditionError(None, None, "the sharded table is closed")
+        if not ray.is_initialized():  # Or the next call would start another Ray.
+            raise errors.UnavailableError(None, None, "every shard is lost: Ray was shut down")
 
     def await_restarts(self) -> None:
         """Waits for the actors that Ray is restarting, and replaces those that it gave up."""
