@@ -163,3 +163,17 @@ def test_long_tapes_and_loops_differentiate(derivatives):
         return tfops.while_loop(lambda i, y: i < 100_000, lambda i, y: (i + 1, y + x), [0, x])[1]
 
     assert derivatives(tfops, f, 1.0) == [100_001, 100_001]
+
+
+def test_gradient_taken_in_a_later_branch_can_be_differentiated_by_a_variable(tf):
+    weight = tf.Variable(2.0)
+
+    @tf.function
+    def curvature():
+        with tf.GradientTape() as outer:
+            with tf.GradientTape() as inner:
+                y = tf.cond(weight > 0, lambda: weight**3, lambda: -weight)
+            slope = tf.cond(y > 0, lambda: inner.gradient(y, weight), lambda: y)
+        return outer.gradient(slope, weight)
+
+    assert_tensor(curvature(), 12)

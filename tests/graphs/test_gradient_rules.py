@@ -20,6 +20,18 @@ def loop(op):
     return lambda x: op([0, x], lambda i, y: i < 2, lambda i, y: (i + 1, y * x))[1]
 
 
+def slope_in_a_loop(x):
+    """The gradient of a branch is taken in the body of a loop that comes after it."""
+    with tf.GradientTape(persistent=True) as tape:
+        tape.watch(x)
+        y = tf.cond(x[0] > 0, lambda: tf.exp(x * x), lambda: x)
+
+    def step(i, total):
+        return i + 1, tape.gradient(y, x, total) * 0.1
+
+    return tf.while_loop(lambda i, _: i < 2, step, (0, x))[1]
+
+
 # A function and the shapes of its arguments.
 CASES = {
     **{
@@ -101,6 +113,7 @@ CASES = {
     "case": (lambda x: tf.ops.case(1, [x], [2], [tf.exp, tf.log])[0], (2,)),
     "stateless case": (lambda x: tf.ops.stateless_case(0, [x], [2], [tf.exp, tf.log])[0], (2,)),
     "while": (loop(tf.ops._while), (2,)),
+    "slope in a loop": (slope_in_a_loop, (2,)),
     "stateless while": (loop(tf.ops.stateless_while), (2,)),
     "for": (lambda x: tf.ops._for(0, 2, 1, [x], lambda i, y: y * x[i])[0], (2,)),
     "call": (lambda x: tf.ops.partitioned_call([x, x], [2], tf.multiply)[0], (2,)),

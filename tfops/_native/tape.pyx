@@ -143,5 +143,10 @@ cdef class Tape:
                     reached.insert(address(output))
         return found
 
+    def copy(self):
+        cdef Tape other = Tape(self.watches_resources)
+        other.known, other.calls, other.watched = self.known, self.calls[:], self.watched[:]
+        return other
+
     def knows(self, tensor):
         return self.known.count(address(tensor)) > 0

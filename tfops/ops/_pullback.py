@@ -2,8 +2,8 @@
 
 Which ops such a node runs is known only when it runs. So where its gradient is traced, the node
 becomes a twin that runs under a tape of its own and also returns that tape, and a Pullback node
-walks the tape. A Pullback runs functions too, and its twin goes on with the same tape, which gives
-gradients of any order. No function runs twice.
+walks the tape. A Pullback runs functions too, and its twin goes on with a copy of the tape, which
+gives gradients of any order. No function runs twice.
 """
 
 import functools
@@ -19,7 +19,7 @@ from tfops._native.tensor import Tensor, alias, new_handle, resource_of
 from tfops._runtime.converters import Input, Inputs, Ints
 from tfops._runtime.registry import declared, op, twin
 from tfops._runtime.spec import TensorSpec, contents_of, handle_spec, spec_of
-from tfops._runtime.tracing import Symbol
+from tfops._runtime.tracing import Symbol, current_trace
 from tfops.errors import _invalid_argument
 from tfops.ops._backprop import (
     UNUSED,
@@ -68,7 +68,8 @@ def _separate(tensor: Tensor) -> Tensor:
 
 def _run_taped(original: Op, *given: Any) -> list[Tensor]:
     if original is _Pullback._op:
-        tape, primals, _ = _recording_of(given[0])
+        recorded, primals, _ = _recording_of(given[0])
+        tape = recorded.copy()  # Or each later walk would be longer.
         arguments = (given[0], tuple(primals), *map_tensors(_separate, given[2:]))
     else:
         tape, arguments = Tape(False), map_tensors(_separate, given)
@@ -100,10 +101,17 @@ def through_recording(call: Call, upstreams: list[Any], wanted: list[int]) -> li
     if not node.op.name.startswith(_TAPED):
         node.op = declared[_TAPED + node.op.name].positional._op
         node.outputs.append(Symbol(first._trace, handle_spec(None), "recording", node))
+    pullback = _Pullback if current_trace() is first._trace else _DistantPullback
+    return _pull_back(pullback, node.outputs[-1], call, upstreams, wanted)
+
+
+def _pull_back(
+    pullback: Any, recording: Tensor, call: Call, upstreams: list[Any], wanted: list[int]
+) -> list[Any]:
     primals = tensors_in(call.arguments)
     seeded = [place for place, each in enumerate(upstreams) if each is not None]
     seeds = [dense(upstreams[place]) for place in seeded]
-    parts = iter(_Pullback(node.outputs[-1], primals, seeds, seeded, wanted))
+    parts = iter(pullback(recording, primals, seeds, seeded, wanted))
     is_sparse = (len(_part_specs(primals[place])) == 2 for place in wanted)
     return [IndexedSlices(next(parts), next(parts)) if each else next(parts) for each in is_sparse]
 
@@ -144,6 +152,23 @@ def _Pullback(
 
 def _with_recording(rule: Callable[[Call], Any], call: Call) -> list[TensorSpec]:
     return [*rule(call), handle_spec(None)]
+
+
+def _through_own_recording(call: Call, upstreams: list[Any], wanted: list[int]) -> list[Any]:
+    return _pull_back(_DistantPullback, call.outputs[-1], call, upstreams, wanted)
+
+
+@op(shape=functools.partial(_with_recording, _pullback_specs), gradients=_through_own_recording)
+def _DistantPullback(
+    recording: Input, primals: Inputs, seeds: Inputs, seeded: Ints, wanted: Ints
+) -> list[Tensor]:
+    """A taped Pullback in a branch or loop body, for a node outside it.
+
+    The body's tape did not see that node run, so it records this as one op on the `primals`.
+    """
+    with recording_on(()):
+        results = _run_taped(_Pullback._op, recording, primals, seeds, seeded, wanted)
+        return list(map(_separate, results))
 
 
 def declare_taped_twin(function: Any) -> None:
