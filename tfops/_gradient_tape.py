@@ -90,6 +90,7 @@ class GradientTape:
     def __init__(self, persistent: bool = False, watch_accessed_variables: bool = True) -> None:
         self._persistent, self._watches_resources = persistent, bool(watch_accessed_variables)
         self._tape: Tape | None = None
+        self._entered: Tape | None = None  # It outlasts `_tape` if spent within the `with`.
         self._is_recording = self._is_spent = False
         self._variables: tuple[Variable, ...] = ()
 
@@ -98,15 +99,21 @@ class GradientTape:
             raise ValueError("this tape is recording already; nest a second GradientTape instead")
         if self._tape is None:
             self._tape, self._is_spent = Tape(self._watches_resources), False
+        self._stop()
         state = context()._state()
         context()._watch((*state.tapes, self._tape), state.trace)
-        self._is_recording = True
+        self._is_recording, self._entered = True, self._tape
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._is_recording:
+        # A scope that hid the tape while it was spent has put it back.
+        self._stop()
+        self._entered = None
+
+    def _stop(self) -> None:
+        if self._entered is not None:
             state = context()._state()
-            others = tuple([each for each in state.tapes if each is not self._tape])
+            others = tuple([each for each in state.tapes if each is not self._entered])
             context()._watch(others, state.trace)
             self._is_recording = False
 
@@ -134,11 +141,10 @@ class GradientTape:
 
     def reset(self) -> None:
         """Forgets what was watched and recorded."""
-        was_recording = self._is_recording
-        self.__exit__()
-        self._tape = None
-        if was_recording:
-            self.__enter__()
+        if self._tape is not None and self._is_recording:
+            self._tape.clear()
+        else:
+            self._tape = None
 
     def gradient(
         self,
@@ -168,7 +174,7 @@ class GradientTape:
         groups = [nest.flatten(leaf)[0] if nest.is_composite(leaf) else [leaf] for leaf in leaves]
         tensors = [_tensor_for(part, "sources") for group in groups for part in group]
         if not self._persistent:
-            self.__exit__()
+            self._stop()
             self._tape, self._is_spent, self._variables = None, True, variables_of(tape)
         found: list[Tensor | IndexedSlices | None] = backpropagate(tape, targets, seeds, tensors)
         if fills:

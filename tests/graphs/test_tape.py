@@ -274,3 +274,23 @@ def test_forgotten_rule_is_an_error(embed):
         rows = embed[1](table._gradient_handle, ["a"])
     with pytest.raises(LookupError, match="Forgotten"):
         tape.gradient(rows, table)
+
+
+def test_tape_that_is_spent_while_hidden_ends_with_its_scope(tf):
+    weight = tf.Variable(3.0)
+    with tf.GradientTape() as tape:
+        y = weight * weight
+        with tape.stop_recording():
+            assert_tensor(tape.gradient(y, weight), 6)
+    assert tf.context.context()._state().tapes == ()
+
+
+def test_tape_that_is_reset_while_hidden_records_afresh(tf):
+    weight = tf.Variable(3.0)
+    with tf.GradientTape() as tape:
+        before = weight * 5
+        with tape.stop_recording():
+            tape.reset()
+            hidden = weight * 7
+        after = weight * weight
+    assert_tensor(tape.gradient([before, hidden, after], weight), 6)

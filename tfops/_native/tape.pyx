@@ -143,6 +143,10 @@ cdef class Tape:
                     reached.insert(address(output))
         return found
 
+    def clear(self):
+        self.known.clear()
+        self.calls, self.watched = [], []
+
     def copy(self):
         cdef Tape other = Tape(self.watches_resources)
         other.known, other.calls, other.watched = self.known, self.calls[:], self.watched[:]
