@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import threading
 import types
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Literal, NamedTuple, overload
@@ -262,6 +263,8 @@ class Function:
         self._shortcuts: dict[Hashable, ConcreteFunction] = {}
         self._only: ConcreteFunction | None = None
         self._tracing_count = 0
+        # Two first calls at once would each make the function's variables.
+        self._tracing_lock = threading.RLock()
         is_list = isinstance(input_signature, list | tuple)
         if input_signature is not None and not (
             is_list and all(isinstance(e, TensorSpec) for e in nest.flatten(input_signature)[0])
@@ -272,14 +275,22 @@ class Function:
         """A method has its own traces for each instance, and they die with it."""
         if instance is None:
             return self
-        methods = vars(instance).get("_tfops_methods")
+        attributes = vars(instance)
+        methods = attributes.get("_tfops_methods")
         if methods is None or methods.owner != id(instance):
-            methods = vars(instance)["_tfops_methods"] = _Methods(id(instance))
+            fresh = _Methods(id(instance))
+            methods = attributes.setdefault("_tfops_methods", fresh)  # Another thread may be first.
+            if methods.owner != fresh.owner:
+                methods = attributes["_tfops_methods"] = fresh
         if self not in methods:
             bound = types.MethodType(self.python_function, instance)
-            methods[self] = Function(bound, self.input_signature)
+            methods.setdefault(self, Function(bound, self.input_signature))
         method: Function = methods[self]
         return method
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy starts with no traces."""
+        return Function, (self.python_function, self.input_signature)
 
     def _bind(self, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
         try:
@@ -291,12 +302,16 @@ class Function:
 
     def _concrete_for(self, pattern: _Pattern) -> ConcreteFunction:
         concrete = self._traces.get(pattern)
-        if concrete is None:
+        if concrete is not None:
+            return concrete
+        with self._tracing_lock:
+            if pattern in self._traces:
+                return self._traces[pattern]
             concrete = ConcreteFunction(self, pattern)
             self._tracing_count += 1
             # What it captured from an outer trace dies with that trace.
             if Symbol not in map(type, concrete._closure.captures):
-                concrete = self._traces.setdefault(pattern, concrete)
+                self._traces[pattern] = concrete
         return concrete
 
     def get_concrete_function(self, /, *arguments: Any, **keywords: Any) -> ConcreteFunction:

@@ -2,6 +2,7 @@ import copy
 import gc
 import os
 import threading
+import time
 import weakref
 
 import numpy as np
@@ -295,3 +296,37 @@ def test_function_runs_after_a_fork_while_another_thread_calls_it():
     finally:
         stop.set()
         thread.join()
+
+
+def test_threads_that_make_the_first_call_at_once_share_one_variable(tf):
+    made = []
+
+    @tf.function
+    def count():
+        if not made:
+            time.sleep(0.05)
+            made.append(tf.Variable(0))
+        made[-1].assign_add(1)
+
+    threads = [threading.Thread(target=count) for _ in range(4)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert [int(each) for each in made] == [4]
+
+
+def test_copy_of_a_model_traces_its_own_variables(tf):
+    class Model:
+        def __init__(self):
+            self.weight = tf.Variable(2.0)
+            self.predict = tf.function(self.scale)
+
+        def scale(self, x):
+            return x * self.weight
+
+    model = Model()
+    assert_tensor(model.predict(tf.constant(3.0)), 6)
+    other = copy.deepcopy(model)
+    other.weight.assign(5.0)
+    assert [float(each.predict(tf.constant(3.0))) for each in (model, other)] == [6, 15]
