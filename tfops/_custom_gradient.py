@@ -1,6 +1,7 @@
 """The `custom_gradient` decorator."""
 
 import functools
+import types
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -59,6 +60,28 @@ def _is_source(value: Any) -> bool:
     return isinstance(value, Tensor | Variable) and value.dtype.is_floating
 
 
+class _Decorated:
+    def __init__(self, function: Callable[..., tuple[Any, Callable[..., Any]]]) -> None:
+        functools.update_wrapper(self, function, updated=())
+        self._function = function
+
+    def __get__(self, instance: Any, owner: type | None = None) -> "_Decorated":
+        """A method's `grad_fn` gives no gradient for `self`."""
+        return self if instance is None else _Decorated(types.MethodType(self._function, instance))
+
+    def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
+        leaves, structure = nest.flatten(arguments)
+        inputs = [each.read_value() if isinstance(each, Variable) else each for each in leaves]
+        reads = Tape(True)
+        with recording_on((*active_tapes(), reads)):
+            result, grad_fn = self._function(*nest.pack(structure, inputs), **keywords)
+        variables = variables_of(reads)
+        results, structure = nest.flatten(result)
+        sources = [*filter(_is_source, inputs), *(each._gradient_handle for each in variables)]
+        backward = _Backward(grad_fn, inputs, variables)
+        return nest.pack(structure, _CustomGradient(results, sources, backward))
+
+
 def custom_gradient(f: Callable[..., tuple[Any, Callable[..., Any]]]) -> Callable[..., Any]:
     """Decorates a function that returns `(result, grad_fn)`, so that it returns the result.
 
@@ -66,18 +89,4 @@ def custom_gradient(f: Callable[..., tuple[Any, Callable[..., Any]]]) -> Callabl
     argument. If `f` reads other trainable variables, `grad_fn` also gets them as `variables=`, and
     returns `(argument_gradients, variable_gradients)`.
     """
-
-    @functools.wraps(f)
-    def decorated(*arguments: Any, **keywords: Any) -> Any:
-        leaves, structure = nest.flatten(arguments)
-        inputs = [each.read_value() if isinstance(each, Variable) else each for each in leaves]
-        reads = Tape(True)
-        with recording_on((*active_tapes(), reads)):
-            result, grad_fn = f(*nest.pack(structure, inputs), **keywords)
-        variables = variables_of(reads)
-        results, structure = nest.flatten(result)
-        sources = [*filter(_is_source, inputs), *(each._gradient_handle for each in variables)]
-        backward = _Backward(grad_fn, inputs, variables)
-        return nest.pack(structure, _CustomGradient(results, sources, backward))
-
-    return decorated
+    return _Decorated(f)

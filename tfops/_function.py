@@ -283,7 +283,11 @@ class Function:
             if methods.owner != fresh.owner:
                 methods = attributes["_tfops_methods"] = fresh
         if self not in methods:
-            bound = types.MethodType(self.python_function, instance)
+            function: Any = self.python_function
+            if hasattr(type(function), "__get__"):  # Such as a `custom_gradient`.
+                bound = function.__get__(instance, type(instance))
+            else:
+                bound = types.MethodType(function, instance)
             methods.setdefault(self, Function(bound, self.input_signature))
         method: Function = methods[self]
         return method

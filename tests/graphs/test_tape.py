@@ -294,3 +294,20 @@ def test_tape_that_is_reset_while_hidden_records_afresh(tf):
             hidden = weight * 7
         after = weight * weight
     assert_tensor(tape.gradient([before, hidden, after], weight), 6)
+
+
+@pytest.mark.parametrize("traced", [False, True])
+def test_custom_gradient_of_a_method_gives_none_for_self(lib, traced):
+    class Layer:
+        slope = 5.0
+
+        @(lib.function if traced else lambda method: method)
+        @lib.custom_gradient
+        def double(self, x):
+            return x * 2, lambda upstream: upstream * self.slope
+
+    x, layer = lib.constant(3.0), Layer()
+    with lib.GradientTape() as tape:
+        tape.watch(x)
+        y = layer.double(x)
+    assert (float(y), float(tape.gradient(y, x))) == (6, 5)
