@@ -132,7 +132,7 @@ def unstack(
     count = length if num is None else num
     if count is None or length not in (None, count):
         raise ValueError(f"`num` is {num}, but axis {axis} of {tensor.shape} has length {length}")
-    return _shaping.unstack(tensor, count, axis)
+    return cast(list[Tensor], _shaping._Unstack(tensor, count, axis, name))
 
 
 def gather(

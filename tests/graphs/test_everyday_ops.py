@@ -179,3 +179,10 @@ def test_slices_and_their_traced_shapes_agree_with_numpy(data, shape):
     concrete = tfops.function(lambda x: x[key]).get_concrete_function(array)
     assert concrete.graph.output_specs[0].shape == array[key].shape
     assert_tensor(concrete(array), array[key])
+
+
+def test_unstack_checks_a_length_that_tracing_did_not_know(lib):
+    pair = lib.function(lambda x: lib.unstack(x, 2), [lib.TensorSpec([None], lib.string)])
+    assert [each.numpy() for each in pair(["a", "b"])] == [b"a", b"b"]
+    with pytest.raises(lib.errors.InvalidArgumentError):
+        pair(["a", "b", "c"])

@@ -82,6 +82,7 @@ CASES = {
     "broadcast like": (lambda x: _shaping._BroadcastLike(x, MASK), (2, 1)),
     "concat": (lambda x, y: tf.concat([x, y, x], -1), (2, 1), (2, 3)),
     "stack": (lambda x, y: tf.stack([x, y], -2) * [[x[0, 0]], [y[1, 1]]], (2, 3), (2, 3)),
+    "unstack": (lambda x: tf.multiply(*tf.unstack(x, 3, -1)[::2]), (2, 3)),
     "slice": (lambda x: x[::-2, None, ..., tf.size(x) - 23], (3, 2, 4)),
     "mask": (lambda x: x[MASK], (2, 3)),
     "gather": (lambda x: tf.gather(x, [[2, 0], [2, 2]]) + tf.gather(x, 1), (3, 2)),

@@ -272,17 +272,37 @@ def _stack_spec(call: Call) -> TensorSpec:
     return TensorSpec(_with_axis(shape, call.axis, len(call.values)), call.values[0].dtype)
 
 
-def unstack(value: Tensor, count: int, axis: int) -> list[Tensor]:
-    whole = (slice(None),) * (axis if axis >= 0 else -1 - axis)
-    return [value[(*whole, n) if axis >= 0 else (..., n, *whole)] for n in range(count)]
-
-
 @numpy_op(
     shape=_stack_spec,
-    gradients={"values": lambda call, upstream: unstack(upstream, len(call.values), call.axis)},
+    gradients={"values": lambda call, upstream: _Unstack(upstream, len(call.values), call.axis)},
 )
 def _Stack(values: Alike, axis: Int = 0) -> Any:
     return np.stack(values, axis)
+
+
+def _unstack_specs(call: Call) -> list[TensorSpec]:
+    shape = dims(call.value)
+    if shape is not None:
+        axis = checked_axis(call.axis, len(shape))
+        if shape[axis] not in (None, call.num):
+            raise _invalid_argument(
+                f"`num` is {call.num}, but axis {call.axis} of {shape} has length {shape[axis]}"
+            )
+        shape = (*shape[:axis], *shape[axis + 1 :])
+    return [TensorSpec(shape, call.value.dtype)] * call.num
+
+
+def _stack_back(call: Call, upstreams: list[Any]) -> Any:
+    pairs = zip(upstreams, call.outputs, strict=True)
+    return _Stack([zeros_like(part) if each is None else each for each, part in pairs], call.axis)
+
+
+@numpy_op(shape=_unstack_specs, gradients={"value": _stack_back})
+def _Unstack(value: Elements, num: Int, axis: Int = 0) -> Any:
+    parts = np.moveaxis(value, axis, 0)
+    if len(parts) != num:
+        raise ValueError  # The shape rule says why.
+    return [parts[n, ...] for n in range(num)]
 
 
 def _count_steps(start: Any, limit: Any, delta: Any) -> int:
