@@ -52,6 +52,7 @@ CASES = {
         for name in [
             "negative",
             "abs",
+            "sign",
             "square",
             "exp",
             "tanh",

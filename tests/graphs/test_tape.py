@@ -311,3 +311,11 @@ def test_custom_gradient_of_a_method_gives_none_for_self(lib, traced):
         tape.watch(x)
         y = layer.double(x)
     assert (float(y), float(tape.gradient(y, x))) == (6, 5)
+
+
+def test_sign_has_a_gradient_of_zero(lib):
+    x = lib.constant([-2.0, 3.0])
+    with lib.GradientTape() as tape:
+        tape.watch(x)
+        y = lib.sign(x)
+    assert_tensor(tape.gradient(y, x), [0, 0])

@@ -18,7 +18,7 @@ from tfops._runtime.registry import NO_GRADIENT, GradientRule, op
 from tfops._runtime.spec import TensorSpec
 from tfops.errors import InvalidArgumentError, _invalid_argument
 from tfops.ops._everyday import Elements, broadcast, dims, like_first, numpy_op, one, zero
-from tfops.ops._shaping import sum_like
+from tfops.ops._shaping import sum_like, zeros_like
 
 _REAL, _NUMBER, _INEXACT = "iuf", "iufc", "fc"
 
@@ -195,7 +195,7 @@ logical_xor = _predicate("LogicalXor", "x ^ y", "b", np.logical_xor)
 logical_not = _unary("LogicalNot", "Returns `~x`.", "b", np.logical_not)
 
 negative = _unary("Negative", "Returns `-x`.", "ifc", np.negative, lambda call, g: -g)
-sign = _unary("Sign", "Returns -1, 0 or 1.", _REAL, np.sign)
+sign = _unary("Sign", "Returns -1, 0 or 1.", _REAL, np.sign, lambda call, g: zeros_like(g))
 absolute = _unary("Abs", "Returns `abs(x)`.", _REAL, np.absolute, lambda call, g: g * sign(call.x))
 square = _unary("Square", "Returns `x * x`.", _NUMBER, np.square, lambda call, g: g * (call.x * 2))
 sqrt = _unary(
