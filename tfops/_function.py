@@ -4,7 +4,7 @@ import functools
 import inspect
 import threading
 import types
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
@@ -78,7 +78,7 @@ def _fingerprint(value: Any, parts: list[Any], tensors: list[Tensor]) -> None:
     elif (children := nest.children(value)) is None:
         parts.append((type(value), value) if type(value) in _PLAIN_TYPES else _Constant(value))
     else:
-        keys = [(type(key), key) for key in value] if isinstance(value, dict) else ()
+        keys = [(type(key), key) for key in nest.keys_of(value) or ()]
         parts.append((len(children), type(value), *keys))
         for child in children:
             _fingerprint(child, parts, tensors)
@@ -168,8 +168,8 @@ class ConcreteFunction:
                 raise TypeError(f"{self.name} was traced for {expected}, but got {value!r}")
         else:
             wanted, given = nest.children(expected), nest.children(value)
-            same_keys = not isinstance(expected, dict) or (
-                isinstance(value, dict) and expected.keys() == value.keys()
+            same_keys = not isinstance(expected, Mapping) or (
+                isinstance(value, Mapping) and expected.keys() == value.keys()
             )
             if given is None or wanted is None or len(given) != len(wanted) or not same_keys:
                 raise TypeError(f"{self.name} takes {expected}, but got {value!r}")

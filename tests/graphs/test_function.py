@@ -1,3 +1,4 @@
+import collections
 import copy
 import gc
 import os
@@ -330,3 +331,12 @@ def test_copy_of_a_model_traces_its_own_variables(tf):
     other = copy.deepcopy(model)
     other.weight.assign(5.0)
     assert [float(each.predict(tf.constant(3.0))) for each in (model, other)] == [6, 15]
+
+
+def test_any_mapping_is_a_structure(lib):
+    double = lib.function(lambda batch: batch["x"] * 2)
+    batch = collections.UserDict()
+    for value in (1.0, 4.0):
+        batch["x"] = lib.constant(value)
+        assert_tensor(double(batch), value * 2)
+    assert double.experimental_get_tracing_count() == 1

@@ -1,10 +1,10 @@
-"""Nested structures: lists, tuples, dicts and composite tensors. Anything else is a leaf.
+"""Nested structures: lists, tuples, mappings and composite tensors. Anything else is a leaf.
 
 A composite tensor has `_components()` and the classmethod `_from_components(components)`.
 """
 
 import collections
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from tfops._native.tensor import Tensor
@@ -37,9 +37,14 @@ def children(value: Any) -> Sequence[Any] | None:
         return None
     if is_composite(value):
         return tuple(value._components())
-    if isinstance(value, dict):
-        return [value[key] for key in _sorted_keys(value)]
-    return value if isinstance(value, list | tuple) else None
+    if isinstance(value, list | tuple):
+        return value
+    return [value[key] for key in _sorted_keys(value)] if isinstance(value, Mapping) else None
+
+
+def keys_of(value: Any) -> tuple[Any, ...] | None:
+    """Returns None unless `value` is a mapping."""
+    return None if type(value) in (list, tuple) or not isinstance(value, Mapping) else tuple(value)
 
 
 def _walk(value: Any, leaves: list[Any], opens_composites: bool) -> Structure:
@@ -48,7 +53,7 @@ def _walk(value: Any, leaves: list[Any], opens_composites: bool) -> Structure:
         leaves.append(value)
         return None
     walked = [_walk(part, leaves, opens_composites) for part in parts]
-    return _Branch(type(value), tuple(value) if isinstance(value, dict) else None, tuple(walked))
+    return _Branch(type(value), keys_of(value), tuple(walked))
 
 
 def flatten(value: Any, opens_composites: bool = True) -> tuple[list[Any], Structure]:
