@@ -9,8 +9,9 @@ from tfops._native.tensor import Tensor, owned
 from tfops._runtime import nest
 from tfops._runtime.bodies import Body, name_of
 from tfops._runtime.conversion import TensorLike, convert_to_tensor, to_tensor
-from tfops._runtime.spec import describe
+from tfops._runtime.spec import TensorSpec, describe, widen, with_shape
 from tfops._runtime.tracing import current_trace, tracing
+from tfops._shape import TensorShape
 from tfops.ops._functional import Case, If, ToBool, While
 from tfops.ops._shaping import _Reshape
 
@@ -132,6 +133,22 @@ class _Loop:
         return [owned(to_tensor(each, old.dtype)) for each, old in pairs]
 
 
+class _WideBody(Body):
+    """Traced for the invariants of the last inputs: the first shapes may not suit every branch."""
+
+    def __init__(self, function: Callable[..., Any], name: str, shapes: Sequence[Any]) -> None:
+        super().__init__(function, name)
+        self._shapes = shapes
+
+    def trace(self, specs: Sequence[TensorSpec]) -> Closure:
+        wide = list(specs)
+        for place, shape in enumerate(self._shapes, len(specs) - len(self._shapes)):
+            if isinstance(shape, TensorShape | TensorSpec):
+                lengths = shape.shape if isinstance(shape, TensorSpec) else shape
+                wide[place] = widen(wide[place], with_shape(wide[place], lengths))
+        return super().trace(wide)
+
+
 def while_loop(
     cond: Callable[..., Any],
     body: Callable[..., Any],
@@ -144,8 +161,8 @@ def while_loop(
 ) -> Any:
     """Replaces `loop_vars` by `body(*loop_vars)` while `cond(*loop_vars)`, and returns them.
 
-    Shapes may change from turn to turn, so `shape_invariants` is not needed. Turns run in order,
-    whatever `parallel_iterations` is.
+    Shapes may change from turn to turn. Tracing starts from `shape_invariants`, or else from the
+    first shapes. Turns run in order, whatever `parallel_iterations` is.
     """
     _require_callable(cond=cond, body=body)
     loop = _Loop(cond, body, loop_vars)
@@ -164,6 +181,9 @@ def while_loop(
         def step(left: Tensor, *state: Tensor) -> Any:
             return [left - 1, *loop.step(*state)]
 
-    bodies = Body(goes_on, name_of(cond)), Body(step, name_of(body))
+    shapes = nest.flatten(shape_invariants)[0]
+    if len(shapes) != len(loop.start):  # A sparse or ragged tensor has one for several parts.
+        shapes = []
+    bodies = Body(goes_on, name_of(cond)), _WideBody(step, name_of(body), shapes)
     state = While([*counter, *loop.start], *bodies, name=name)
     return nest.pack(loop.structure, state[len(counter) :])

@@ -177,3 +177,16 @@ def test_gradient_taken_in_a_later_branch_can_be_differentiated_by_a_variable(tf
         return outer.gradient(slope, weight)
 
     assert_tensor(curvature(), 12)
+
+
+def test_body_is_traced_for_its_shape_invariants(lib):
+    def step(i, seen):
+        last = lib.cond(i > 0, lambda: lib.reshape(seen[-1:], []), lambda: lib.constant(0.0))
+        return i + 1, lib.concat([seen, [last + 2]], 0)
+
+    @lib.function
+    def evens():
+        shapes = lib.TensorShape([]), lib.TensorShape([None])
+        return lib.while_loop(lambda i, _: i < 3, step, (0, lib.zeros([0])), shapes)[1]
+
+    assert_tensor(evens(), [2, 4, 6])
