@@ -186,3 +186,15 @@ def test_unstack_checks_a_length_that_tracing_did_not_know(lib):
     assert [each.numpy() for each in pair(["a", "b"])] == [b"a", b"b"]
     with pytest.raises(lib.errors.InvalidArgumentError):
         pair(["a", "b", "c"])
+
+
+def test_flattening_an_empty_batch_keeps_its_width(lib):
+    def flatten(x):
+        return lib.reshape(x, [lib.shape(x)[0], -1])
+
+    for run in (flatten, lib.function(flatten, [lib.TensorSpec([None, 2, 3])])):
+        assert run(lib.zeros([0, 2, 3])).shape == (0, 6)
+
+
+def test_squeeze_of_no_axes_removes_them_all(lib):
+    assert lib.squeeze(lib.zeros([1, 2, 1]), []).shape == (2,)

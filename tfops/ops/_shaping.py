@@ -81,7 +81,10 @@ def _reshaped(old: Tensor, lengths: Dims) -> Dims:
     count, missing = old.shape.num_elements(), None
     if count is not None and None not in lengths:
         rest = math.prod(length for length in lengths if length != -1)
-        missing = count // rest if rest else 0
+        if rest:
+            missing = count // rest
+        else:  # Any length would do. Leaving out the zeros keeps the width of an empty batch.
+            missing = math.prod(filter(None, old.shape)) // abs(math.prod(filter(None, lengths)))
         if count != (rest * missing if -1 in lengths else rest):
             raise _invalid_argument(f"a tensor of shape {old.shape} cannot get `shape` {lengths}")
     return tuple(missing if length == -1 else length for length in lengths)
@@ -124,7 +127,7 @@ def _ExpandDims(tensor: Elements, axis: Int) -> Tensor:
 
 
 def _squeezed(shape: Dims, axes: Sequence[int] | None) -> Dims:
-    if shape is None or axes is None:
+    if shape is None or not axes:
         return None if shape is None or None in shape else tuple(n for n in shape if n != 1)
     dropped = {checked_axis(axis, len(shape)) for axis in axes}
     if any(shape[axis] not in (1, None) for axis in dropped):
