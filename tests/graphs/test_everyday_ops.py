@@ -198,3 +198,18 @@ def test_flattening_an_empty_batch_keeps_its_width(lib):
 
 def test_squeeze_of_no_axes_removes_them_all(lib):
     assert lib.squeeze(lib.zeros([1, 2, 1]), []).shape == (2,)
+
+
+def test_variable_is_an_index_and_a_single_bool_is_not(lib):
+    x, place = lib.constant([4, 5, 6]), lib.Variable(1)
+    assert_tensor(x[place], 5)
+    assert_tensor(x[place:], [5, 6])
+    for mask in (True, lib.constant(False)):
+        with pytest.raises(ValueError, match="mask"):
+            x[mask]
+
+
+def test_traced_segment_count_of_the_wrong_rank_is_named(tf):
+    add = tf.function(lambda x: tf.unsorted_segment_sum(x, [0, 1], [2, 2]))
+    with pytest.raises(tf.errors.InvalidArgumentError, match="num_segments"):
+        add(tf.constant([1.0, 2.0]))

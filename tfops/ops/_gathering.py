@@ -162,7 +162,8 @@ def _gather_segments(call: Call, upstream: Tensor) -> Any:
 
 def _segment_spec(call: Call) -> TensorSpec:
     shape, rank = dims(call.data), call.segment_ids.ndim
-    count = int(call.num_segments) if type(call.num_segments) is Tensor else None
+    is_count = type(call.num_segments) is Tensor and not call.num_segments.ndim
+    count = int(call.num_segments) if is_count else None
     is_known = shape is not None and rank is not None and (count is None or count >= 0)
     return TensorSpec((count, *(shape or ())[rank:]) if is_known else None, call.data.dtype)
 

@@ -53,9 +53,11 @@ def _encode(index: Any, tensors: list[Tensor], in_slice: bool = False) -> Any:
         )
     if not in_slice and index is Ellipsis:
         return "..."
-    if isinstance(index, Operand | np.ndarray):
-        tensor = convert_to_tensor(index)
+    if isinstance(index, Operand | np.ndarray | bool | np.bool_):
+        index = tensor = convert_to_tensor(index)
         is_mask = tensor.dtype is bool_ and not in_slice
+        if is_mask and tensor.ndim == 0:
+            raise ValueError(f"a mask needs at least one axis, but is {tensor!r}")
         if is_mask or (type(tensor) is not Tensor and tensor.dtype.is_integer and not tensor.ndim):
             tensors.append(tensor)
             return "mask" if is_mask else "index"
