@@ -130,7 +130,7 @@ def unstack(
     tensor = to_tensor(value)
     length = None if tensor.ndim is None else tensor.shape[checked_axis(axis, tensor.ndim)]
     count = length if num is None else num
-    if count is None or length not in (None, count):
+    if count is None or count < 0 or length not in (None, count):
         raise ValueError(f"`num` is {num}, but axis {axis} of {tensor.shape} has length {length}")
     return cast(list[Tensor], _shaping._Unstack(tensor, count, axis, name))
 

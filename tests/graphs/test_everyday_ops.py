@@ -186,6 +186,8 @@ def test_unstack_checks_a_length_that_tracing_did_not_know(lib):
     assert [each.numpy() for each in pair(["a", "b"])] == [b"a", b"b"]
     with pytest.raises(lib.errors.InvalidArgumentError):
         pair(["a", "b", "c"])
+    with pytest.raises(ValueError, match="num"):
+        lib.function(lambda x: lib.unstack(x, -1), [lib.TensorSpec([None])])([1.0])
 
 
 def test_flattening_an_empty_batch_keeps_its_width(lib):
