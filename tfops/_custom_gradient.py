@@ -69,6 +69,15 @@ class _Decorated:
         """A method's `grad_fn` gives no gradient for `self`."""
         return self if instance is None else _Decorated(types.MethodType(self._function, instance))
 
+    def __reduce__(self) -> Any:
+        """The name of a decorated function leads to this object, so pickle gets that."""
+        if isinstance(self._function, types.FunctionType):
+            return self._function.__qualname__
+        owner = getattr(self._function, "__self__", None)
+        if isinstance(getattr(type(owner), getattr(self, "__name__", ""), None), _Decorated):
+            return getattr, (owner, self._function.__name__)
+        return _Decorated, (self._function,)
+
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
         leaves, structure = nest.flatten(arguments)
         inputs = [each.read_value() if isinstance(each, Variable) else each for each in leaves]

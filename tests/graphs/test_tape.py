@@ -319,3 +319,12 @@ def test_sign_has_a_gradient_of_zero(lib):
         tape.watch(x)
         y = lib.sign(x)
     assert_tensor(tape.gradient(y, x), [0, 0])
+
+
+@tfops.custom_gradient
+def straight_through(x):
+    return x // 1, lambda upstream: upstream
+
+
+def test_custom_gradient_pickles_by_name():
+    assert pickle.loads(pickle.dumps(straight_through)) is straight_through
