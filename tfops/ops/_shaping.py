@@ -275,10 +275,11 @@ def _stack_spec(call: Call) -> TensorSpec:
     return TensorSpec(_with_axis(shape, call.axis, len(call.values)), call.values[0].dtype)
 
 
-@numpy_op(
-    shape=_stack_spec,
-    gradients={"values": lambda call, upstream: _Unstack(upstream, len(call.values), call.axis)},
-)
+def _unstack_back(call: Call, upstream: Tensor) -> Any:
+    return _Unstack(upstream, len(call.values), call.axis)
+
+
+@numpy_op(shape=_stack_spec, gradients={"values": _unstack_back})
 def _Stack(values: Alike, axis: Int = 0) -> Any:
     return np.stack(values, axis)
 
