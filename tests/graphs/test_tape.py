@@ -296,21 +296,23 @@ def test_tape_that_is_reset_while_hidden_records_afresh(tf):
     assert_tensor(tape.gradient([before, hidden, after], weight), 6)
 
 
-@pytest.mark.parametrize("traced", [False, True])
-def test_custom_gradient_of_a_method_gives_none_for_self(lib, traced):
+def test_custom_gradient_of_a_method_gives_none_for_self(lib):
     class Layer:
         slope = 5.0
 
-        @(lib.function if traced else lambda method: method)
         @lib.custom_gradient
         def double(self, x):
             return x * 2, lambda upstream: upstream * self.slope
 
+        traced = lib.function(double)
+
     x, layer = lib.constant(3.0), Layer()
-    with lib.GradientTape() as tape:
-        tape.watch(x)
-        y = layer.double(x)
-    assert (float(y), float(tape.gradient(y, x))) == (6, 5)
+    # TensorFlow cannot trace such a method.
+    for double in (layer.double, layer.traced) if lib is tfops else (layer.double,):
+        with lib.GradientTape() as tape:
+            tape.watch(x)
+            y = double(x)
+        assert (float(y), float(tape.gradient(y, x))) == (6, 5)
 
 
 def test_sign_has_a_gradient_of_zero(lib):
