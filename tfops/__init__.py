@@ -129,6 +129,7 @@ from tfops.math import (
     unsorted_segment_sum,
 )
 from tfops.ops._gathering import IndexedSlices
+from tfops.strings import as_string
 
 __all__ = [
     "DType",
@@ -144,6 +145,7 @@ __all__ = [
     "abs",
     "add",
     "as_dtype",
+    "as_string",
     "bfloat16",
     "bool",
     "broadcast_to",

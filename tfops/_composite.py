@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from tfops._native.tensor import Tensor
 
 
@@ -17,6 +19,10 @@ class Composite:  # Not an ABC, whose isinstance would slow every small lookup.
         """The same structure around other values."""
         raise NotImplementedError
 
+    def _structure(self) -> tuple[Tensor, ...]:
+        """The components other than the values."""
+        raise NotImplementedError
+
     def _components(self) -> tuple[Tensor, ...]:
         raise NotImplementedError
 
@@ -24,6 +30,15 @@ class Composite:  # Not an ABC, whose isinstance would slow every small lookup.
 def elementwise(function: Callable[[Any], Tensor], value: Any) -> Any:
     """Applies `function` to a dense value, or to the values of a sparse or ragged one."""
     return value._map_values(function) if isinstance(value, Composite) else function(value)
+
+
+def same_structure(first: Composite, second: Composite) -> bool:
+    """As far as is known: the elements of traced tensors are not."""
+    ours, theirs = first._structure(), second._structure()
+    return (type(first), len(ours)) == (type(second), len(theirs)) and not any(
+        type(a) is type(b) is Tensor and not np.array_equal(a, b)
+        for a, b in zip(ours, theirs, strict=True)
+    )
 
 
 def flat_values(value: Any) -> Any:

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from tfops._arrays import shape
 from tfops._cast import cast
-from tfops._composite import Composite
+from tfops._composite import Composite, flat_values, same_structure
 from tfops._dtype import DType, int64, string
 from tfops._native.readers import adopt_array
 from tfops._native.tensor import Tensor, array_view
-from tfops._runtime.conversion import TensorLike, constant, convert_to_tensor, to_tensor
+from tfops._runtime.conversion import TensorLike, constant, convert_to_tensor, naming, to_tensor
 from tfops._shape import TensorShape
 from tfops._sparse_tensor import SparseTensor
 from tfops.errors import _invalid_argument
@@ -162,13 +162,46 @@ class RaggedTensor(Composite):
         values = constant(self.flat_values, shape=[flat.size])
         return SparseTensor(indices, values, [*lengths, *flat.shape[1:]])
 
-    def __getitem__(self, key: int | slice) -> "Tensor | RaggedTensor":
-        """One row, or a run of rows."""
+    def bounding_shape(self) -> Tensor:
+        """The shape of `to_tensor()`."""
+        longest = [np.diff(array_view(each)).max(initial=0) for each in self.nested_row_splits]
+        return constant([self.shape[0], *longest, *self.flat_values.shape[1:]], int64)
+
+    def numpy(self) -> NDArray[Any]:
+        """An array of objects, the rows, or a plain array if the rows have one shape."""
+        rows = [row.numpy() for row in self]
+        if len({row.shape for row in rows}) == 1:
+            return np.stack(rows)
+        return np.fromiter(rows, object, len(rows))
+
+    def __eq__(self, other: Any) -> Any:
+        """By element, with a scalar or with rows of the same lengths."""
+        if isinstance(other, Composite) and not same_structure(self, other):
+            return False
+        if not isinstance(other, Composite) and np.ndim(other) > 0:
+            raise TypeError("compare a RaggedTensor with a scalar or another RaggedTensor")
+        return other is not None and self._map_values(lambda flat: flat == flat_values(other))
+
+    def __ne__(self, other: Any) -> Any:
+        equal = self == other
+        return equal._map_values(operator.invert) if isinstance(equal, Composite) else not equal
+
+    def __bool__(self) -> bool:
+        raise TypeError("a RaggedTensor has no truth value")
+
+    def __getitem__(self, key: int | slice | tuple[Any, ...]) -> "Tensor | RaggedTensor":
+        """A run of rows, one row, or with further indices a part of one row."""
+        if isinstance(key, tuple) and key and not (isinstance(key[0], slice) and key[1:]):
+            return self[key[0]][key[1:]] if key[1:] else self[key[0]]
         splits = array_view(self._row_splits)
+        count = len(splits) - 1
         if not isinstance(key, slice):
-            row = range(len(splits) - 1)[operator.index(key)]
-            return self._values[splits[row] : splits[row + 1]]
-        first, stop, step = key.indices(len(splits) - 1)
+            with naming("RaggedTensor", "key"):
+                row = operator.index(key)  # type: ignore[arg-type]
+            if not -count <= row < count:
+                raise IndexError(f"there is no row {row} in a RaggedTensor of {count} rows")
+            return self._values[splits[row % count] : splits[row % count + 1]]
+        first, stop, step = key.indices(count)
         if step != 1:
             raise ValueError(f"a slice of a RaggedTensor must have step 1, not {step}")
         splits = splits[first : max(first, stop) + 1]
@@ -178,20 +211,23 @@ class RaggedTensor(Composite):
         return map(self.__getitem__, range(self.shape[0]))
 
     def _map_values(self, function: Callable[[Tensor], Tensor]) -> "RaggedTensor":
-        flat_values, *splits = self._components()
-        return self._from_components([function(flat_values), *splits])
+        flat, *splits = self._components()
+        return self._from_components([function(flat), *splits])
+
+    def _structure(self) -> tuple[Tensor, ...]:
+        return self.nested_row_splits
 
     def _components(self) -> tuple[Tensor, ...]:
         """The flat values, and then the splits from the outermost in."""
         inner = self._values
-        flat_values, *splits = inner._components() if isinstance(inner, RaggedTensor) else [inner]
-        return flat_values, self._row_splits, *splits
+        flat, *splits = inner._components() if isinstance(inner, RaggedTensor) else [inner]
+        return flat, self._row_splits, *splits
 
     @classmethod
     def _from_components(cls, components: Sequence[Tensor]) -> "RaggedTensor":
         ragged = object.__new__(cls)
-        flat_values, ragged._row_splits, *inner = components
-        ragged._values = cls._from_components([flat_values, *inner]) if inner else flat_values
+        flat, ragged._row_splits, *inner = components
+        ragged._values = cls._from_components([flat, *inner]) if inner else flat
         return ragged
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -7,7 +7,7 @@ from typing import Any
 from tfops._composite import Composite
 from tfops._dtype import DType, int64
 from tfops._native.tensor import Tensor
-from tfops._runtime.conversion import TensorLike, convert_to_tensor
+from tfops._runtime.conversion import TensorLike, convert_to_tensor, naming
 from tfops._shape import TensorShape
 
 
@@ -18,9 +18,12 @@ class SparseTensor(Composite):
     __slots__ = ("_dense_shape", "_indices", "_values")
 
     def __init__(self, indices: TensorLike, values: TensorLike, dense_shape: TensorLike) -> None:
-        self._indices = convert_to_tensor(indices, int64)
-        self._values = convert_to_tensor(values)
-        self._dense_shape = convert_to_tensor(dense_shape, int64)
+        with naming("SparseTensor", "indices"):
+            self._indices = convert_to_tensor(indices, int64)
+        with naming("SparseTensor", "values"):
+            self._values = convert_to_tensor(values)
+        with naming("SparseTensor", "dense_shape"):
+            self._dense_shape = convert_to_tensor(dense_shape, int64)
         count, rank = self._values.shape, self._dense_shape.shape
         if not (
             count.is_compatible_with([None])
@@ -51,7 +54,7 @@ class SparseTensor(Composite):
     @property
     def shape(self) -> TensorShape:
         if type(self._dense_shape) is Tensor:
-            return TensorShape(self._dense_shape.numpy())
+            return TensorShape(None if n == -1 else n for n in self._dense_shape.numpy())
         rank = self._dense_shape.shape[0]  # While tracing, the lengths are not known.
         return TensorShape(None if rank is None else [None] * rank)
 
@@ -68,6 +71,9 @@ class SparseTensor(Composite):
 
     def _map_values(self, function: Callable[[Tensor], Tensor]) -> "SparseTensor":
         return self.with_values(function(self._values))
+
+    def _structure(self) -> tuple[Tensor, ...]:
+        return self._indices, self._dense_shape
 
     def _components(self) -> tuple[Tensor, ...]:
         return self._indices, self._values, self._dense_shape

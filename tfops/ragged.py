@@ -15,7 +15,7 @@ __all__ = ["constant"]
 
 
 def _is_row(item: Any) -> bool:
-    return isinstance(item, list | tuple) or getattr(item, "ndim", 0) > 0
+    return literals.kind_of(type(item)) == "sequence" or getattr(item, "ndim", 0) > 0
 
 
 def _rows_among(items: list[Any]) -> list[Any]:
@@ -28,7 +28,7 @@ def _check_depth(pylist: Any) -> None:
     rows = [pylist]
     for _ in range(literals.MAX_RANK):
         inner = _rows_among(list(itertools.chain.from_iterable(rows)))
-        rows = list({id(row): row for row in inner if isinstance(row, list | tuple)}.values())
+        rows = list({id(row): row for row in inner if isinstance(row, Sequence)}.values())
         if not rows:
             return
     raise ValueError(f"ragged.constant: `pylist` is nested more than {literals.MAX_RANK} deep")

@@ -6,23 +6,17 @@ import numpy as np
 
 from tfops import ops
 from tfops._arrays import reshape
-from tfops._composite import flat_values
+from tfops._composite import Composite, flat_values, same_structure
 from tfops._dtype import float32, int32, int64, string
 from tfops._native.readers import adopt_array
 from tfops._native.tensor import Tensor
 from tfops._ragged_tensor import RaggedTensor
-from tfops._runtime.conversion import TensorLike, to_tensor
+from tfops._runtime.conversion import TensorLike, naming, to_dtype, to_tensor
 from tfops._sparse_tensor import SparseTensor
 from tfops.errors import _invalid_argument
 from tfops.ops._sparse import _SparseToDense
 
 __all__ = ["SparseTensor", "bincount", "to_dense"]
-
-
-def _structure(value: Any) -> tuple[Tensor, ...]:
-    if isinstance(value, SparseTensor):
-        return value.indices, value.dense_shape
-    return value.nested_row_splits if isinstance(value, RaggedTensor) else ()
 
 
 def _check_same_structure(values: Any, weights: Any) -> None:
@@ -32,11 +26,7 @@ def _check_same_structure(values: Any, weights: Any) -> None:
                 f"sparse.bincount: `weights` must be a {cls.__name__} exactly if `values` is, "
                 f"but they are {type(weights).__name__} and {type(values).__name__}"
             )
-    ours, theirs = _structure(values), _structure(weights)
-    if len(ours) != len(theirs) or any(
-        type(a) is type(b) is Tensor and not np.array_equal(a, b)
-        for a, b in zip(ours, theirs, strict=True)
-    ):
+    if isinstance(values, Composite) and not same_structure(values, weights):
         raise _invalid_argument("sparse.bincount: `weights` must lie where `values` do")
 
 
@@ -64,7 +54,8 @@ def bincount(
     """
     if axis not in (None, 0, -1):
         raise ValueError(f"sparse.bincount: `axis` must be 0, -1 or None, but is {axis!r}")
-    entries = to_tensor(flat_values(values))
+    with naming("sparse.bincount", "values"):
+        entries = to_tensor(flat_values(values))
     if entries.dtype is float32 and entries.shape.num_elements() == 0:  # What `[]` becomes.
         entries = adopt_array(np.empty(entries.shape.as_list(), np.int32), int32)
     if weights is None:
@@ -73,7 +64,8 @@ def bincount(
         raise ValueError("sparse.bincount: `binary_output` and `weights` exclude each other")
     else:
         _check_same_structure(values, weights)
-        factors = to_tensor(flat_values(weights))
+        with naming("sparse.bincount", "weights"):
+            factors = to_tensor(flat_values(weights))
 
     counts: tuple[Tensor, ...]
     options: Any = binary_output, minlength, maxlength, name
@@ -83,7 +75,7 @@ def bincount(
         )
         counts = ops.dense_count_sparse_output(entries, factors, *options)
     elif isinstance(values, SparseTensor):
-        indices, shape = _structure(values)
+        indices, shape = values._structure()
         counts = ops.sparse_count_sparse_output(indices, entries, shape, factors, *options)
     elif isinstance(values, RaggedTensor):
         if values.ragged_rank > 1:
@@ -108,6 +100,8 @@ def to_dense(
         raise TypeError(f"sparse.to_dense: `sp_input` must be a SparseTensor, not {sp_input!r}")
     if default_value is None:
         default_value = "" if sp_input.dtype is string else False if sp_input.dtype.is_bool else 0
+    with naming("sparse.to_dense", "default_value"):
+        default_value = to_dtype(default_value, sp_input.dtype)
     indices, values, shape = sp_input._components()
     dense: Tensor = _SparseToDense(indices, shape, values, default_value, validate_indices, name)
     return dense

@@ -18,7 +18,6 @@ namespace {
 // Long enough to bridge the phases of one kernel, short enough not to show as idle load.
 constexpr std::chrono::microseconds kSpinTime{100};
 
-thread_local bool inside_task = false;
 std::atomic<int> requested_threads{0};
 
 template <class Ready>
@@ -65,13 +64,13 @@ class Pool {
  public:
   // Returns false, having done nothing, if another call has the pool.
   bool TryRun(Job& job, int threads) {
+    if (running_) return false;
     const std::unique_lock owner(owner_, std::try_to_lock);
     if (!owner) return false;
     if (threads != started_for_) Restart(threads);
+    running_ = true;
     Publish(&job);
-    inside_task = true;
     job.Work();
-    inside_task = false;
 
     std::unique_lock lock(mutex_);
     job_ = nullptr;
@@ -80,6 +79,7 @@ class Pool {
     SpinBriefly(finished);
     lock.lock();
     job_finished_.wait(lock, finished);
+    running_ = false;
     return true;
   }
 
@@ -123,7 +123,6 @@ class Pool {
   }
 
   void Serve(uint64_t seen) {
-    inside_task = true;
     const auto posted = [&] { return generation_ != seen; };
     while (true) {
       SpinBriefly(posted);
@@ -144,6 +143,10 @@ class Pool {
   std::mutex owner_;  // Held for a whole job, and across a fork. Guards the next two.
   std::vector<std::thread> workers_;
   int started_for_ = 1;
+
+  // Turns nested calls away. A thread_local would do, but glibc allocates a new thread's on first
+  // use, and aborts if memory has run out.
+  std::atomic<bool> running_{false};
 
   std::mutex mutex_;
   std::condition_variable job_posted_;
@@ -181,7 +184,7 @@ int ThreadCount() {
 
 void RunTasks(int64_t count, void (*run)(const void*, int64_t), const void* body) {
   Job job(count, run, body);
-  const int threads = count < 2 || inside_task ? 1 : ThreadCount();
+  const int threads = count < 2 ? 1 : ThreadCount();
   if (threads == 1 || !pool.TryRun(job, threads)) job.Work();
   job.RethrowError();
 }

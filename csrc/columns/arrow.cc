@@ -47,9 +47,7 @@ Format ParseFormat(std::string_view text) {
 
 class Chunk {
  public:
-  Chunk(const ArrowArray& array, Format format) : array_(array), format_(format) {
-    if (format.has_offsets() && array.length > 0) CheckOffsets();
-  }
+  Chunk(const ArrowArray& array, Format format) : array_(array), format_(format) {}
 
   int64_t length() const { return array_.length; }
 
@@ -63,10 +61,12 @@ class Chunk {
 
   const char* fixed() const { return Buffer(1) + array_.offset * format_.width; }
 
-  Strings strings() const {
+  // Only the offsets asked for are checked, since many chunks may share one large dictionary.
+  Strings strings(int64_t first, int64_t count) const {
     const bool narrow = format_.layout == Layout::kOffsets32;
-    Strings all{Buffer(1) + array_.offset * (narrow ? 4 : 8), narrow, Buffer(2), 0};
-    all.readable = all.Offset(length());
+    Strings all{Buffer(1) + (array_.offset + first) * (narrow ? 4 : 8), narrow, Buffer(2), 0};
+    all.readable = all.Offset(length() - first);
+    if (!all.Ascend(count)) FailInvalid("offsets");
     if (all.bytes == nullptr) all.bytes = "";
     return all;
   }
@@ -81,7 +81,7 @@ class Chunk {
       case Layout::kBits:
         return {Bit(1, i) ? "\1" : "\0", 1};
       default:
-        return strings()[i];
+        return strings(i, 1)[0];
     }
   }
 
@@ -114,10 +114,6 @@ class Chunk {
     return {Buffer(2 + buffer) + start, static_cast<size_t>(size)};
   }
 
-  void CheckOffsets() const {
-    if (!strings().Ascend(length())) FailInvalid("offsets");
-  }
-
   const ArrowArray& array_;
   const Format format_;
 };
@@ -141,7 +137,8 @@ class Sink {
   }
 
   void AppendChunk(const Chunk& chunk, Format format) {
-    if (format.has_offsets()) return texts_.AppendAll(chunk.strings(), chunk.length());
+    if (format.has_offsets())
+      return texts_.AppendAll(chunk.strings(0, chunk.length()), chunk.length());
     if (!is_text_ && format.layout == Layout::kFixed) {
       return Append({chunk.fixed(), chunk.length() * format.width});
     }
@@ -212,7 +209,7 @@ Tensor ArrowColumn::Read() const {
   if (chunks_.size() == 1 && total > 0 && !is_encoded && (plain_numbers || format.has_offsets())) {
     const Chunk chunk(chunks_[0], format);
     RefuseNulls(chunk, 0);
-    if (!plain_numbers) return Tensor::BorrowStrings({total}, chunk.strings());
+    if (!plain_numbers) return Tensor::BorrowStrings({total}, chunk.strings(0, chunk.length()));
     if (reinterpret_cast<uintptr_t>(chunk.fixed()) % format.width == 0) {
       return Tensor::Borrow(format.dtype, {total}, chunk.fixed());
     }

@@ -78,7 +78,8 @@ def test_invalid_arrow_column_is_refused(pa):
     offsets = pa.py_buffer(np.int32([0, 9, 2]))
     falling = pa.Array.from_buffers(pa.string(), 2, [None, offsets, pa.py_buffer(b"ab")])
     beyond = pa.DictionaryArray.from_arrays(pa.array([3]), pa.array(["a"]), safe=False)
-    for column in (falling, beyond):
+    encoded = pa.DictionaryArray.from_arrays(pa.array([0]), falling, safe=False)
+    for column in (falling, beyond, encoded):
         with pytest.raises(ValueError, match="invalid"):
             tfops.constant(column)
 
@@ -102,6 +103,7 @@ def test_pandas_text(pd, pa, dtype):
     series = pd.Series([*WORDS, None], dtype=dtype)
     for column in (series[:-1], series[:-1].array, pd.Index(series[:-1])):
         assert_tensor(tfops.constant(column), BYTES)
+    assert_tensor(tfops.constant(series[3:5]), BYTES[3:5])
     with pytest.raises(ValueError, match="element 6 is null"):
         tfops.constant(series)
 
@@ -115,7 +117,7 @@ def test_pandas_numbers(pd, pa, dtype):
 
 
 def test_polars(pl):
-    for dtype in (pl.String, pl.Categorical, pl.Enum(sorted(set(WORDS)))):
+    for dtype in (pl.String, pl.Object, pl.Categorical, pl.Enum(sorted(set(WORDS)))):
         series = pl.concat([pl.Series(WORDS[:2], dtype=dtype), pl.Series(WORDS[2:], dtype=dtype)])
         assert_tensor(tfops.constant(series[1:]), BYTES[1:])
     assert_tensor(tfops.constant(pl.Series(NUMBERS)), NUMBERS, "int64")
@@ -124,8 +126,10 @@ def test_polars(pl):
 
 
 def test_masked_numpy_element_is_a_null():
-    with pytest.raises(ValueError, match="element 1 is null"):
-        tfops.constant(np.ma.masked_equal([1, 2], 2))
+    masked = np.ma.masked_equal([1, 2], 2)
+    for value in (masked, [masked]):
+        with pytest.raises(ValueError, match="element 1 is null"):
+            tfops.constant(value)
 
 
 def test_torch():

@@ -111,17 +111,48 @@ def test_bad_arguments_are_refused(layers, options):
         layers.StringLookup(**options)
 
 
-def test_order_of_use_is_checked(layers):
+def test_order_of_use_is_checked(lib, layers):
     with pytest.raises(ValueError, match="adapt"):
         layers.StringLookup(vocabulary=TREES).adapt(TREES)
     with pytest.raises(RuntimeError, match="vocabulary"):
         layers.StringLookup(output_mode="count")(TREES)
+    with pytest.raises(lib.errors.FailedPreconditionError):
+        layers.StringLookup()(TREES)
+
+
+def test_special_tokens_are_not_recognised_among_bytes(lib, layers):
+    assert_tensor(layers.StringLookup(vocabulary=[b"[UNK]", b"a"])(["a"]), [2])
+    masked = layers.StringLookup(vocabulary=np.array([b"", b"[UNK]", b"a"]), mask_token="")
+    assert_tensor(masked(["a", ""]), [4, 0])
+    assert_tensor(layers.StringLookup(vocabulary=lib.constant(["[UNK]", "a"]))(["a"]), [1])
+
+
+def test_tuple_batch_is_tokens_or_features_with_labels(tf):
+    lookup = tf.lookup.StringLookup()
+    lookup.adapt(iter([("a", "b"), (["a", "c"], [0, 1])]))
+    assert lookup.get_vocabulary(False) == ["a", "c", "b"]
+
+
+@pytest.mark.parametrize(
+    "options", [{"max_tokens": 2.5}, {"salt": "ab"}, {"encoding": "nope"}], ids=str
+)
+def test_unusable_argument_is_named(options):
+    with pytest.raises((TypeError, ValueError), match=f"StringLookup: `{next(iter(options))}`"):
+        tfops.lookup.StringLookup(**options)
+
+
+def test_settings_and_integers_cannot_change_silently():
+    lookup = tfops.lookup.IntegerLookup(vocabulary=[-2])
+    with pytest.raises(AttributeError, match="mask_token"):
+        lookup.mask_token = 0
+    with pytest.raises(ValueError, match="out of range"):
+        lookup(tfops.constant([2**64 - 2], tfops.uint64))
 
 
 def test_membership_repr_and_tokens_that_are_not_utf8(tf):
     lookup = tf.lookup.StringLookup(vocabulary=[b"caf\xe9", "a\0"], mask_token="")
     assert [token in lookup for token in (b"caf\xe9", "a\0", "a", "", 3)] == [1, 1, 0, 0, 0]
-    assert lookup.get_vocabulary(False) == ["caf\udce9", "a\0"]
+    assert lookup.get_vocabulary(False) == [b"caf\xe9", "a\0"]
     assert repr(lookup) == "<StringLookup 'string_lookup': 4 ids, mode 'int'>"
 
 

@@ -62,6 +62,8 @@ def test_to_dense(lib):
     numbers = words.with_values([1.5, 2.5])
     assert_tensor(lib.sparse.to_dense(numbers, -1), [[-1, 1.5], [2.5, -1]], "float32")
     assert (numbers.shape, numbers.dtype) == ([2, 2], lib.float32)
+    assert_tensor(lib.sparse.to_dense(numbers, np.float64(0.5))[0], [0.5, 1.5], "float32")
+    assert lib.SparseTensor([[0, 0]], [1], numbers.shape).shape == [2, 2]
     unordered = lib.SparseTensor([[1], [0]], [5, 6], [2])
     assert_tensor(lib.sparse.to_dense(unordered, validate_indices=False), [6, 5])
 
@@ -94,6 +96,13 @@ def test_ragged_tensor(lib):
     assert_tensor(ragged.to_tensor(-1), [[2, 2], [-1, -1], [0, 5]])
     assert_tensor(ragged[-1], [0, 5])
     assert ragged[1:].to_list() == ROWS[1:]
+    assert_tensor(ragged[2, 1], 5)
+    assert_tensor(ragged.bounding_shape(), [3, 2], "int64")
+    assert [row.tolist() for row in ragged.numpy()] == ROWS
+    assert (ragged == 2).to_list() == [[True, True], [], [False, False]]
+    assert (ragged != lib.ragged.constant([[2, 3], [], [0, 5]])).to_list()[0] == [False, True]
+    with pytest.raises(IndexError):
+        ragged[3]
     assert [len(row) for row in ragged] == [2, 0, 2]
     assert lib.RaggedTensor.from_row_lengths([2, 2, 0, 5], [2, 0, 2]).to_list() == ROWS
 

@@ -231,6 +231,8 @@ def test_paths_that_cannot_be_used(path, tmp_path):
         for special in (tmp_path, tmp_path / "pipe"):
             with pytest.raises(errors.FailedPreconditionError, match="regular file"):
                 call(special)
+    with pytest.raises(errors.InvalidArgumentError, match="folder"):
+        table.save(f"{tmp_path}/new/")
     table.save(path)
     with pytest.raises(ValueError, match="static table"):
         lookup.load(path, mmap=True)

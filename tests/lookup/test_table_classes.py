@@ -64,6 +64,38 @@ def test_membership_and_repr(tf, kind):
         iter(table)
 
 
+def test_membership_compares_numbers_by_value(tf):
+    table = vocabulary(tf, i64([5]), 3, lookup_key_dtype=tf.int32)
+    keys = [tf.constant(5), np.int8(5), 5.0, 5.5, 2**70, "5"]
+    assert [key in table for key in keys] == [True] * 3 + [False] * 3
+
+
+def test_objects_that_are_integers_are_keys(lib):
+    table = mutable(lib, "mutable", "int64")
+    table.insert(np.array([1, 2], object), [3, 4])
+    assert_tensor(table.lookup([2]), [4])
+
+
+def test_ragged_values_must_lie_where_their_keys_do(tf):
+    table, keys = mutable(tf, "mutable"), tf.ragged.constant([["a", "b"], ["c"]])
+    table.insert(keys, keys.with_values(i64([1, 2, 3])))
+    for call in (table.insert, table.accumulate, table.lookup):
+        with pytest.raises(tf.errors.InvalidArgumentError, match="lie where"):
+            call(keys, tf.ragged.constant([[7], [8, 9]], tf.int64))
+    assert table.lookup(keys).to_list() == [[1, 2], [3]]
+
+
+def test_unusable_arguments_are_named(tf):
+    with pytest.raises(TypeError, match=r"`initializer`.*\{'a': 1\}"):
+        tf.lookup.StaticHashTable({"a": 1}, -1)
+    with pytest.raises(TypeError, match="num_oov_buckets"):
+        vocabulary(tf, ["a"], 2.5)
+    endless = np.broadcast_to(1, 2**50)
+    for call in (mutable(tf, "mutable", "int64").lookup, tf.constant):
+        with pytest.raises(tf.errors.ResourceExhaustedError):
+            call(endless)
+
+
 def test_static_table_keeps_ragged_and_sparse_structure(lib):
     table = static(lib)
     ragged = lib.ragged.constant([["elm", "oak"], [], ["ash"]])

@@ -28,6 +28,7 @@ from tfops._runtime.conversion import to_tensor
         (np.arange(6).reshape(2, 3).T, [[0, 3], [1, 4], [2, 5]], "int64"),
         (np.uint8(7), 7, "uint8"),
         ([np.int64(1), 2], [1, 2], "int32"),
+        ([np.float16(1)], [1], "float16"),
         ([np.float64(0.1)], [0.1], "float64"),
         ([np.array([1, 2]), np.array([3, 4])], [[1, 2], [3, 4]], "int32"),
         (range(3), [0, 1, 2], "int32"),

@@ -142,6 +142,22 @@ def test_running_out_of_memory_leaves_the_table_as_it_was():
     """)
 
 
+def test_new_worker_needs_no_memory_of_its_own():
+    run_script("""
+        import contextlib, os, resource, time, tfops
+        from support import memory_bytes
+        keys = tfops.constant(["a"] * 20_000)
+        tfops.strings.to_hash_bucket_fast(keys, 5)
+        if os.fork() == 0:
+            resource.setrlimit(resource.RLIMIT_AS, (memory_bytes("VmSize"), -1))
+            with contextlib.suppress(tfops.errors.ResourceExhaustedError):
+                tfops.strings.to_hash_bucket_fast(keys, 5)
+            time.sleep(0.2)
+            os._exit(0)
+        assert os.wait()[1] == 0
+    """)
+
+
 def test_size_beyond_any_memory_is_refused(tf):
     with pytest.raises(tf.errors.ResourceExhaustedError):
         RawTable(tf, "dense", initial_num_buckets=2**60).export()

@@ -1,6 +1,8 @@
 """Any value to a Tensor. The fast path handles a subset of this, with the same results."""
 
+import contextlib
 import math
+from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,9 +13,10 @@ from tfops._native.operand import Operand, methods
 from tfops._native.readers import adopt_array
 from tfops._native.tensor import Tensor, array_view, owned
 from tfops._runtime.casting import cast_numbers
-from tfops._runtime.columns import read_foreign
+from tfops._runtime.columns import holds_objects, read_foreign
 from tfops._runtime.literals import Literals, NeedsStacking
 from tfops._shape import ShapeLike, TensorShape
+from tfops.errors import ResourceExhaustedError
 
 # Tensors, arrays, scalars, nested lists, and whatever offers the Arrow, DLPack or array protocol.
 TensorLike: TypeAlias = Any
@@ -30,7 +33,9 @@ def _read_typed(value: TensorLike) -> Tensor | None:
     return read_foreign(np.asarray(value) if isinstance(value, np.generic) else value)
 
 
-def _read(value: TensorLike) -> Tensor | Literals:
+def _read(value: TensorLike, wanted: DType | None) -> Tensor | Literals:
+    if wanted is not None and wanted is not string and holds_objects(value):
+        value = np.asarray(value).tolist()  # Objects are otherwise taken for strings.
     tensor = _read_typed(value)
     try:
         return Literals(value) if tensor is None else tensor
@@ -41,13 +46,13 @@ def _read(value: TensorLike) -> Tensor | Literals:
 
 def to_tensor(value: TensorLike, hint: DType | None = None) -> Tensor:
     """Literals take the hint where they fit it. The result may borrow from `value`."""
-    found = _read(value)
+    found = _read(value, hint)
     return found.with_hint(hint) if isinstance(found, Literals) else found
 
 
 def to_dtype(value: TensorLike, dtype: DType) -> Tensor:
     """Casts anything but a Tensor to `dtype`. The result may borrow from `value`."""
-    tensor = _read(value)
+    tensor = _read(value, dtype)
     if isinstance(tensor, Literals):
         return tensor.as_dtype(dtype)
     if tensor.dtype is dtype:
@@ -61,6 +66,22 @@ def to_dtype(value: TensorLike, dtype: DType) -> Tensor:
     return adopt_array(cast_numbers(array_view(tensor), dtype), dtype)
 
 
+@contextlib.contextmanager
+def naming(owner: str, argument: str) -> Iterator[None]:
+    """Says in an error whose argument could not be converted. For ops, the context does that."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        cls = TypeError if isinstance(error, TypeError) else ValueError
+        raise cls(f"{owner}: `{argument}`: {error}") from None
+    except MemoryError as error:
+        raise _out_of_memory(f"{owner}: `{argument}`") from error
+
+
+def _out_of_memory(purpose: str) -> ResourceExhaustedError:
+    return ResourceExhaustedError(None, None, f"{purpose}: out of memory")
+
+
 def convert_to_tensor(
     value: TensorLike,
     dtype: "DTypeLike | None" = None,
@@ -72,15 +93,16 @@ def convert_to_tensor(
     A value that cannot become `dtype` is an error. One that cannot become `dtype_hint` keeps the
     dtype that it would have had.
     """
-    if dtype is not None:
-        return owned(to_dtype(value, as_dtype(dtype)))
-    if dtype_hint is not None:
-        hint = as_dtype(dtype_hint)
-        try:
-            return owned(to_dtype(value, hint))
-        except (TypeError, ValueError):
-            pass
-    return owned(to_tensor(value))
+    try:
+        if dtype is not None:
+            return owned(to_dtype(value, as_dtype(dtype)))
+        if dtype_hint is not None:
+            hint = as_dtype(dtype_hint)
+            with contextlib.suppress(TypeError, ValueError):
+                return owned(to_dtype(value, hint))
+        return owned(to_tensor(value))
+    except MemoryError as error:
+        raise _out_of_memory("convert_to_tensor") from error
 
 
 def constant(
@@ -104,9 +126,10 @@ def constant(
         return elements.reshape(tensor, lengths)
     if None in lengths or tensor.shape.num_elements() != 1:
         raise TypeError(f"a value of shape {tensor.shape} does not fill the shape {lengths}")
-    if tensor.dtype is string:
-        return elements.take(elements.reshape(tensor, [1]), np.zeros(lengths, np.int64))
-    return adopt_array(np.full(lengths, array_view(tensor).reshape(())), tensor.dtype)
+    with naming("constant", "shape"):
+        if tensor.dtype is string:
+            return elements.take(elements.reshape(tensor, [1]), np.zeros(lengths, np.int64))
+        return adopt_array(np.full(lengths, array_view(tensor).reshape(())), tensor.dtype)
 
 
 # Pickles name it.

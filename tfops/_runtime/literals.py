@@ -17,6 +17,8 @@ from tfops._native.operand import Operand
 from tfops._native.readers import adopt_array, read_texts
 from tfops._native.tensor import Tensor, array_view
 from tfops._runtime.casting import cast_numbers, keeps_values
+from tfops._runtime.columns import refuse_masked
+from tfops._shape import TensorShape
 
 MAX_RANK = 64
 # A list can hold another many times over, and so stand for more than any memory holds.
@@ -33,7 +35,7 @@ def _classify(cls: type) -> _Kind:
         ("int", int | np.integer),
         ("float", float | np.floating),
         ("complex", complex | np.complexfloating),
-        ("sequence", Sequence),
+        ("sequence", Sequence | TensorShape),
     ]
     for kind, classes in kinds:
         if issubclass(cls, classes):
@@ -95,7 +97,9 @@ class Literals:
                 raise NeedsStacking
             self._tensor_dtype = self._tensor_dtype or item.dtype
             item = array_view(item)
-        array = np.asarray(item)
+        array = np.asanyarray(item)
+        refuse_masked(array)
+        array = np.asarray(array)
         return list(array) if array.ndim else array[()]
 
     def _common_kind(self, kinds: set[_Kind]) -> _Kind | None:
@@ -162,6 +166,7 @@ class Literals:
             return self.as_dtype(_dtype.int64)
         if self._kind == "float":
             first = next(leaf for leaf in self._leaves if kind_of(type(leaf)) == "float")
-            return self._as_exact(_dtype.float64 if type(first) is np.float64 else _dtype.float32)
+            keeps_own = type(first) in (np.float16, np.float64)
+            return self._as_exact(_dtype.as_dtype(type(first)) if keeps_own else _dtype.float32)
         plain = {"text": _dtype.string, "bool": _dtype.bool_, "complex": _dtype.complex128}
         return self.as_dtype(plain.get(self._kind or "", _dtype.float32))

@@ -6,13 +6,15 @@ import os
 from collections.abc import Callable, Iterator
 from typing import Any, ClassVar, ParamSpec, TypeVar
 
+import numpy as np
+
 from tfops import errors, ops
 from tfops._dtype import DType
 from tfops._native import tables
 from tfops._native.readers import read_common
-from tfops._native.tensor import Tensor, owned
+from tfops._native.tensor import Tensor, array_view, owned
 from tfops._runtime.context import context, with_elements
-from tfops._runtime.conversion import TensorLike, to_dtype
+from tfops._runtime.conversion import TensorLike, naming, to_dtype
 from tfops._runtime.tracing import init_scope
 from tfops.lookup import _contents, _files
 from tfops.lookup._contents import Contents
@@ -139,12 +141,24 @@ def convert(
     tensor = value if type(value) is Tensor else read_common(value, dtype._enum)
     if tensor is not None and tensor.dtype is dtype:
         return tensor
-    try:
+    with naming(owner, argument):
+        if isinstance(value, Tensor) and value.dtype is not dtype:
+            raise mismatch(f"expected a tensor of {dtype.name}, but it is {value.dtype.name}")
         return to_dtype(value, dtype)
-    except (TypeError, ValueError) as error:
-        cls = mismatch if isinstance(value, Tensor) else type(error)
-        cls = TypeError if issubclass(cls, TypeError) else ValueError
-        raise cls(f"{owner}: `{argument}`: {error}") from None
+
+
+def one_key(key: TensorLike, dtype: DType, rank: int = 0) -> Tensor | None:
+    """For `in`: the key of `dtype` that equals `key`, or None if there can be none."""
+    if not context().executing_eagerly():
+        raise TypeError("`in` gives a Python bool, so it cannot be traced")
+    plain = array_view(key) if isinstance(key, Tensor) and key.dtype.is_numeric else key
+    try:
+        tensor = to_dtype(np.float64(plain) if isinstance(plain, float) else plain, dtype)
+    except (TypeError, ValueError):
+        return None
+    if tensor.ndim != rank:
+        raise TypeError(f"`in` takes one key, but got the shape {tensor.shape}")
+    return tensor
 
 
 def keep(owner: str, argument: str, value: TensorLike, dtype: DType) -> Tensor:
@@ -200,14 +214,9 @@ class Table(Storable):
 
     def __contains__(self, key: TensorLike) -> bool:
         """Whether one key is in the table. What could not be a key is not."""
-        try:
-            keys = to_dtype(key, self._key_dtype)
-        except (TypeError, ValueError):
+        keys = one_key(key, self._key_dtype, self._key_rank)
+        if keys is None:
             return False
-        if not context().executing_eagerly():
-            raise TypeError("`in` gives a Python bool, so it cannot be traced; use `lookup`")
-        if keys.ndim != self._key_rank:
-            raise TypeError(f"`in` takes one key, but got the shape {keys.shape}; use lookup")
         try:
             batch = keys[None] if keys.ndim else keys
             return bool(_LookupTableFindWithMask(self._handle, batch, self._default_value).found)

@@ -21,6 +21,8 @@ def encode(ids: Any, mode: str, depth: int, weights: Tensor | None, *, as_sparse
     if rank == 0:
         ids = ids[None]
     if mode != "one_hot":
+        if isinstance(ids, RaggedTensor) and ids.shape.rank != 2:
+            raise ValueError(f"{mode!r} takes ragged input of rank 2, not of shape {ids.shape}")
         binary = mode == "multi_hot"
         if isinstance(ids, Tensor) and (rank or 0) > 2:
             result = SparseTensor._from_components(_CountAlongSecondAxis(ids, depth, binary))

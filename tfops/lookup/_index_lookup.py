@@ -4,18 +4,21 @@ import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any, ClassVar
 
+import numpy as np
+
 from tfops import ops
 from tfops._cast import cast
 from tfops._composite import Composite, elementwise
 from tfops._dtype import DType, as_dtype, float32, int64, string
 from tfops._native import elements, tables
 from tfops._native.tensor import Tensor, array_view
-from tfops._runtime.conversion import TensorLike, constant
+from tfops._runtime.conversion import TensorLike, constant, naming
+from tfops.errors import FailedPreconditionError
 from tfops.lookup import _encoding
-from tfops.lookup._base import Storable, at_once, convert
+from tfops.lookup._base import Storable, at_once, convert, one_key
 from tfops.lookup._contents import Contents
 from tfops.lookup._lookup_settings import Settings
-from tfops.lookup._numbering import Numbering, Vocabulary
+from tfops.lookup._numbering import Numbering, Vocabulary, decoded
 from tfops.lookup._token_counts import TokenCounts
 from tfops.ops._hashing import _LookupTableFindOrBucket
 
@@ -42,6 +45,11 @@ class _IndexLookup(Storable):
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
         return getattr(self._numbering.settings, name)
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in Settings._fields:
+            raise AttributeError(f"{self._kind}: `{name}` is set by the constructor alone")
+        super().__setattr__(name, value)
+
     @property
     def idf_weights(self) -> Tensor | None:
         return self._vocabulary.weights
@@ -49,7 +57,7 @@ class _IndexLookup(Storable):
     def _convert(self, argument: str, value: TensorLike, dtype: DType) -> Tensor:
         """Unlike the tables, and like Keras, takes a tensor of any integer dtype for int64."""
         if dtype is int64 and isinstance(value, Tensor) and value.dtype.is_integer:
-            value = cast(value, int64)
+            value = array_view(value) if type(value) is Tensor else cast(value, int64)
         return convert(self._kind, argument, value, dtype)
 
     def _find(self, vocabulary: Vocabulary, inputs: TensorLike) -> Any:
@@ -65,27 +73,24 @@ class _IndexLookup(Storable):
     def __call__(self, inputs: TensorLike) -> Any:
         """The ids of tokens, or their encoding. With `invert`, the tokens of ids."""
         settings, vocabulary = self._numbering.settings, self._vocabulary
-        ids, mode = self._find(vocabulary, inputs), settings.output_mode
+        mode = settings.output_mode
+        if not vocabulary.is_set:
+            message = f"{self._kind} has no vocabulary; call `adapt` or `set_vocabulary` first"
+            if mode == "int" or settings.pad_to_max_tokens:  # The classes are Keras's.
+                raise FailedPreconditionError(None, None, message)
+            raise RuntimeError(message)
+        ids = self._find(vocabulary, inputs)
         if mode == "int":
             return ids
-        if not vocabulary.is_set and (mode == "tf_idf" or not settings.pad_to_max_tokens):
-            raise RuntimeError(
-                f"{self._kind}: the mode {mode!r} needs a vocabulary; "
-                "call `adapt` or `set_vocabulary` first"
-            )
         depth = settings.depth(vocabulary.size)
         return _encoding.encode(ids, mode, depth, vocabulary.weights, as_sparse=settings.sparse)
 
-    @at_once
     def __contains__(self, key: TensorLike) -> bool:
         """Whether the vocabulary, special tokens aside, has a token or, with `invert`, an id."""
         settings, vocabulary = self._numbering.settings, self._vocabulary
-        try:
-            found = self._convert("key", key, int64 if settings.invert else self._token_dtype)
-        except (TypeError, ValueError):
+        found = one_key(key, int64 if settings.invert else self._token_dtype)
+        if found is None:
             return False
-        if found.ndim > 0:
-            raise TypeError(f"`in` takes one key, but got the shape {found.shape}")
         if not settings.invert:
             found = ops.lookup_table_find_v2(vocabulary.handle, found, -1)
         return settings.first_token_id <= int(found) < vocabulary.size
@@ -95,7 +100,7 @@ class _IndexLookup(Storable):
         return self._vocabulary.size
 
     def get_vocabulary(self, include_special_tokens: bool = True) -> list[Any]:
-        """The token of each id. Bytes that `encoding` cannot decode become surrogates."""
+        """The token of each id. A string that `encoding` cannot decode stays `bytes`."""
         first = 0 if include_special_tokens else self._numbering.settings.first_token_id
         return self._numbering.list_tokens(self._vocabulary)[first:]
 
@@ -109,12 +114,20 @@ class _IndexLookup(Storable):
         is_whole = isinstance(data, list | tuple | str | bytes | Composite) or any(
             hasattr(data, protocol) for protocol in ("__array__", "__arrow_c_stream__")
         )
-        batches: Iterable[Any] = [data] if is_whole else itertools.islice(data, steps)
+        with naming(self._kind, "data"):
+            batches: Iterable[Any] = [data] if is_whole else iter(data)
+        with naming(self._kind, "steps"):
+            batches = batches if is_whole else itertools.islice(batches, steps)
         for batch in batches:
-            if not is_whole and isinstance(batch, tuple) and batch:
+            if not is_whole and isinstance(batch, tuple) and batch and not np.isscalar(batch[0]):
                 batch = batch[0]  # Features, with their labels beside them.
             tokens = elementwise(lambda each: self._convert("data", each, self._token_dtype), batch)
-            if isinstance(tokens, Tensor) and tokens.ndim != 2:
+            if not isinstance(tokens, Tensor):
+                self._numbering.refuse_if(
+                    self.output_mode == "tf_idf" and tokens.shape.rank != 2,
+                    f"sparse or ragged `data` must have rank 2, but has shape {tokens.shape}",
+                )
+            elif tokens.ndim != 2:
                 rows = len(tokens) if tokens.ndim > (0 if is_whole else 1) else 1
                 length = (tokens.shape.num_elements() or 0) // max(rows, 1)
                 tokens = elements.reshape(tokens, [rows, length])
@@ -177,10 +190,7 @@ class _IndexLookup(Storable):
 
 def _read_token(contents: Contents, name: str) -> Any:
     token = array_view(contents.borrow(name)).item() if contents.has(name) else None
-    try:
-        return token.decode() if isinstance(token, bytes) else token
-    except UnicodeDecodeError:
-        return token
+    return decoded(token, "utf-8")
 
 
 class StringLookup(_IndexLookup, public_in="tfops.lookup"):

@@ -1,12 +1,14 @@
 """Where a static table's entries come from."""
 
+import operator
 import os
+import reprlib
 from typing import Any, Protocol
 
 from tfops import ops
 from tfops._dtype import DType, DTypeLike, as_dtype, int64, string
 from tfops._native.tensor import Tensor
-from tfops._runtime.conversion import TensorLike, convert_to_tensor
+from tfops._runtime.conversion import TensorLike, convert_to_tensor, naming
 
 
 class Initializer(Protocol):
@@ -15,6 +17,14 @@ class Initializer(Protocol):
     @property
     def value_dtype(self) -> DType: ...
     def initialize(self, table: Any) -> None: ...
+
+
+def check_initializer(owner: str, initializer: object) -> None:
+    if not all(hasattr(initializer, name) for name in ("key_dtype", "value_dtype", "initialize")):
+        raise TypeError(
+            f"{owner}: `initializer` must be a KeyValueTensorInitializer or a TextFileInitializer, "
+            f"but is {reprlib.repr(initializer)}"
+        )
 
 
 def _check_dtypes(initializer: Initializer, table: Any) -> None:
@@ -36,14 +46,10 @@ class KeyValueTensorInitializer:
         value_dtype: "DTypeLike | None" = None,
         name: str | None = None,
     ) -> None:
-        converted = []
-        for argument, value, dtype in (("keys", keys, key_dtype), ("values", values, value_dtype)):
-            try:
-                converted.append(convert_to_tensor(value, dtype))
-            except (TypeError, ValueError) as error:
-                cls = TypeError if isinstance(error, TypeError) else ValueError
-                raise cls(f"KeyValueTensorInitializer: `{argument}`: {error}") from None
-        self._keys, self._values = converted
+        with naming("KeyValueTensorInitializer", "keys"):
+            self._keys = convert_to_tensor(keys, key_dtype)
+        with naming("KeyValueTensorInitializer", "values"):
+            self._values = convert_to_tensor(values, value_dtype)
         self._name = name
 
     @property
@@ -71,6 +77,8 @@ class TextFileIndex:
 
 
 def _check_index(role: str, index: int, dtype: DType) -> None:
+    with naming("TextFileInitializer", f"{role}_index"):
+        operator.index(index)
     if index < TextFileIndex.WHOLE_LINE:
         problem = "must be a column, LINE_NUMBER or WHOLE_LINE"
     elif index == TextFileIndex.LINE_NUMBER and dtype is not int64:

@@ -1,13 +1,28 @@
 """The arguments of StringLookup and IntegerLookup, checked, and the numbering that follows."""
 
 import operator
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from tfops._native import hashing
+from tfops._runtime.conversion import naming
 
 _MODES = ("int", "one_hot", "multi_hot", "count", "tf_idf")
 _OLD_MODES = {"binary": "multi_hot", "tf-idf": "tf_idf"}
+
+
+def _read_salt(salt: Any) -> list[int] | None:
+    if salt is None:
+        return None
+    return list(map(operator.index, salt if isinstance(salt, Iterable) else [salt] * 2))
+
+
+def _read_encoding(encoding: str) -> str:
+    try:
+        "a".encode(encoding)
+    except LookupError as error:
+        raise ValueError(error) from None
+    return encoding
 
 
 class Settings(NamedTuple):
@@ -44,24 +59,26 @@ class Settings(NamedTuple):
         rule = hashing.REMAINDER if self.oov_method == "floormod" else rule
         return self.first_oov_id, self.num_oov_indices, rule, *(self.salt or (0, 0))
 
-    def checked(self) -> "Settings":
+    def checked(self, owner: str) -> "Settings":
         """In plain types, which JSON can hold."""
-        salt = self.salt
-        if salt is not None:
-            salt = list(map(operator.index, salt if isinstance(salt, Iterable) else [salt] * 2))
-        plain = self._replace(
-            max_tokens=None if self.max_tokens is None else operator.index(self.max_tokens),
-            num_oov_indices=operator.index(self.num_oov_indices),
-            invert=bool(self.invert),
-            output_mode=_OLD_MODES.get(self.output_mode, self.output_mode),
-            sparse=bool(self.sparse),
-            pad_to_max_tokens=bool(self.pad_to_max_tokens),
-            salt=salt,
-        )
-        plain._refuse_conflicts()
+        readers: dict[str, Callable[[Any], Any]] = {
+            "max_tokens": lambda count: None if count is None else operator.index(count),
+            "num_oov_indices": operator.index,
+            "invert": bool,
+            "output_mode": lambda mode: _OLD_MODES.get(mode, mode),
+            "sparse": bool,
+            "pad_to_max_tokens": bool,
+            "salt": _read_salt,
+            "encoding": _read_encoding,
+        }
+        plain = self
+        for argument, read in readers.items():
+            with naming(owner, argument):
+                plain = plain._replace(**{argument: read(getattr(self, argument))})
+        plain._refuse_conflicts(owner)
         return plain
 
-    def _refuse_conflicts(self) -> None:
+    def _refuse_conflicts(self, owner: str) -> None:
         mode, salt = self.output_mode, self.salt
         rules = [
             ("max_tokens", self.max_tokens is None or 1 < self.max_tokens < 2**62, "more than 1"),
@@ -80,4 +97,4 @@ class Settings(NamedTuple):
         for argument, holds, wanted in rules:
             if not holds:
                 value = getattr(self, argument)
-                raise ValueError(f"`{argument}` must be {wanted}, but is {value!r}")
+                raise ValueError(f"{owner}: `{argument}` must be {wanted}, but is {value!r}")

@@ -3,11 +3,12 @@
 from typing import Any
 
 from tfops import ops
-from tfops._composite import Composite, elementwise, flat_values
+from tfops._composite import Composite, elementwise, flat_values, same_structure
 from tfops._dtype import DTypeLike, as_dtype
 from tfops._native import table_images, tables
 from tfops._native.tensor import Tensor
 from tfops._runtime.conversion import TensorLike
+from tfops.errors import _invalid_argument
 from tfops.lookup._base import Table, at_once, convert, keep
 from tfops.lookup._contents import Contents
 from tfops.ops._lookup import _LookupTableAccumulate, _LookupTableFindWithMask
@@ -19,11 +20,15 @@ class _MutableTable(Table):
     def _keys(self, keys: TensorLike, mismatch: type[Exception] = ValueError) -> Tensor:
         return convert(self._kind, "keys", flat_values(keys), self._key_dtype, mismatch)
 
-    def _values(self, argument: str, values: TensorLike) -> Tensor:
+    def _values(self, argument: str, values: TensorLike, keys: TensorLike) -> Tensor:
+        if isinstance(values, Composite) and not (
+            isinstance(keys, Composite) and same_structure(keys, values)
+        ):
+            raise _invalid_argument(f"{self._kind}: `{argument}` must lie where `keys` do")
         return convert(self._kind, argument, flat_values(values), self._value_dtype)
 
     def _pairs(self, keys: TensorLike, argument: str, values: TensorLike) -> tuple[Tensor, Tensor]:
-        keys, values = self._keys(keys), self._values(argument, values)
+        keys, values = self._keys(keys), self._values(argument, values, keys)
         if keys.shape == values.shape == [0]:  # `[]` cannot show the shape of its vectors.
             values = self._default_value[None][:0]
         return keys, values
@@ -82,7 +87,7 @@ class MutableHashTable(_MutableTable, public_in="tfops.lookup.experimental"):
         """The value of each key, or a default: the table's, or that given for all or each key."""
         if dynamic_default_values is None:
             return self._lookup(keys, self._default_value, name)
-        defaults = self._values("dynamic_default_values", dynamic_default_values)
+        defaults = self._values("dynamic_default_values", dynamic_default_values, keys)
         return self._lookup(keys, defaults, name)
 
     def export(self, name: str | None = None) -> tuple[Tensor, Tensor]:

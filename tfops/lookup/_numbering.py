@@ -39,6 +39,14 @@ def _append(tokens: Tensor, token: Tensor) -> Tensor:
     return elements.join_strings(np.append(offsets, len(data)), data, [len(tokens) + 1])
 
 
+def decoded(token: Any, encoding: str) -> Any:
+    """Bytes become text if they can."""
+    try:
+        return token.decode(encoding) if isinstance(token, bytes) else token
+    except UnicodeDecodeError:
+        return token
+
+
 def _equals(tokens: Tensor, token: Tensor) -> NDArray[np.bool_]:
     """By a table of one key, which spares strings a Python object each."""
     handle = tables.new_static(token.dtype, constant(True).dtype)
@@ -49,10 +57,7 @@ def _equals(tokens: Tensor, token: Tensor) -> NDArray[np.bool_]:
 class Numbering:
     def __init__(self, owner: str, dtype: DType, settings: Settings) -> None:
         self.owner, self.dtype = owner, dtype
-        try:
-            self.settings = settings.checked()
-        except ValueError as error:
-            raise ValueError(f"{owner}: {error}") from None
+        self.settings = settings.checked(owner)
         self.buckets = self.settings.bucket_arguments()
         self.mask, self.oov = self._special("mask_token"), self._special("oov_token")
 
@@ -82,9 +87,10 @@ class Numbering:
                 tokens.ndim != 1 or not len(tokens),
                 f"`vocabulary` must be a vector with tokens, but has shape {tokens.shape}",
             )
-            specials = self._count_leading_specials(tokens)
+            sees_specials = not self._hides_specials(vocabulary)
+            specials = self._count_leading_specials(tokens) if sees_specials else 0
             tokens = elements.take(tokens, np.arange(specials, len(tokens))) if specials else tokens
-            self._check_tokens(tokens)
+            self._check_tokens(tokens, sees_specials)
         if idf_weights is None:
             return self.build(tokens, None)
         weights, count = np.asarray(idf_weights, np.float64), specials + len(tokens)
@@ -101,6 +107,14 @@ class Numbering:
         tokens, lines = tables.export(handle)
         return elements.take(tokens, np.argsort(array_view(lines)))
 
+    def _hides_specials(self, vocabulary: Any) -> bool:
+        """Keras finds no `str` among `bytes`, and models were trained on the ids that follow."""
+        specials = self.settings.mask_token, self.settings.oov_token
+        is_bytes = isinstance(vocabulary, list | tuple | np.ndarray) and all(
+            isinstance(token, bytes) for token in vocabulary
+        )
+        return is_bytes and any(isinstance(token, str) for token in specials)
+
     def _count_leading_specials(self, tokens: Tensor) -> int:
         first_oov, count = self.settings.first_oov_id, self.settings.first_token_id
         if count > len(tokens):
@@ -109,7 +123,7 @@ class Numbering:
         mask, oov = (None if each is None else each.numpy() for each in (self.mask, self.oov))
         return count if leading == [mask] * first_oov + [oov] * (count - first_oov) else 0
 
-    def _check_tokens(self, tokens: Tensor) -> None:
+    def _check_tokens(self, tokens: Tensor, sees_specials: bool) -> None:
         settings = self.settings
         size = settings.first_token_id + len(tokens)
         self.refuse_if(
@@ -124,7 +138,7 @@ class Numbering:
         reserved = {"mask_token": self.mask, "oov_token": self.oov if settings.invert else None}
         for argument, token in reserved.items():
             self.refuse_if(
-                token is not None and int(tables.find(counts, token, zero)),
+                sees_specials and token is not None and int(tables.find(counts, token, zero)),
                 f"`vocabulary` holds the `{argument}` {getattr(settings, argument)!r}, but does "
                 "not start with all the special tokens",
             )
@@ -151,7 +165,7 @@ class Numbering:
         return Vocabulary(handle, size, constant(padded, float32))
 
     def list_tokens(self, vocabulary: Vocabulary) -> list[Any]:
-        """The token of each id. Bytes that the encoding cannot decode become surrogates."""
+        """The token of each id."""
         settings = self.settings
         tokens, ids = map(array_view, tables.export(vocabulary.handle))
         if settings.invert:
@@ -160,7 +174,4 @@ class Numbering:
         listed[settings.first_oov_id : settings.first_token_id] = settings.oov_token
         kept = (ids >= settings.first_token_id) & (ids < vocabulary.size)
         listed[ids[kept]] = tokens[kept].tolist()
-        return [
-            token.decode(settings.encoding, "surrogateescape") if type(token) is bytes else token
-            for token in listed
-        ]
+        return [decoded(token, settings.encoding) for token in listed]

@@ -9,10 +9,10 @@ from tfops._composite import Composite
 from tfops._dtype import DType, DTypeLike, as_dtype, int64, string
 from tfops._native import hashing, tables
 from tfops._native.tensor import Tensor
-from tfops._runtime.conversion import TensorLike, constant
+from tfops._runtime.conversion import TensorLike, constant, naming
 from tfops.lookup._base import Table, at_once, convert, keep
 from tfops.lookup._contents import Contents
-from tfops.lookup._initializers import Initializer, KeyValueTensorInitializer
+from tfops.lookup._initializers import Initializer, KeyValueTensorInitializer, check_initializer
 from tfops.ops._hashing import _LookupTableFindOrBucket
 
 
@@ -37,6 +37,7 @@ class StaticHashTable(_StaticTable, public_in="tfops.lookup"):
         name: str | None = None,
         experimental_is_anonymous: bool = False,
     ) -> None:
+        check_initializer(self._kind, initializer)
         handle = ops.anonymous_hash_table(initializer.key_dtype, initializer.value_dtype)
         default = keep(self._kind, "default_value", default_value, initializer.value_dtype)
         self._attach(handle, default, name or "hash_table")
@@ -96,6 +97,7 @@ class StaticVocabularyTable(_StaticTable, public_in="tfops.lookup"):
         has_vocabulary = initializer is not None
         if initializer is None:
             initializer, lookup_key_dtype = KeyValueTensorInitializer([], [], string, int64), string
+        check_initializer(self._kind, initializer)
         dtype = as_dtype(lookup_key_dtype or initializer.key_dtype)
         self._check(initializer, num_oov_buckets, dtype)
         name = name.rstrip("/").rpartition("/")[2] if name else None
@@ -109,7 +111,9 @@ class StaticVocabularyTable(_StaticTable, public_in="tfops.lookup"):
 
     @staticmethod
     def _check(entries: Initializer | tables.Table, buckets: int, lookup_dtype: DType) -> None:
-        if not 0 < operator.index(buckets) < 2**62:
+        with naming("StaticVocabularyTable", "num_oov_buckets"):
+            operator.index(buckets)
+        if not 0 < buckets < 2**62:
             raise ValueError(
                 f"StaticVocabularyTable: `num_oov_buckets` must be from 1 to 2**62, not {buckets}"
             )
