@@ -2,8 +2,9 @@
 
 import functools
 import inspect
+import threading
 import types
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
@@ -77,7 +78,7 @@ def _fingerprint(value: Any, parts: list[Any], tensors: list[Tensor]) -> None:
     elif (children := nest.children(value)) is None:
         parts.append((type(value), value) if type(value) in _PLAIN_TYPES else _Constant(value))
     else:
-        keys = [(type(key), key) for key in value] if isinstance(value, dict) else ()
+        keys = [(type(key), key) for key in nest.keys_of(value) or ()]
         parts.append((len(children), type(value), *keys))
         for child in children:
             _fingerprint(child, parts, tensors)
@@ -167,8 +168,8 @@ class ConcreteFunction:
                 raise TypeError(f"{self.name} was traced for {expected}, but got {value!r}")
         else:
             wanted, given = nest.children(expected), nest.children(value)
-            same_keys = not isinstance(expected, dict) or (
-                isinstance(value, dict) and expected.keys() == value.keys()
+            same_keys = not isinstance(expected, Mapping) or (
+                isinstance(value, Mapping) and expected.keys() == value.keys()
             )
             if given is None or wanted is None or len(given) != len(wanted) or not same_keys:
                 raise TypeError(f"{self.name} takes {expected}, but got {value!r}")
@@ -262,6 +263,8 @@ class Function:
         self._shortcuts: dict[Hashable, ConcreteFunction] = {}
         self._only: ConcreteFunction | None = None
         self._tracing_count = 0
+        # Two first calls at once would each make the function's variables.
+        self._tracing_lock = threading.RLock()
         is_list = isinstance(input_signature, list | tuple)
         if input_signature is not None and not (
             is_list and all(isinstance(e, TensorSpec) for e in nest.flatten(input_signature)[0])
@@ -272,14 +275,26 @@ class Function:
         """A method has its own traces for each instance, and they die with it."""
         if instance is None:
             return self
-        methods = vars(instance).get("_tfops_methods")
+        attributes = vars(instance)
+        methods = attributes.get("_tfops_methods")
         if methods is None or methods.owner != id(instance):
-            methods = vars(instance)["_tfops_methods"] = _Methods(id(instance))
+            fresh = _Methods(id(instance))
+            methods = attributes.setdefault("_tfops_methods", fresh)  # Another thread may be first.
+            if methods.owner != fresh.owner:
+                methods = attributes["_tfops_methods"] = fresh
         if self not in methods:
-            bound = types.MethodType(self.python_function, instance)
-            methods[self] = Function(bound, self.input_signature)
+            function: Any = self.python_function
+            if hasattr(type(function), "__get__"):  # Such as a `custom_gradient`.
+                bound = function.__get__(instance, type(instance))
+            else:
+                bound = types.MethodType(function, instance)
+            methods.setdefault(self, Function(bound, self.input_signature))
         method: Function = methods[self]
         return method
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy starts with no traces."""
+        return Function, (self.python_function, self.input_signature)
 
     def _bind(self, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
         try:
@@ -291,12 +306,16 @@ class Function:
 
     def _concrete_for(self, pattern: _Pattern) -> ConcreteFunction:
         concrete = self._traces.get(pattern)
-        if concrete is None:
+        if concrete is not None:
+            return concrete
+        with self._tracing_lock:
+            if pattern in self._traces:
+                return self._traces[pattern]
             concrete = ConcreteFunction(self, pattern)
             self._tracing_count += 1
             # What it captured from an outer trace dies with that trace.
             if Symbol not in map(type, concrete._closure.captures):
-                concrete = self._traces.setdefault(pattern, concrete)
+                self._traces[pattern] = concrete
         return concrete
 
     def get_concrete_function(self, /, *arguments: Any, **keywords: Any) -> ConcreteFunction:

@@ -179,3 +179,39 @@ def test_slices_and_their_traced_shapes_agree_with_numpy(data, shape):
     concrete = tfops.function(lambda x: x[key]).get_concrete_function(array)
     assert concrete.graph.output_specs[0].shape == array[key].shape
     assert_tensor(concrete(array), array[key])
+
+
+def test_unstack_checks_a_length_that_tracing_did_not_know(lib):
+    pair = lib.function(lambda x: lib.unstack(x, 2), [lib.TensorSpec([None], lib.string)])
+    assert [each.numpy() for each in pair(["a", "b"])] == [b"a", b"b"]
+    with pytest.raises(lib.errors.InvalidArgumentError):
+        pair(["a", "b", "c"])
+    with pytest.raises(ValueError, match="num"):
+        lib.function(lambda x: lib.unstack(x, -1), [lib.TensorSpec([None])])([1.0])
+
+
+def test_flattening_an_empty_batch_keeps_its_width(lib):
+    def flatten(x):
+        return lib.reshape(x, [lib.shape(x)[0], -1])
+
+    for run in (flatten, lib.function(flatten, [lib.TensorSpec([None, 2, 3])])):
+        assert run(lib.zeros([0, 2, 3])).shape == (0, 6)
+
+
+def test_squeeze_of_no_axes_removes_them_all(lib):
+    assert lib.squeeze(lib.zeros([1, 2, 1]), []).shape == (2,)
+
+
+def test_variable_is_an_index_and_a_single_bool_is_not(lib):
+    x, place = lib.constant([4, 5, 6]), lib.Variable(1)
+    assert_tensor(x[place], 5)
+    assert_tensor(x[place:], [5, 6])
+    for mask in (True, lib.constant(False)):
+        with pytest.raises(ValueError, match="mask"):
+            x[mask]
+
+
+def test_traced_segment_count_of_the_wrong_rank_is_named(tf):
+    add = tf.function(lambda x: tf.unsorted_segment_sum(x, [0, 1], [2, 2]))
+    with pytest.raises(tf.errors.InvalidArgumentError, match="num_segments"):
+        add(tf.constant([1.0, 2.0]))

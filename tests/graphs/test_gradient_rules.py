@@ -20,6 +20,18 @@ def loop(op):
     return lambda x: op([0, x], lambda i, y: i < 2, lambda i, y: (i + 1, y * x))[1]
 
 
+def slope_in_a_loop(x):
+    """The gradient of a branch is taken in the body of a loop that comes after it."""
+    with tf.GradientTape(persistent=True) as tape:
+        tape.watch(x)
+        y = tf.cond(x[0] > 0, lambda: tf.exp(x * x), lambda: x)
+
+    def step(i, total):
+        return i + 1, tape.gradient(y, x, total) * 0.1
+
+    return tf.while_loop(lambda i, _: i < 2, step, (0, x))[1]
+
+
 # A function and the shapes of its arguments.
 CASES = {
     **{
@@ -40,6 +52,7 @@ CASES = {
         for name in [
             "negative",
             "abs",
+            "sign",
             "square",
             "exp",
             "tanh",
@@ -70,6 +83,7 @@ CASES = {
     "broadcast like": (lambda x: _shaping._BroadcastLike(x, MASK), (2, 1)),
     "concat": (lambda x, y: tf.concat([x, y, x], -1), (2, 1), (2, 3)),
     "stack": (lambda x, y: tf.stack([x, y], -2) * [[x[0, 0]], [y[1, 1]]], (2, 3), (2, 3)),
+    "unstack": (lambda x: tf.multiply(*tf.unstack(x, 3, -1)[::2]), (2, 3)),
     "slice": (lambda x: x[::-2, None, ..., tf.size(x) - 23], (3, 2, 4)),
     "mask": (lambda x: x[MASK], (2, 3)),
     "gather": (lambda x: tf.gather(x, [[2, 0], [2, 2]]) + tf.gather(x, 1), (3, 2)),
@@ -101,6 +115,7 @@ CASES = {
     "case": (lambda x: tf.ops.case(1, [x], [2], [tf.exp, tf.log])[0], (2,)),
     "stateless case": (lambda x: tf.ops.stateless_case(0, [x], [2], [tf.exp, tf.log])[0], (2,)),
     "while": (loop(tf.ops._while), (2,)),
+    "slope in a loop": (slope_in_a_loop, (2,)),
     "stateless while": (loop(tf.ops.stateless_while), (2,)),
     "for": (lambda x: tf.ops._for(0, 2, 1, [x], lambda i, y: y * x[i])[0], (2,)),
     "call": (lambda x: tf.ops.partitioned_call([x, x], [2], tf.multiply)[0], (2,)),

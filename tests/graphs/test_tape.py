@@ -274,3 +274,59 @@ def test_forgotten_rule_is_an_error(embed):
         rows = embed[1](table._gradient_handle, ["a"])
     with pytest.raises(LookupError, match="Forgotten"):
         tape.gradient(rows, table)
+
+
+def test_tape_that_is_spent_while_hidden_ends_with_its_scope(tf):
+    weight = tf.Variable(3.0)
+    with tf.GradientTape() as tape:
+        y = weight * weight
+        with tape.stop_recording():
+            assert_tensor(tape.gradient(y, weight), 6)
+    assert tf.context.context()._state().tapes == ()
+
+
+def test_tape_that_is_reset_while_hidden_records_afresh(tf):
+    weight = tf.Variable(3.0)
+    with tf.GradientTape() as tape:
+        before = weight * 5
+        with tape.stop_recording():
+            tape.reset()
+            hidden = weight * 7
+        after = weight * weight
+    assert_tensor(tape.gradient([before, hidden, after], weight), 6)
+
+
+def test_custom_gradient_of_a_method_gives_none_for_self(lib):
+    class Layer:
+        slope = 5.0
+
+        @lib.custom_gradient
+        def double(self, x):
+            return x * 2, lambda upstream: upstream * self.slope
+
+        traced = lib.function(double)
+
+    x, layer = lib.constant(3.0), Layer()
+    # TensorFlow cannot trace such a method.
+    for double in (layer.double, layer.traced) if lib is tfops else (layer.double,):
+        with lib.GradientTape() as tape:
+            tape.watch(x)
+            y = double(x)
+        assert (float(y), float(tape.gradient(y, x))) == (6, 5)
+
+
+def test_sign_has_a_gradient_of_zero(lib):
+    x = lib.constant([-2.0, 3.0])
+    with lib.GradientTape() as tape:
+        tape.watch(x)
+        y = lib.sign(x)
+    assert_tensor(tape.gradient(y, x), [0, 0])
+
+
+@tfops.custom_gradient
+def straight_through(x):
+    return x // 1, lambda upstream: upstream
+
+
+def test_custom_gradient_pickles_by_name():
+    assert pickle.loads(pickle.dumps(straight_through)) is straight_through

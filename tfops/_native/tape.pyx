@@ -143,5 +143,14 @@ cdef class Tape:
                     reached.insert(address(output))
         return found
 
+    def clear(self):
+        self.known.clear()
+        self.calls, self.watched = [], []
+
+    def copy(self):
+        cdef Tape other = Tape(self.watches_resources)
+        other.known, other.calls, other.watched = self.known, self.calls[:], self.watched[:]
+        return other
+
     def knows(self, tensor):
         return self.known.count(address(tensor)) > 0

@@ -81,7 +81,10 @@ def _reshaped(old: Tensor, lengths: Dims) -> Dims:
     count, missing = old.shape.num_elements(), None
     if count is not None and None not in lengths:
         rest = math.prod(length for length in lengths if length != -1)
-        missing = count // rest if rest else 0
+        if rest:
+            missing = count // rest
+        else:  # Any length would do. Leaving out the zeros keeps the width of an empty batch.
+            missing = math.prod(filter(None, old.shape)) // abs(math.prod(filter(None, lengths)))
         if count != (rest * missing if -1 in lengths else rest):
             raise _invalid_argument(f"a tensor of shape {old.shape} cannot get `shape` {lengths}")
     return tuple(missing if length == -1 else length for length in lengths)
@@ -124,7 +127,7 @@ def _ExpandDims(tensor: Elements, axis: Int) -> Tensor:
 
 
 def _squeezed(shape: Dims, axes: Sequence[int] | None) -> Dims:
-    if shape is None or axes is None:
+    if shape is None or not axes:
         return None if shape is None or None in shape else tuple(n for n in shape if n != 1)
     dropped = {checked_axis(axis, len(shape)) for axis in axes}
     if any(shape[axis] not in (1, None) for axis in dropped):
@@ -272,17 +275,38 @@ def _stack_spec(call: Call) -> TensorSpec:
     return TensorSpec(_with_axis(shape, call.axis, len(call.values)), call.values[0].dtype)
 
 
-def unstack(value: Tensor, count: int, axis: int) -> list[Tensor]:
-    whole = (slice(None),) * (axis if axis >= 0 else -1 - axis)
-    return [value[(*whole, n) if axis >= 0 else (..., n, *whole)] for n in range(count)]
+def _unstack_back(call: Call, upstream: Tensor) -> Any:
+    return _Unstack(upstream, len(call.values), call.axis)
 
 
-@numpy_op(
-    shape=_stack_spec,
-    gradients={"values": lambda call, upstream: unstack(upstream, len(call.values), call.axis)},
-)
+@numpy_op(shape=_stack_spec, gradients={"values": _unstack_back})
 def _Stack(values: Alike, axis: Int = 0) -> Any:
     return np.stack(values, axis)
+
+
+def _unstack_specs(call: Call) -> list[TensorSpec]:
+    shape = dims(call.value)
+    if shape is not None:
+        axis = checked_axis(call.axis, len(shape))
+        if shape[axis] not in (None, call.num):
+            raise _invalid_argument(
+                f"`num` is {call.num}, but axis {call.axis} of {shape} has length {shape[axis]}"
+            )
+        shape = (*shape[:axis], *shape[axis + 1 :])
+    return [TensorSpec(shape, call.value.dtype)] * call.num
+
+
+def _stack_back(call: Call, upstreams: list[Any]) -> Any:
+    pairs = zip(upstreams, call.outputs, strict=True)
+    return _Stack([zeros_like(part) if each is None else each for each, part in pairs], call.axis)
+
+
+@numpy_op(shape=_unstack_specs, gradients={"value": _stack_back})
+def _Unstack(value: Elements, num: Int, axis: Int = 0) -> Any:
+    parts = np.moveaxis(value, axis, 0)
+    if len(parts) != num:
+        raise ValueError  # The shape rule says why.
+    return [parts[n, ...] for n in range(num)]
 
 
 def _count_steps(start: Any, limit: Any, delta: Any) -> int:
