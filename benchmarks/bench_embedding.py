@@ -83,7 +83,9 @@ def memory_row(scale: int, optimizer: str, floats: int, bounded: bool) -> Row:
         print(max((rss - start) / n for rss, n in sizes if n >= {limit}))
     """
     ours, payload = float(in_new_process(source)), 4 * DIM * floats
-    extent = f"full at {short(limit)}" if bounded else f"at worst from {short(limit)} to {4 * scale}M"
+    extent = (
+        f"full at {short(limit)}" if bounded else f"at worst from {short(limit)} to {4 * scale}M"
+    )
     work = f"Memory per row of width {DIM} with {optimizer}, {extent} rows"
     outcome = f"{ours / payload:.2f} of its size"
     peer = f"row and state {payload}"

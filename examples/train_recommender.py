@@ -1,8 +1,8 @@
 """Trains a matrix-factorisation recommender on raw ids, with no vocabulary.
 
-    python examples/train_recommender.py                 generated clicks
-    python examples/train_recommender.py ratings.csv     your rows of user, item and rating
-    python examples/train_recommender.py --shards 4      the same on Ray
+python examples/train_recommender.py                 generated clicks
+python examples/train_recommender.py ratings.csv     your rows of user, item and rating
+python examples/train_recommender.py --shards 4      the same on Ray
 """
 
 import argparse
@@ -98,7 +98,9 @@ class Model:
 
     def __init__(self, train: Events, options: argparse.Namespace) -> None:
         self.on_clicks = options.csv is None
-        mean = float(np.clip(train.targets.mean(), 0.01, 0.99) if self.on_clicks else train.targets.mean())
+        mean = float(
+            np.clip(train.targets.mean(), 0.01, 0.99) if self.on_clicks else train.targets.mean()
+        )
         self.offset = math.log(mean / (1 - mean)) if self.on_clicks else mean
         self.tables: list[Any] = []
         for seed in range(2):
@@ -148,7 +150,9 @@ def train(events: Events, options: argparse.Namespace) -> None:
     print(f"{len(training):,} events to train on, {held_count:,} held out")
     print(f"predicting the mean: held-out {measure} {baseline / held_count:.4f}", flush=True)
     for epoch in range(1, options.epochs + 1):
-        batches = np.array_split(random.permutation(training), math.ceil(len(training) / options.batch))
+        batches = np.array_split(
+            random.permutation(training), math.ceil(len(training) / options.batch)
+        )
         for done, rows in enumerate(batches, 1):
             model.step(events.pick(rows))
             show_progress(f"epoch {epoch}", done / len(batches))
@@ -166,8 +170,12 @@ def positive(text: str) -> int:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("csv", nargs="?", type=Path, help="user, item, rating; a header is optional")
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument(
+        "csv", nargs="?", type=Path, help="user, item, rating; a header is optional"
+    )
     parser.add_argument("--delimiter", default=",", help="of the CSV")
     parser.add_argument("--clicks", type=positive, default=500_000, help="how many to generate")
     parser.add_argument("--shards", type=positive, help="spread each table over this many actors")

@@ -40,4 +40,6 @@ if __name__ == "__main__":
         print(f"cannot make a network namespace: {error}", file=sys.stderr)
         sys.exit(NOT_ALLOWED)
     # No cluster outside the namespace can be reached, so Ray must not look for one.
-    os.execvpe(sys.argv[1], sys.argv[1:], {**os.environ, "LOOPBACK_ONLY": "1", "RAY_ADDRESS": "local"})
+    os.execvpe(
+        sys.argv[1], sys.argv[1:], {**os.environ, "LOOPBACK_ONLY": "1", "RAY_ADDRESS": "local"}
+    )

@@ -64,7 +64,12 @@ def test_shards_give_the_bits_of_one_table(dtype):
             table.insert(keys, np.arange(18).reshape(6, 3))
             table.remove(keys[2:3])
             table.insert([], [])
-            seen += [table.lookup([]), table.lookup(bags, "mean"), keys[1] in table, keys[2] in table]
+            seen += [
+                table.lookup([]),
+                table.lookup(bags, "mean"),
+                keys[1] in table,
+                keys[2] in table,
+            ]
             table.optimizer = Adam(0.2)
 
             @tfops.function
@@ -142,7 +147,10 @@ def test_damaged_folder_is_refused(tmp_path):
     with pytest.raises(errors.DataLossError, match=r"shard-1-of-2.*missing"):
         ShardedTable.load(folder)
     fields = json.loads(manifest.read_text())
-    for change, error in [({"steps": 2}, errors.DataLossError), ({"version": 2}, errors.UnimplementedError)]:
+    for change, error in [
+        ({"steps": 2}, errors.DataLossError),
+        ({"version": 2}, errors.UnimplementedError),
+    ]:
         manifest.write_text(json.dumps(fields | change))
         with pytest.raises(error, match=r"sharded_table\.json"):
             ShardedTable.load(folder)

@@ -9,7 +9,9 @@ from tfops.optimizers import SGD
 
 
 def rows_by_key(gradient):
-    return list(zip(gradient.indices.numpy().tolist(), gradient.values.numpy().tolist(), strict=True))
+    return list(
+        zip(gradient.indices.numpy().tolist(), gradient.values.numpy().tolist(), strict=True)
+    )
 
 
 @pytest.fixture
@@ -85,7 +87,9 @@ RAGGED = tfops.ragged.constant([[7, 8, 7], [], [8]], tfops.int64)
 POOLED = {
     "ragged": RAGGED,
     "sparse": RAGGED.to_sparse(),
-    "unordered": tfops.SparseTensor([[2, 0], [0, 5], [0, 1], [0, 2]], np.array([8, 7, 8, 7]), [3, 9]),
+    "unordered": tfops.SparseTensor(
+        [[2, 0], [0, 5], [0, 1], [0, 2]], np.array([8, 7, 8, 7]), [3, 9]
+    ),
 }
 
 

@@ -25,7 +25,9 @@ def trained(optimizer, dim, size=30):
 
 
 @pytest.mark.parametrize("dim", [1, 11, 32, 300])
-@pytest.mark.parametrize("optimizer", [SGD(0.1), Adagrad(0.1, 0.2, 0.01), Adam(0.1, 0.7, 0.9, 0.01)], ids=repr)
+@pytest.mark.parametrize(
+    "optimizer", [SGD(0.1), Adagrad(0.1, 0.2, 0.01), Adam(0.1, 0.7, 0.9, 0.01)], ids=repr
+)
 def test_steps_follow_the_formulas(every_kernel, optimizer, dim):
     before, after = trained(optimizer, dim)
     rows, means, squares = before.astype(float), np.zeros((30, dim)), np.zeros((30, dim))
@@ -53,7 +55,9 @@ def test_bits_depend_on_neither_threads_nor_instructions(every_kernel, optimizer
 
 
 @pytest.mark.parametrize("rate", [(), (0.3,)])
-@pytest.mark.parametrize(("ours", "theirs"), [(SGD, "SGD"), (Adagrad, "Adagrad"), (Adam, "SparseAdam")])
+@pytest.mark.parametrize(
+    ("ours", "theirs"), [(SGD, "SGD"), (Adagrad, "Adagrad"), (Adam, "SparseAdam")]
+)
 @pytest.mark.filterwarnings("ignore:Sparse invariant checks")
 def test_numbers_are_torchs_at_its_defaults(ours, theirs, rate):
     torch = pytest.importorskip("torch")

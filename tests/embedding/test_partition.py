@@ -23,7 +23,9 @@ def test_each_key_goes_once_to_its_shard_in_order_of_last_use(dtype, numbers, sh
     assert last_uses.numpy().tolist() == [last[key] for key in joined]
     for shard, part in enumerate(parts):
         assert part == sorted(part, key=last.get)
-        assert embedding.partition_keys(tfops.constant(part, dtype), shards)[3][shard : shard + 2] == [0, len(part)]
+        assert embedding.partition_keys(tfops.constant(part, dtype), shards)[3][
+            shard : shard + 2
+        ] == [0, len(part)]
 
 
 @pytest.mark.parametrize("count", [2**17 - 1, 2**17, 2**17 - 2])

@@ -19,7 +19,12 @@ def test_rows_are_inserted_replaced_and_removed(tf):
     assert_tensor(table[7], [1, 2])
     table.remove([8, 9])
     assert_tensor(table.size(), 1, "int64")
-    assert (contents(table), 7 in table, 8 in table, "7" in table) == ({7: [1, 2]}, True, False, False)
+    assert (contents(table), 7 in table, 8 in table, "7" in table) == (
+        {7: [1, 2]},
+        True,
+        False,
+        False,
+    )
     assert repr(table) == "<EmbeddingTable: int64 to float32[2], 1 rows, optimizer None>"
 
 
@@ -122,7 +127,9 @@ def test_bad_settings_are_refused(options, error, message):
 
 def test_bad_calls_change_nothing(tf):
     table = EmbeddingTable(tf.int32, 2, optimizer=Adam())
-    with pytest.raises(tf.errors.InvalidArgumentError, match=r"Insert: `values`.*\[2, 2\].*\[2, 3\]"):
+    with pytest.raises(
+        tf.errors.InvalidArgumentError, match=r"Insert: `values`.*\[2, 2\].*\[2, 3\]"
+    ):
         table.insert([1, 2], np.ones((2, 3)))
     with pytest.raises(tf.errors.InvalidArgumentError, match=r"`gradient.values`.*\[1, 2\]"):
         table.apply_gradients(tf.IndexedSlices([[1.0]], [1]))
@@ -144,7 +151,11 @@ def test_training_resumes_exactly(dtype, optimizer, max_size, tmp_path):
     table = EmbeddingTable(dtype, 3, optimizer=optimizer, max_size=max_size, seed=9)
     train(table, 10)
     table.save(tmp_path / "table")
-    twins = [tfops.lookup.load(tmp_path / "table"), copy.copy(table), pickle.loads(pickle.dumps(table))]
+    twins = [
+        tfops.lookup.load(tmp_path / "table"),
+        copy.copy(table),
+        pickle.loads(pickle.dumps(table)),
+    ]
     losses = train(table, 10, first=10)
     for twin in twins:
         assert (twin.steps, twin.optimizer, twin.max_size) == (10, optimizer, max_size)
