@@ -32,16 +32,20 @@ def unique_name():
     return f"table{next(_numbers)}"
 
 
+def environment_for_children():
+    path = os.pathsep.join([str(Path(tfops.__file__).parent.parent), str(ROOT / "tests")])
+    return {**os.environ, "PYTHONPATH": path}
+
+
 def run_python(*arguments, timeout=120, check=True, **environment):
     """Runs Python on the tfops that is under test."""
-    path = os.pathsep.join([str(Path(tfops.__file__).parent.parent), str(ROOT / "tests")])
     result = subprocess.run(
         [sys.executable, *map(str, arguments)],
         capture_output=True,
         text=True,
         timeout=timeout,
         cwd=ROOT / "tests",
-        env={**os.environ, "PYTHONPATH": path, **environment},
+        env={**environment_for_children(), **environment},
     )
     assert not check or result.returncode == 0, result.stdout + result.stderr
     return result

@@ -1,6 +1,6 @@
 """TensorFlow's lookup tables and sparse counting, small and fast, without TensorFlow."""
 
-from tfops import config, context, dtypes, errors, ops, raw_ops
+from tfops import cluster, config, context, dtypes, errors, ops, raw_ops
 from tfops._native.tensor import Tensor
 from tfops._runtime.conversion import constant, convert_to_tensor
 from tfops._shape import TensorShape
@@ -52,6 +52,7 @@ __all__ = [
     "as_dtype",
     "bfloat16",
     "bool",
+    "cluster",
     "complex64",
     "complex128",
     "config",

@@ -362,6 +362,38 @@ def RaggedCountSparseOutput(
     """As DenseCountSparseOutput, where row i is `values[splits[i]:splits[i + 1]]`.
     """
 
+def Recv(
+    *,
+    tensor_type: DTypeLike,
+    tensor_name: str | bytes,
+    send_device: str | bytes,
+    send_device_incarnation: int,
+    recv_device: str | bytes,
+    client_terminated: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Waits for the oldest value that Send has queued under this key, and returns it.
+
+    Raises DeadlineExceededError after `context().operation_timeout_in_ms`, and UnavailableError
+    if the sending task has gone and left no such value.
+    """
+
+def Send(
+    *,
+    tensor: TensorLike,
+    tensor_name: str | bytes,
+    send_device: str | bytes,
+    send_device_incarnation: int,
+    recv_device: str | bytes,
+    client_terminated: bool | None = False,
+    name: str | None = None,
+) -> None:
+    """Queues the value that `tensor` has now, for the Recv with the same key. It never waits.
+
+    The key is the name, the incarnation and the two devices, compared as text. After
+    `cluster.join`, a `recv_device` of another task sends the value to that process.
+    """
+
 class _SparseCountSparseOutput(NamedTuple):
     output_indices: Tensor
     output_values: Tensor

@@ -13,14 +13,18 @@ namespace tfops {
 
 // The numbers are TensorFlow's error codes.
 enum class Code : int {
+  kCancelled = 1,
   kInvalidArgument = 3,
   kNotFound = 5,
+  kAlreadyExists = 6,
+  kPermissionDenied = 7,
   kResourceExhausted = 8,
   kFailedPrecondition = 9,
   kAborted = 10,
   kOutOfRange = 11,
   kUnimplemented = 12,
   kInternal = 13,
+  kUnavailable = 14,
   kDataLoss = 15,
 };
 

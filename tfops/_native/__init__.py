@@ -14,6 +14,9 @@ _MODULES = (
     "dlpack",
     "tables",
     "counting",
+    "waiting",
+    "transport",
+    "rendezvous",
     "dispatch",
 )
 

@@ -1,11 +1,13 @@
 """The Context: what a call depends on, and the slow half of dispatch."""
 
 import contextlib
+import numbers
 import threading
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from tfops._native.dispatch import REQUIRED, Dispatcher, Op
+from tfops._native.rendezvous import Rendezvous
 from tfops._native.tensor import Tensor, owned
 from tfops._runtime import devices
 from tfops.errors import InvalidArgumentError, _invalid_argument
@@ -44,6 +46,22 @@ class Context(Dispatcher):
         self._thread = _ThreadState()
         self._callbacks: list[Callable[[OpCall], object]] = []
         self._named_tables: dict[tuple[bytes, bytes], Tensor] = {}
+        self._rendezvous = Rendezvous()
+        self._timeout_in_ms: float | None = None
+
+    @property
+    def operation_timeout_in_ms(self) -> float | None:
+        """How long a Recv, or a RemoteCall to another task, may wait. None or 0 is for ever."""
+        return self._timeout_in_ms
+
+    @operation_timeout_in_ms.setter
+    def operation_timeout_in_ms(self, limit: float | None) -> None:
+        if not isinstance(limit, numbers.Real | None):
+            raise TypeError(f"operation_timeout_in_ms must be a number or None, not {limit!r}")
+        if limit is not None and not limit >= 0:
+            raise ValueError(f"operation_timeout_in_ms must be at least 0, not {limit}")
+        self._rendezvous.timeout = float(limit) / 1000 if limit else None
+        self._timeout_in_ms = limit
 
     def executing_eagerly(self) -> bool:
         return True

@@ -2,7 +2,7 @@
 
 from tfops._runtime import registry as _registry
 from tfops._runtime import tensor_methods as _tensor_methods  # noqa: F401
-from tfops.ops import _count, _lookup, _table_creation, _text_file  # noqa: F401
+from tfops.ops import _count, _lookup, _send_recv, _table_creation, _text_file  # noqa: F401
 
 _functions = _registry.public_functions(raw=False)
 globals().update(_functions)

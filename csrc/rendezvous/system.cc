@@ -1,0 +1,261 @@
+#include "rendezvous/system.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sched.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <system_error>
+
+#include "base/error.h"
+
+namespace tfops::rendezvous {
+namespace {
+
+struct OpenDescriptors {
+  std::mutex mutex;
+  std::set<int*> numbers;
+};
+
+// Never destroyed: threads may outlive the static destructors.
+OpenDescriptors& open_descriptors = *new OpenDescriptors;
+uint64_t fork_depth = 0;
+
+void CloseInChild() {
+  for (int* number : open_descriptors.numbers) close(std::exchange(*number, -1));
+  open_descriptors.numbers.clear();
+  ++fork_depth;
+  open_descriptors.mutex.unlock();
+}
+
+[[maybe_unused]] const int fork_hooks = pthread_atfork(
+    [] { open_descriptors.mutex.lock(); }, [] { open_descriptors.mutex.unlock(); }, CloseInChild);
+
+Code CodeOf(int error) {
+  switch (error) {
+    case ENOSPC:
+    case EDQUOT:
+    case EFBIG:
+    case ENOMEM:
+    case EMFILE:
+    case ENFILE:
+    case ENOLCK:
+      return Code::kResourceExhausted;
+    case EACCES:
+    case EPERM:
+    case EROFS:
+      return Code::kPermissionDenied;
+    case ENOENT:
+      return Code::kNotFound;
+    default:
+      return Code::kInternal;
+  }
+}
+
+[[noreturn]] void FailSystem(int error, const char* action, const std::string& path) {
+  Fail(CodeOf(error), "could not ", action, " ", path, ": ",
+       std::generic_category().message(error));
+}
+
+bool IsFull(int error) { return error == ENOSPC || error == EDQUOT; }
+
+struct stat StatusOf(const Descriptor& file, const std::string& path) {
+  struct stat status;
+  if (fstat(file.number(), &status) != 0) FailSystem(errno, "inspect", path);
+  return status;
+}
+
+// Returns null, with errno set, on failure.
+char* Map(const Descriptor& file, size_t size, int flags) {
+  void* data = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED | flags, file.number(), 0);
+  if (data == MAP_FAILED) return nullptr;
+  madvise(data, size, MADV_DONTFORK);
+  return static_cast<char*>(data);
+}
+
+// A length of 0 reaches to the end of all possible claims.
+short Lock(const Descriptor& file, int command, short type, int first, int length) {
+  struct flock range = {};
+  range.l_type = type;
+  range.l_whence = SEEK_SET;
+  range.l_start = first;
+  range.l_len = length;
+  if (fcntl(file.number(), command, &range) != 0) FailSystem(errno, "lock", "the group's claims");
+  return range.l_type;
+}
+
+}  // namespace
+
+Descriptor::Descriptor(int folder, const std::string& name, int flags) {
+  const std::lock_guard lock(open_descriptors.mutex);
+  const auto entry = open_descriptors.numbers.insert(&number_).first;
+  number_ = openat(folder, name.c_str(), flags | O_CLOEXEC | O_NOFOLLOW, 0600);
+  if (number_ >= 0) return;
+  const int error = errno;
+  open_descriptors.numbers.erase(entry);
+  errno = error;
+}
+
+Descriptor::~Descriptor() {
+  const std::lock_guard lock(open_descriptors.mutex);
+  if (open_descriptors.numbers.erase(&number_) > 0) close(number_);
+}
+
+Mapping::~Mapping() {
+  if (data_ != nullptr) munmap(data_, size_);
+}
+
+void Mapping::Bequeath() const { madvise(data_, size_, MADV_DOFORK); }
+
+void Mapping::FreeTail() const {
+  if (size_ > PageSize()) madvise(data_ + PageSize(), size_ - PageSize(), MADV_REMOVE);
+}
+
+Folder::Folder(std::string path, bool create) : path_(std::move(path)) {
+  int error;
+  do {  // A folder without members may be reclaimed between the two calls.
+    if (create && mkdir(path_.c_str(), 0700) != 0 && errno != EEXIST) {
+      FailSystem(errno, "create", path_);
+    }
+    error = descriptor_.emplace(AT_FDCWD, path_, O_RDONLY | O_DIRECTORY).number() < 0 ? errno : 0;
+  } while (create && error == ENOENT);
+  if (error == 0) {
+    const struct stat status = StatusOf(*descriptor_, path_);
+    if (status.st_uid == UserId() && (status.st_mode & 077) == 0) return;
+  } else if (error != ENOTDIR && error != ELOOP && error != EACCES) {
+    FailSystem(error, "open", path_);
+  }
+  Fail(Code::kPermissionDenied, path_, " exists, but is not a folder private to this user");
+}
+
+bool Folder::IsRemoved() const { return StatusOf(*descriptor_, path_).st_nlink == 0; }
+
+Folder::Space Folder::space() const {
+  struct statvfs status;
+  if (fstatvfs(descriptor_->number(), &status) != 0) FailSystem(errno, "inspect", path_);
+  if (status.f_blocks == 0) return {UINT64_MAX, UINT64_MAX};  // A tmpfs without a limit.
+  return {status.f_bavail * status.f_frsize, status.f_blocks * status.f_frsize};
+}
+
+std::vector<std::string> Folder::List() const { return ListFolder(path_); }
+
+Mapping Folder::Create(const std::string& name, size_t size) const {
+  Remove(name);
+  // A reservation that is bound to fail would first take what room others have.
+  if (size > space().free) return {};
+  const Descriptor file(descriptor_->number(), name, O_RDWR | O_CREAT | O_EXCL);
+  int error = file.number() < 0 ? errno : EINTR;
+  while (error == EINTR) error = posix_fallocate(file.number(), 0, size);
+  Mapping mapping;
+  if (error == 0) {
+    mapping.data_ = Map(file, size, MAP_POPULATE);
+    mapping.size_ = size;
+    if (mapping) return mapping;
+    error = errno;
+  }
+  Remove(name);
+  if (!IsFull(error)) FailSystem(error, "create", path_ + "/" + name);
+  return {};
+}
+
+void Folder::FailFull(size_t needed) const {
+  Fail(Code::kResourceExhausted, "shared memory is full: ", needed, " bytes are needed in ", path_,
+       ", and ", space().free, " are free");
+}
+
+Mapping Folder::Open(const std::string& name, size_t least) const {
+  const std::string path = path_ + "/" + name;
+  const Descriptor file(descriptor_->number(), name, O_RDWR);
+  if (file.number() < 0 && errno == ENOENT) return {};
+  if (file.number() < 0) FailSystem(errno, "open", path);
+  Mapping mapping;
+  mapping.size_ = StatusOf(file, path).st_size;
+  if (mapping.size_ < least) return {};
+  mapping.data_ = Map(file, mapping.size_, 0);
+  if (!mapping) FailSystem(errno, "map", path);
+  return mapping;
+}
+
+void Folder::Remove(const std::string& name) const {
+  unlinkat(descriptor_->number(), name.c_str(), 0);
+}
+
+void Folder::RemoveFiles() const {
+  for (const std::string& name : List()) Remove(name);
+}
+
+void Folder::RemoveSelf() const { rmdir(path_.c_str()); }
+
+bool Folder::TryLock() const {
+  if (flock(descriptor_->number(), LOCK_EX | LOCK_NB) == 0) return true;
+  if (errno != EWOULDBLOCK) FailSystem(errno, "lock", path_);
+  return false;
+}
+
+void Folder::Unlock() const { flock(descriptor_->number(), LOCK_UN); }
+
+Claims::Claims(const Folder& folder, const std::string& name)
+    : file_(folder.descriptor_->number(), name, O_RDWR | O_CREAT) {
+  if (file_.number() < 0) {
+    const int error = errno;
+    FailSystem(error, "open", folder.path() + "/" + name);
+  }
+}
+
+// These locks belong to the open file, so closing another descriptor of it does not drop them.
+void Claims::Take(int number) const { Lock(file_, F_OFD_SETLK, F_WRLCK, number, 1); }
+
+void Claims::Release(int number) const { Lock(file_, F_OFD_SETLK, F_UNLCK, number, 1); }
+
+bool Claims::IsTaken(int number) const {
+  return Lock(file_, F_OFD_GETLK, F_WRLCK, number, 1) != F_UNLCK;
+}
+
+bool Claims::IsAnyTaken() const { return Lock(file_, F_OFD_GETLK, F_WRLCK, 0, 0) != F_UNLCK; }
+
+std::vector<std::string> ListFolder(const std::string& path) {
+  const auto close_listing = [](DIR* listing) { closedir(listing); };
+  const std::unique_ptr<DIR, decltype(close_listing)> listing(opendir(path.c_str()), close_listing);
+  if (!listing) FailSystem(errno, "list", path);
+  std::vector<std::string> names;
+  while (const dirent* entry = readdir(listing.get())) {
+    if (entry->d_name[0] != '.') names.emplace_back(entry->d_name);
+  }
+  return names;
+}
+
+unsigned UserId() { return geteuid(); }
+
+size_t PageSize() { return sysconf(_SC_PAGESIZE); }
+
+int CurrentCpu() { return sched_getcpu(); }
+
+uint64_t ForkDepth() { return fork_depth; }
+
+bool FutexWait(const std::atomic<uint32_t>& word, uint32_t seen, uint32_t topics,
+               Clock::time_point deadline) {
+  // FUTEX_WAIT_BITSET takes a time on CLOCK_MONOTONIC, which is the steady clock.
+  const int64_t nanoseconds = std::chrono::nanoseconds(deadline.time_since_epoch()).count();
+  const timespec until = {nanoseconds / 1'000'000'000, nanoseconds % 1'000'000'000};
+  const bool woken =
+      syscall(SYS_futex, &word, FUTEX_WAIT_BITSET, seen, &until, nullptr, topics) == 0 ||
+      errno == EAGAIN;
+  return woken && Clock::now() < deadline;
+}
+
+void FutexWake(const std::atomic<uint32_t>& word, uint32_t topics, int sleepers) {
+  syscall(SYS_futex, &word, FUTEX_WAKE_BITSET, sleepers, nullptr, nullptr, topics);
+}
+
+}  // namespace tfops::rendezvous

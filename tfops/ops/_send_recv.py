@@ -1,0 +1,59 @@
+"""Send and Recv."""
+
+import reprlib
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+from tfops._native.dispatch import FastRule
+from tfops._native.tensor import Tensor
+from tfops._runtime.context import context
+from tfops._runtime.converters import Argument, Bool, Input, Int, Type
+from tfops._runtime.registry import op
+
+
+class _Text(Argument):
+    """A string attribute that stays `str`, so that the usual call converts nothing."""
+
+    annotation = "str | bytes"
+
+    def convert(self, value: Any, arguments: Sequence[Any]) -> str:
+        if isinstance(value, bytes):
+            return value.decode(errors="surrogateescape")
+        if not isinstance(value, str):
+            raise TypeError(f"expected a string, but got {reprlib.repr(value)}")
+        return "".join(value)  # A subclass's `str()` may be another text.
+
+
+Text = Annotated[str, _Text(FastRule.EXACT_TYPE, exact_type=str)]
+
+
+@op(kernel=context()._rendezvous.send, stateful=True)
+def Send(
+    tensor: Input,
+    tensor_name: Text,
+    send_device: Text,
+    send_device_incarnation: Int,
+    recv_device: Text,
+    client_terminated: Bool = False,
+) -> None:
+    """Queues the value that `tensor` has now, for the Recv with the same key. It never waits.
+
+    The key is the name, the incarnation and the two devices, compared as text. After
+    `cluster.join`, a `recv_device` of another task sends the value to that process.
+    """
+
+
+@op(kernel=context()._rendezvous.recv, stateful=True)
+def Recv(
+    tensor_type: Type,
+    tensor_name: Text,
+    send_device: Text,
+    send_device_incarnation: Int,
+    recv_device: Text,
+    client_terminated: Bool = False,
+) -> Tensor:
+    """Waits for the oldest value that Send has queued under this key, and returns it.
+
+    Raises DeadlineExceededError after `context().operation_timeout_in_ms`, and UnavailableError
+    if the sending task has gone and left no such value.
+    """
