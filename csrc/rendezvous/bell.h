@@ -6,6 +6,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <thread>
 
 #include "rendezvous/system.h"
 
@@ -37,11 +38,15 @@ class alignas(64) Bell {
 
   // Returns whether the count moved.
   bool Spin(uint32_t seen, Clock::time_point deadline) {
-    // The one we wait for cannot run while we occupy its CPU.
-    if (ringer_cpu_.load(std::memory_order_relaxed) == CurrentCpu()) return false;
     ++spinners_;
-    for (int turn = 1; count_ == seen && (turn % 16 != 0 || Clock::now() < deadline); ++turn) {
-      Relax();
+    if (ringer_cpu_.load(std::memory_order_relaxed) == CurrentCpu()) {
+      // The one we wait for cannot run while we occupy its CPU.
+      while (count_ == seen && YieldBefore(deadline)) {
+      }
+    } else {
+      for (int turn = 1; count_ == seen && (turn % 16 != 0 || Clock::now() < deadline); ++turn) {
+        Relax();
+      }
     }
     --spinners_;
     return count_ != seen;
@@ -59,6 +64,19 @@ class alignas(64) Bell {
   void Count() {
     ringer_cpu_.store(CurrentCpu(), std::memory_order_relaxed);
     ++count_;
+  }
+
+  // Yielding is cheaper than sleeping, and lets the scheduler see that two want this CPU. But it
+  // can hand a whole time slice to a busy third party, so one slow yield stops it for a while.
+  static bool YieldBefore(Clock::time_point deadline) {
+    constexpr std::chrono::microseconds kSlow{500};
+    constexpr std::chrono::milliseconds kPause{100};
+    static thread_local Clock::time_point paused_until;
+    const Clock::time_point start = Clock::now();
+    if (start >= deadline || start < paused_until) return false;
+    std::this_thread::yield();
+    if (const Clock::time_point end = Clock::now(); end - start > kSlow) paused_until = end + kPause;
+    return true;
   }
 
   static void Relax() {

@@ -163,6 +163,8 @@ bool Member::Receive(int peer, uint64_t incarnation, std::string_view key,
 void Member::SendCall(int peer, uint64_t incarnation, const TensorList& tensors) {
   CheckPeer(peer);
   const KernelScope scope;
+  std::atomic<uint32_t>& carries_calls = roster_->Channel(roster_->task(), peer).carries_calls;
+  if (carries_calls == 0) carries_calls = 1;
   WithBox(outboxes_, peer, [&](Outbox& outbox) { outbox.Put(kCallKey, incarnation, tensors); });
   roster_->StateOf(peer).calls.RingForOne();
 }
@@ -176,7 +178,7 @@ int Member::FindCaller(Use use) {
   for (int step = 1; step <= count; ++step) {
     const int peer = (last + step) % count;
     const ChannelState& channel = roster_->Channel(peer, roster_->task());
-    if (channel.newest_ring == 0 || channel.damaged != 0) continue;
+    if (channel.carries_calls == 0 || channel.damaged != 0) continue;
     try {
       if (WithBox(inboxes_, peer, use)) return peer;
     } catch (const std::exception&) {

@@ -1,5 +1,6 @@
 #include "rendezvous/ring.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstring>
 
@@ -104,6 +105,9 @@ std::optional<RingReader::Record> RingReader::Next() {
   while (read_ != written) {
     const uint64_t position = read_;
     const char* const record = At(position);
+    // Another core wrote these lines. Asked for together, they cost one delay and not one each.
+    const uint64_t near = std::min({written - position, LeftInLap(position), 8 * kUnit});
+    for (uint64_t offset = kUnit; offset < near; offset += kUnit) Prefetch(record + offset);
     const auto header = Load<Header>(record);
     const uint64_t body_offset = BodyOffset(header.key_size);
     if (header.size % kUnit != 0 || header.size > written - position ||

@@ -28,7 +28,8 @@ struct TaskState {
 struct ChannelState {
   std::atomic<uint64_t> newest_ring;  // Rings and segments are numbered from 1.
   std::atomic<uint64_t> newest_segment;
-  std::atomic<uint64_t> damaged;
+  std::atomic<uint32_t> damaged;
+  std::atomic<uint32_t> carries_calls;
 };
 
 class Roster {
