@@ -42,7 +42,7 @@ size_t ByteSize(const Tensor& tensor) {
   if (SizeOf(tensor.dtype()) == 0) {
     FailArgument("a ", NameOf(tensor.dtype()),
                  " handle cannot go to another process, since it points into this one's memory; "
-                 "give the table a `shared_name` and use it through RemoteCall");
+                 "reach a table there by its `shared_name`, and pass a variable's value");
   }
   return tensor.size() * SizeOf(tensor.dtype());
 }

@@ -8,6 +8,7 @@ import sys
 # Each comes after the modules that it imports.
 _MODULES = (
     "host",
+    "operand",
     "tensor",
     "elements",
     "readers",
@@ -18,6 +19,9 @@ _MODULES = (
     "transport",
     "rendezvous",
     "dispatch",
+    "numpy_kernels",
+    "plan",
+    "tape",
 )
 
 

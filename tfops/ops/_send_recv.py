@@ -1,14 +1,14 @@
 """Send and Recv."""
 
-import reprlib
 from collections.abc import Sequence
 from typing import Annotated, Any
 
 from tfops._native.dispatch import FastRule
 from tfops._native.tensor import Tensor
 from tfops._runtime.context import context
-from tfops._runtime.converters import Argument, Bool, Input, Int, Type
-from tfops._runtime.registry import op
+from tfops._runtime.converters import Argument, Bool, Input, Int, Type, wrong_type
+from tfops._runtime.registry import NO_GRADIENT, op
+from tfops._runtime.spec import TensorSpec
 
 
 class _Text(Argument):
@@ -20,7 +20,7 @@ class _Text(Argument):
         if isinstance(value, bytes):
             return value.decode(errors="surrogateescape")
         if not isinstance(value, str):
-            raise TypeError(f"expected a string, but got {reprlib.repr(value)}")
+            raise wrong_type("a string", value)
         return "".join(value)  # A subclass's `str()` may be another text.
 
 
@@ -43,7 +43,12 @@ def Send(
     """
 
 
-@op(kernel=context()._rendezvous.recv, stateful=True)
+@op(
+    kernel=context()._rendezvous.recv,
+    shape=lambda call: TensorSpec(None, call.tensor_type),
+    gradients=NO_GRADIENT,
+    stateful=True,
+)
 def Recv(
     tensor_type: Type,
     tensor_name: Text,
