@@ -14,7 +14,7 @@ import numpy as np
 from support import environment_for_children
 
 import tfops
-from tfops import cluster
+from tfops._runtime import presence
 
 PATIENCE = 60  # Seconds, for what should take a moment even on a loaded machine.
 
@@ -105,8 +105,8 @@ class Task:
 
 
 def _obey():
-    cluster._ROOT = os.fsencode(sys.argv[1])
-    names = {**globals(), "tf": tfops}
+    presence.ROOT = os.fsencode(sys.argv[1])
+    names = {**globals(), "tf": tfops, "cluster": tfops.cluster}
     for line in sys.stdin:
         try:
             *statements, last = ast.parse(json.loads(line)).body

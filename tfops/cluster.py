@@ -1,33 +1,22 @@
-"""Makes processes on one machine the tasks of a group, between which Send and Recv work."""
+"""Makes processes on one machine the tasks of a group, for Send, Recv and RemoteCall."""
 
 import numbers as _numbers
-import os as _os
 import reprlib as _reprlib
-import threading as _threading
+from collections.abc import Callable as _Callable
 
 from tfops import errors as _errors
-from tfops._native import transport as _transport
 from tfops._native.waiting import Deadline as _Deadline
-from tfops._runtime.context import context as _context
 
 __all__ = ["Membership", "join"]
 
-_ROOT = b"/dev/shm"
 _MOST_TASKS = 1024
-
-# Held from the start of a join until the leave.
-_membership_lock = _threading.Lock()
 
 
 class Membership:
     """This process's place in a group, as `join` returns it. A `with` block leaves at its end."""
 
-    def __init__(self, group: str, member: _transport.Member) -> None:
-        # Unlike atexit, this also runs at the end of a process that multiprocessing forked.
-        from multiprocessing.util import Finalize
-
-        self._group, self._member = group, member
-        self._leave_once = Finalize(None, _leave, (member,), exitpriority=0)
+    def __init__(self, group: str, task: int, num_tasks: int, leave: _Callable[[], object]) -> None:
+        self._group, self._task, self._num_tasks, self._leave = group, task, num_tasks, leave
 
     @property
     def group(self) -> str:
@@ -35,11 +24,11 @@ class Membership:
 
     @property
     def task(self) -> int:
-        return self._member.task
+        return self._task
 
     @property
     def num_tasks(self) -> int:
-        return self._member.task_count
+        return self._num_tasks
 
     def device(self, task: int | None = None) -> str:
         """The full name of a task's first CPU device, by default this task's."""
@@ -48,7 +37,7 @@ class Membership:
 
     def leave(self) -> None:
         """Leaves the group. What was sent stays receivable, and what was received stays valid."""
-        self._leave_once()
+        self._leave()
 
     def __enter__(self) -> "Membership":
         return self
@@ -82,54 +71,14 @@ def join(group: str, task: int, num_tasks: int, timeout: float | None = None) ->
     num_tasks = _integer("num_tasks", num_tasks, 1, _MOST_TASKS)
     task = _integer("task", task, 0, num_tasks - 1)
     deadline = _Deadline(_seconds(timeout))
+    # Imported late, since it needs multiprocessing, json and hashlib.
+    from tfops._runtime.presence import Presence
+
     try:
-        return _join(group, task, num_tasks, deadline)
+        return Membership(group, task, num_tasks, Presence(group, task, num_tasks, deadline).leave)
     except _errors.OpError as error:
         error._name_op("cluster.join")
         raise
-
-
-def _join(group: str, task: int, num_tasks: int, deadline: _Deadline) -> Membership:
-    if not _membership_lock.acquire(blocking=False):
-        message = f"cannot join {group!r}, since this process is in a group; leave that first"
-        raise _errors.FailedPreconditionError(None, None, message)
-    member = None
-    try:
-        name = group.encode(errors="surrogatepass")
-        member = _transport.join(_ROOT, name, task, num_tasks, deadline)
-        if member is None or not member.await_complete(deadline):
-            message = f"{_describe_delay(group, member)} after {deadline.seconds:g} s"
-            raise _errors.DeadlineExceededError(None, None, message)
-        _context()._rendezvous.member = member
-        return Membership(group, member)
-    except BaseException:
-        _leave(member)
-        raise
-
-
-def _leave(member: _transport.Member | None) -> None:
-    _context()._rendezvous.member = None
-    try:
-        if member is not None:
-            member.leave()
-    finally:
-        _membership_lock.release()
-
-
-def _forget_parent_group() -> None:
-    global _membership_lock
-    _membership_lock = _threading.Lock()
-    _context()._rendezvous.member = None
-
-
-_os.register_at_fork(after_in_child=_forget_parent_group)
-
-
-def _describe_delay(group: str, member: _transport.Member | None) -> str:
-    if member is None:
-        return f"another process still had the group {group!r} locked"
-    missing = [task for task in range(member.task_count) if not member.incarnation_of(task)]
-    return f"the group {group!r} still lacked the tasks {_reprlib.repr(missing)}"
 
 
 def _integer(name: str, value: int, least: int, most: int) -> int:

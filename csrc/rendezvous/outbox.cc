@@ -32,19 +32,20 @@ void Outbox::Put(std::string_view key, uint64_t addressee, const TensorList& ten
   Envelope envelope = {key, addressee, 0, BodySize(tensors)};
   if (envelope.body_size <= kLargestInlineBody) {
     WriteBody(tensors, Begin(envelope));
-  } else {
-    Segment segment = segments_.Acquire(envelope.body_size);
-    envelope.segment = segment.number;
-    try {
-      Begin(envelope);
-      WriteBody(tensors, segment.body());
-    } catch (...) {
-      segments_.Discard(std::move(segment));
-      throw;
-    }
-    segments_.Queue(std::move(segment));
+    return ring_->Publish();
   }
+  Segment segment = segments_.Acquire(envelope.body_size);
+  envelope.segment = segment.number;
+  try {
+    Begin(envelope);
+    WriteBody(tensors, segment.body());
+  } catch (...) {
+    segments_.Discard(std::move(segment));
+    throw;
+  }
+  segments_.Queue(std::move(segment));
   ring_->Publish();
+  segments_.Trim();
 }
 
 char* Outbox::Begin(const Envelope& envelope) {

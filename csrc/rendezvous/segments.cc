@@ -93,6 +93,9 @@ void SegmentPool::Discard(Segment segment) {
 void SegmentPool::Queue(Segment segment) noexcept {
   StateOf(segment.mapping) |= kQueued;
   segments_.push_back(std::move(segment));
+}
+
+void SegmentPool::Trim() {
   size_t bytes = 0;
   for (const Segment& each : segments_) bytes += each.mapping.size();
   while (segments_.size() > kMostPooled || bytes > kMostPooledBytes) {

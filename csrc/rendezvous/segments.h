@@ -43,6 +43,8 @@ class SegmentPool {
   Segment Acquire(size_t body_size);
   void Discard(Segment segment);
   void Queue(Segment segment) noexcept;
+  // Lets go of the oldest segments while there are too many.
+  void Trim();
 
  private:
   void LetGo(size_t position);

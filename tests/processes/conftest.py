@@ -8,6 +8,7 @@ from tasks import PATIENCE, Task
 
 import tfops
 from tfops import cluster
+from tfops._runtime import presence
 
 
 @pytest.fixture(autouse=True)
@@ -23,7 +24,7 @@ def context():
 def root(monkeypatch):
     """Stands in for /dev/shm, so that a test sees only its own groups."""
     folder = Path(tempfile.mkdtemp(dir="/dev/shm", prefix="test-tfops-"))
-    monkeypatch.setattr(cluster, "_ROOT", os.fsencode(folder))
+    monkeypatch.setattr(presence, "ROOT", os.fsencode(folder))
     yield folder
     shutil.rmtree(folder)
 

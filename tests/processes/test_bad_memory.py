@@ -80,6 +80,13 @@ def test_what_was_received_makes_room_for_any_sender(cramped):
     assert tasks[0].run("[distinct(each) for each in kept]") == [[1], [3], [5]]
 
 
+def test_results_that_do_not_fit_fail_the_call_only(cramped):
+    caller, _ = cramped(MB)
+    call = "tf.ops.remote_call(device(1), [], [tf.float32], lambda: tf.ones([{}]))"
+    assert caller.run(call.format(MB)).startswith("ResourceExhaustedError: RemoteCall: shared")
+    assert caller.run(call.format(2)) == [[1, 1]]
+
+
 def flip(path, offset):
     with path.open("r+b") as file:
         file.seek(offset)

@@ -87,10 +87,10 @@ def test_multiprocessing_children_join_and_clean_up(tmp_path, method):
     group = uuid.uuid4().hex
     (tmp_path / "script.py").write_text(f"""
 import multiprocessing
-from tasks import cluster, recv, send, tfops
+from tasks import recv, send, tfops
 
 def work(task):
-    cluster.join("{group}", task, 2, timeout=60)
+    tfops.cluster.join("{group}", task, 2, timeout=60)
     send(task, 1 - task)
     assert int(recv(tfops.int32, 1 - task)) == 1 - task
 

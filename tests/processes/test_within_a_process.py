@@ -8,6 +8,7 @@ import pytest
 from support import RawTable, assert_tensor, i64
 
 import tfops
+from tfops._runtime import devices
 
 CPU = "/job:localhost/replica:0/task:0/device:CPU:0"
 _numbers = itertools.count()
@@ -172,3 +173,37 @@ def test_threads_share_a_key_without_loss(key):
         consumers = [pool.submit(consume) for _ in range(3)]
         list(pool.map(produce, [0, 2000, 4000]))
         assert sorted(value for each in consumers for value in each.result()) == list(range(6000))
+
+
+def test_a_graph_sends_and_receives_in_program_order(lib, key):
+    @lib.function
+    def pass_on(x):
+        lib.raw_ops.Send(tensor=x, **key)
+        lib.raw_ops.Send(tensor=x + 1, **key)
+        return [lib.raw_ops.Recv(tensor_type=lib.int32, **key) for _ in range(2)]
+
+    for value in (1, 5):
+        assert list(map(int, pass_on(lib.constant(value)))) == [value, value + 1]
+
+
+def test_a_graph_meets_eager_ops_and_names_the_node_that_timed_out(tf, key, context):
+    receive = tf.function(lambda: tf.raw_ops.Recv(tensor_type=tf.int32, name="inlet", **key) * 2)
+    tf.raw_ops.Send(tensor=[1, 2], **key)
+    assert_tensor(receive(), [2, 4])
+    context.operation_timeout_in_ms = 1
+    with pytest.raises(tf.errors.DeadlineExceededError, match="inlet"):
+        receive()
+
+
+def test_logical_devices_exchange_values(tf, key, monkeypatch):
+    monkeypatch.setattr(devices, "logical_cpu_count", 2)
+    first, second = (each.name for each in tf.config.list_logical_devices())
+    key |= {"send_device": first, "recv_device": second}
+
+    def receive():
+        return tf.raw_ops.Recv(tensor_type=tf.int32, **key) + 1
+
+    with ThreadPoolExecutor() as pool, tf.device(first):
+        received = pool.submit(tf.ops.remote_call, second, [], [tf.int32], receive)
+        tf.raw_ops.Send(tensor=1, **key)
+        assert int(received.result()[0]) == 2

@@ -8,6 +8,7 @@ from tfops._native.operand import Operand
 from tfops._shape import TensorShape
 
 LOCAL_DEVICE: str
+own_device: str
 
 class Tensor(Operand):
     def numpy(self) -> Any: ...

@@ -32,6 +32,7 @@ cdef extern from "numpy/arrayobject.h":
 
 
 LOCAL_DEVICE = "/job:localhost/replica:0/task:0/device:CPU:0"
+own_device = LOCAL_DEVICE  # Changes while the process is a task of a group.
 
 cdef list dtypes = [BY_ENUM.get(number) for number in range(max(BY_ENUM) + 1)]
 cdef list array_dtypes = [None] * len(dtypes)
@@ -120,7 +121,7 @@ cdef class Tensor(Operand):
 
     @property
     def device(self):
-        return LOCAL_DEVICE
+        return own_device
 
     def __array__(self, dtype=None, copy=None):
         if copy is False and self.value.dtype() == DType.kString:

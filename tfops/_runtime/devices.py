@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from tfops._native import tensor
 from tfops._native.tensor import LOCAL_DEVICE
 from tfops.errors import _invalid_argument
 
@@ -13,6 +14,8 @@ _SPEC = (
 
 # None until it is configured, which means one.
 logical_cpu_count: int | None = None
+# The job, replica and task of this process. It answers to "localhost" also while in a group.
+_LOCAL_TASK = _own_task = ("localhost", 0, 0)
 
 
 class Device(NamedTuple):
@@ -30,12 +33,19 @@ class Device(NamedTuple):
 
     @property
     def is_in_this_task(self) -> bool:
-        return self[:3] == ("localhost", 0, 0)
+        return self[:3] in (_own_task, _LOCAL_TASK)
 
     @property
     def exists_here(self) -> bool:
         is_cpu = self.kind == "CPU" and self.number < (logical_cpu_count or 1)
         return self.is_in_this_task and is_cpu
+
+
+def become_task(task: int | None) -> None:
+    """Names this process after its task in a group, or for None after no group."""
+    global _own_task
+    _own_task = _LOCAL_TASK if task is None else ("worker", 0, task)
+    tensor.own_device = str(Device(*_own_task, "CPU", 0))
 
 
 def parse(name: str) -> Device:
@@ -44,12 +54,17 @@ def parse(name: str) -> Device:
         raise ValueError(f"{name!r} is not a device name, as '/cpu:0' or {LOCAL_DEVICE!r} is")
     replica, task, index = (int(spec[part] or 0) for part in ("replica", "task", "index"))
     kind = (spec["kind"] or spec["short"] or "CPU").upper()
-    return Device(spec["job"] or "localhost", replica, task, kind, index)
+    if spec["job"] is None and spec["task"] is None:
+        task = _own_task[2]
+    return Device(spec["job"] or _own_task[0], replica, task, kind, index)
 
 
 def place(name: str) -> str:
     """The device on which ops run when `name` is asked for. One that we lack means CPU:0."""
     device = parse(name)
     if not device.is_in_this_task:
-        raise _invalid_argument(f"there is no device {name!r}; this process has {LOCAL_DEVICE}")
-    return str(device) if device.exists_here else LOCAL_DEVICE
+        raise _invalid_argument(
+            f"there is no device {name!r} in this process, which has {tensor.own_device}; "
+            "RemoteCall runs a function in another task"
+        )
+    return str(device) if device.exists_here else tensor.own_device

@@ -1,0 +1,46 @@
+"""The messages of a RemoteCall between tasks. Each is a list of tensors.
+
+call    [caller's incarnation, call number, logical device], graph key, graph, dropped keys, inputs..
+reply   RESULTS, outputs..  or  GRAPH_UNKNOWN  or  FAILED, [class, op, message]
+
+The graph is empty unless the target has answered GRAPH_UNKNOWN, which it does before anything runs.
+"""
+
+import builtins
+
+from tfops import errors
+from tfops._native.tensor import Tensor
+from tfops._runtime.conversion import constant
+
+RESULTS, GRAPH_UNKNOWN, FAILED = range(3)
+
+# Begins the key of a graph that owns a table. The target keeps it until the caller drops it.
+OWNS_STATE = b"+"
+
+
+def reply_key(call_number: int) -> bytes:
+    """No key of Send is without a semicolon."""
+    return b"reply %d" % call_number
+
+
+def _known_class(name: str) -> type[Exception] | None:
+    found = getattr(errors, name, None) or getattr(builtins, name, None)
+    return found if isinstance(found, type) and issubclass(found, Exception) else None
+
+
+def describe_error(error: Exception) -> Tensor:
+    """Its class is the nearest that the caller has too, and that is made from a message alone."""
+    cls = next(
+        each
+        for each in type(error).__mro__
+        if _known_class(each.__name__) is each and not issubclass(each, UnicodeError)
+    )
+    op = error.op if isinstance(error, errors.OpError) else None
+    texts = cls.__name__, str(op or ""), str(error)
+    return constant([text.encode(errors="backslashreplace") for text in texts])
+
+
+def rebuild_error(description: Tensor, task: int) -> Exception:
+    name, op, message = (text.decode(errors="replace") for text in description.numpy())
+    cls, message = _known_class(name) or errors.UnknownError, f"{message} (in task {task})"
+    return cls(None, op or None, message) if issubclass(cls, errors.OpError) else cls(message)
