@@ -9,6 +9,7 @@ import sys
 _MODULES = (
     "host",
     "operand",
+    "low_bit",
     "tensor",
     "elements",
     "readers",

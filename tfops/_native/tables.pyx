@@ -129,7 +129,9 @@ def new_dense(
     float max_load_factor,
 ):
     cdef Shape shape = value_shape
-    cdef const Value* deleted = NULL if deleted_key is None else &deleted_key.value
+    cdef const Value* deleted = NULL
+    if deleted_key is not None:
+        deleted = &deleted_key.value
     cdef Engine* engine = new DenseTable(
         empty_key.value, deleted, number_of(value_dtype), shape, bucket_count, max_load_factor
     )
