@@ -1,5 +1,7 @@
 """Joining, leaving, dying and coming back."""
 
+import contextlib
+import itertools
 import os
 import signal
 import stat
@@ -9,6 +11,7 @@ import uuid
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import pytest
 from support import run_python
 from tasks import device, distinct, recv, send, wait_until
@@ -185,6 +188,26 @@ def test_the_next_process_of_a_task_gets_what_the_last_did_not_take(peer, new_ta
     assert successor.run("[distinct(recv(tf.int32, 0, name)) for name in 'CA']") == [[99], [97]]
     rest = successor.run("[recv(tf.int32, 0, 'many') for _ in range(4000)]")
     assert rest == [*range(2000, 3000), *range(3000)]
+
+
+def test_kills_at_any_moment_neither_tear_nor_repeat_a_value(peer, new_task):
+    """Each new process of task 1 echoes what its killed forerunners had not taken."""
+    sizes, last = itertools.cycle([1, 500, 3000, 20_000]), -1
+    for turn in range(4):
+        for number in range(400 * turn, 400 * turn + 400):
+            send(np.full(next(sizes), number), 1)
+        peer.start("while True: send(recv(tf.int64, 0), 0)")
+        received = [recv(tfops.int64, 1) for _ in range(20)]
+        peer.kill()
+        with contextlib.suppress(errors.UnavailableError):
+            while True:
+                received.append(recv(tfops.int64, 1))
+        numbers = [number for (number,) in map(distinct, received)]
+        assert numbers[0] - last in (1, 2)  # One may have died between its Recv and its Send.
+        assert numbers == list(range(numbers[0], numbers[-1] + 1))
+        last = numbers[-1]
+        peer = new_task(1)
+        peer.result()
 
 
 def test_leaving_cancels_a_waiting_recv(new_task):

@@ -49,6 +49,13 @@ class CallClient:
         self._abandoned: collections.deque[tuple[int, int, bytes]] = collections.deque()
 
     def __call__(self, target: Device, graph: Graph, inputs: list[Tensor]) -> list[Tensor]:
+        try:
+            return self._call(target, graph, inputs)
+        except OpError as error:
+            error._name_op("RemoteCall")
+            raise
+
+    def _call(self, target: Device, graph: Graph, inputs: list[Tensor]) -> list[Tensor]:
         task = target.task
         in_group = target[:2] == ("worker", 0) and task < self._member.task_count
         if not in_group or target.kind != "CPU":
