@@ -12,7 +12,7 @@ from tfops._native.plan import Closure, layout_key
 from tfops._native.tape import is_continuous
 from tfops._native.tensor import Tensor
 from tfops._runtime import nest
-from tfops._runtime.bodies import Body, check_inputs, name_of
+from tfops._runtime.bodies import Body, check_count, check_inputs, name_of
 from tfops._runtime.conversion import convert_to_tensor
 from tfops._runtime.graph import Graph
 from tfops._runtime.spec import TensorSpec, covers, describe, spec_of, widen, with_shape
@@ -216,6 +216,22 @@ class _ConcreteBody(Body):
         return self._concrete._closure_for(specs)
 
 
+class _FunctionBody(Body):
+    """Uses the function's own traces, so that an op that needs a graph need not make one."""
+
+    def __init__(self, function: "Function") -> None:
+        super().__init__(function)
+        self._concrete_function = function.get_concrete_function
+
+    def trace(self, specs: Sequence[TensorSpec]) -> Closure:
+        try:
+            concrete = self._concrete_function(*specs)
+        except TypeError:
+            check_count(self._function, len(specs))
+            raise
+        return concrete._closure_for(specs)
+
+
 class _Methods(dict["Function", "Function"]):
     """An instance's traced methods. A copy of the instance starts afresh."""
 
@@ -285,6 +301,9 @@ class Function:
         if self.input_signature is not None:
             arguments, keywords = tuple(self.input_signature), {}
         return self._concrete_for(_pattern_of(self._bind(arguments, keywords), True)[0])
+
+    def _body(self) -> Body:
+        return _FunctionBody(self)
 
     def experimental_get_tracing_count(self) -> int:
         """Returns the number of traces so far."""

@@ -1,9 +1,9 @@
 """RemoteCall to another task."""
 
-import gc
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
@@ -102,25 +102,31 @@ def test_a_graph_travels_once(peer):
     assert peer.run("len(loads)") == 1
 
 
-def test_graphs_that_were_pushed_out_travel_again_but_keep_their_own_tables(peer):
-    def counter():
-        table = ops.mutable_hash_table_v2(tfops.int64, tfops.int64)
-        count = ops.lookup_table_find_v2(table, i64(0), i64(0)) + 1
-        ops.lookup_table_insert_v2(table, i64(0), count)
-        return count
-
-    first, second = (tfops.function(counter).get_concrete_function() for _ in range(2))
-    assert [int(call(each, out=[tfops.int64])) for each in (first, first, second)] == [1, 2, 1]
-    for number in [*range(300), 0]:
+def test_a_graph_that_was_pushed_out_travels_again(peer):
+    count_loads(peer)
+    for number in [*range(300), 299, 0]:
         assert int(call(lambda x, number=number: x + number, 1)) == number + 1
-    assert int(call(first, out=[tfops.int64])) == 3
+    assert peer.run("len(loads)") == 301
 
-    live_tables = "tf._native.tables.live_count()"
-    assert peer.run(live_tables) == 2
-    del first
-    gc.collect()
-    call(lambda: 1)
-    assert peer.run(f"import gc; gc.collect(); {live_tables}") == 1
+
+def test_a_function_is_traced_once(peer):
+    double = tfops.function(lambda x: x * 2)
+    assert [int(call(double, value)) for value in range(3)] == [0, 2, 4]
+    assert double.experimental_get_tracing_count() == 1
+    with pytest.raises(errors.InvalidArgumentError, match="2 inputs"):
+        call(double, 1, 2)
+
+
+def test_a_table_needs_a_name_unless_it_lasts_one_call(peer):
+    def size_after_insert(make, key):
+        table = make(tfops.int64, tfops.int64)
+        ops.lookup_table_insert_v2(table, key, key)
+        return ops.lookup_table_size_v2(table)
+
+    with pytest.raises(errors.InvalidArgumentError, match=r"MutableHashTableV2 at .*shared_name"):
+        call(partial(size_after_insert, ops.mutable_hash_table_v2), i64(1), out=[tfops.int64])
+    anonymous = partial(size_after_insert, ops.anonymous_mutable_hash_table)
+    assert [int(call(anonymous, i64(key), out=[tfops.int64])) for key in range(2)] == [1, 1]
 
 
 def test_an_error_keeps_its_class_and_place_and_the_body_runs_once(tf, peer):
@@ -174,20 +180,36 @@ def test_gradients_of_any_order_pass_through(peer, wrap):
     assert list(map(float, [y, slope, by_weight, outer.gradient(slope, x)])) == [54, 54, 27, 36]
 
 
-def test_a_gradient_uses_what_the_table_held_during_the_call(peer):
+@pytest.mark.parametrize("nested", [False, True])
+def test_a_gradient_uses_what_the_table_held_during_the_call(peer, nested):
     def table():
         return ops.mutable_hash_table_v2(tfops.int64, tfops.float32, shared_name="scale")
 
     def store(value):
         call(lambda v: ops.lookup_table_insert_v2(table(), i64(0), v), value, out=[])
 
+    @tfops.function
+    def scaled(x):
+        return 0.5 * x * ops.lookup_table_find_v2(table(), i64(0), 0.0)
+
     x = tfops.constant(3.0)
-    store(5.0)
+    store(10.0)
     with tfops.GradientTape() as tape:
         tape.watch(x)
-        y = call(lambda x: x * ops.lookup_table_find_v2(table(), i64(0), 0.0), x, out=[x.dtype])
+        y = call((lambda x: scaled(x)) if nested else scaled, x, out=[x.dtype])
     store(7.0)
     assert (float(y), float(tape.gradient(y, x))) == (15, 5)
+
+
+def test_a_gradient_passes_through_remote_control_flow(peer):
+    def power(x):
+        return tfops.while_loop(lambda i, y: i < 3, lambda i, y: (i + 1, y * x), (0, x))[1]
+
+    x = tfops.constant(1.5)
+    with tfops.GradientTape() as tape:
+        tape.watch(x)
+        y = call(power, x, out=[x.dtype])
+    assert (float(y), float(tape.gradient(y, x))) == (5.0625, 13.5)
 
 
 def test_calls_nest_back_and_forth(peer):

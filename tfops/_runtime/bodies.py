@@ -20,7 +20,7 @@ def name_of(function: Any) -> str:
     return str(getattr(function, "__name__", type(function).__name__))
 
 
-def _check_count(function: Callable[..., Any], count: int) -> None:
+def check_count(function: Callable[..., Any], count: int) -> None:
     try:
         inspect.signature(function).bind(*range(count))
     except ValueError:  # It has no signature.
@@ -40,7 +40,7 @@ class Body:
         try:
             result = self._function(*inputs)
         except TypeError:
-            _check_count(self._function, len(inputs))
+            check_count(self._function, len(inputs))
             raise
         if type(result) is Tensor:
             return [result]

@@ -3,12 +3,12 @@
 import collections
 import hashlib
 import itertools
-import os
 import weakref
 
 import numpy as np
 
-from tfops._dtype import string
+from tfops._dtype import int64
+from tfops._native.readers import adopt_array
 from tfops._native.tensor import Tensor
 from tfops._native.transport import Member
 from tfops._native.waiting import Deadline
@@ -16,21 +16,37 @@ from tfops._runtime import call_protocol, graph_format
 from tfops._runtime.context import context
 from tfops._runtime.conversion import constant
 from tfops._runtime.devices import Device
-from tfops._runtime.graph import Graph, Node
+from tfops._runtime.graph import Graph
 from tfops.errors import (
     DeadlineExceededError,
     InternalError,
     OpError,
     UnavailableError,
+    _invalid_argument,
 )
 
 _NO_GRAPH = constant(b"")
-_NO_KEYS = constant([], string)
+_digests: weakref.WeakKeyDictionary[Graph, Tensor] = weakref.WeakKeyDictionary()
 
 
-def _owns_table(node: Node) -> bool:
-    attributes = dict(zip(node.op.argument_names, node.arguments, strict=True))
-    return node.op.runs_once and not attributes.get("shared_name")
+def _digest_of(graph: Graph) -> Tensor:
+    """Equal graphs have one digest, so even a function that is traced at each call travels once."""
+    if graph not in _digests:
+        _refuse_unnamed_tables(graph)
+        _digests[graph] = constant(hashlib.sha256(graph_format.to_bytes(graph)).digest())
+    return _digests[graph]
+
+
+def _refuse_unnamed_tables(graph: Graph) -> None:
+    """Such a table belongs to its node, and the target shares and forgets graphs as it likes."""
+    for each in graph.with_called_graphs():
+        for node in (node for node in each.nodes if node.op.runs_once):
+            given = dict(zip(node.op.argument_names, node.arguments, strict=True))
+            if not given["shared_name"] and not given["use_node_name_sharing"]:
+                raise _invalid_argument(
+                    f"the {node.op.name} at {node.origin} needs a `shared_name` to run in another "
+                    "task; for a table that lasts one call, use an Anonymous op"
+                )
 
 
 class CallClient:
@@ -40,11 +56,6 @@ class CallClient:
         self._member = member
         self._incarnation = member.incarnation_of(member.task)
         self._numbers = itertools.count()
-        # A graph's key, and the tasks that keep the graph until they are told that it is gone.
-        self._keys: weakref.WeakKeyDictionary[Graph, tuple[Tensor, set[int]]]
-        self._keys = weakref.WeakKeyDictionary()
-        self._dropped: list[collections.deque[bytes]]
-        self._dropped = [collections.deque() for _ in range(member.task_count)]
         # Calls that nobody waits for any more, whose replies would stay in shared memory.
         self._abandoned: collections.deque[tuple[int, int, bytes]] = collections.deque()
 
@@ -62,45 +73,24 @@ class CallClient:
             raise InternalError(None, None, f"`target`: there is no device {target}")
         deadline = Deadline(context()._rendezvous.timeout)
         self._discard_late_replies()
-        key, keepers = self._keys.get(graph) or self._make_key(graph)
-        keepers.add(task)
-        status, *rest = self._exchange(target, key, _NO_GRAPH, inputs, deadline)
+        digest = _digest_of(graph)
+        status, *rest = self._exchange(target, digest, _NO_GRAPH, inputs, deadline)
         if int(status) == call_protocol.GRAPH_UNKNOWN:
             data = constant(graph_format.to_bytes(graph))
-            status, *rest = self._exchange(target, key, data, inputs, deadline)
+            status, *rest = self._exchange(target, digest, data, inputs, deadline)
         if int(status) != call_protocol.RESULTS:
             raise call_protocol.rebuild_error(rest[0], task)
         return rest
 
-    def _make_key(self, graph: Graph) -> tuple[Tensor, set[int]]:
-        """Equal graphs share a key, so a function that is traced at each call travels once."""
-        keepers: set[int] = set()
-        if any(_owns_table(node) for each in graph.with_called_graphs() for node in each.nodes):
-            key = call_protocol.OWNS_STATE + os.urandom(16)
-            weakref.finalize(graph, self._drop, key, keepers)
-        else:
-            key = b"=" + hashlib.sha256(graph_format.to_bytes(graph)).digest()
-        return self._keys.setdefault(graph, (constant(key), keepers))
-
-    def _drop(self, key: bytes, keepers: set[int]) -> None:
-        for task in keepers:
-            self._dropped[task].append(key)
-
-    def _take_dropped(self, task: int) -> Tensor:
-        if not self._dropped[task]:
-            return _NO_KEYS
-        dropped, self._dropped[task] = self._dropped[task], collections.deque()
-        return constant(list(dropped), string)
-
     def _exchange(
-        self, target: Device, key: Tensor, graph: Tensor, inputs: list[Tensor], deadline: Deadline
+        self, target: Device, digest: Tensor, graph: Tensor, inputs: list[Tensor], deadline: Deadline
     ) -> list[Tensor]:
         member, task, number = self._member, target.task, next(self._numbers)
         incarnation = member.incarnation_of(task)
         if not incarnation:
             raise UnavailableError(None, None, f"task {task} has left the group or died")
-        header = constant(np.array([self._incarnation, number, target.number], np.int64))
-        member.send_call(task, incarnation, (header, key, graph, self._take_dropped(task), *inputs))
+        header = adopt_array(np.array([self._incarnation, number, target.number], np.int64), int64)
+        member.send_call(task, incarnation, (header, digest, graph, *inputs))
         pending = task, incarnation, call_protocol.reply_key(number)
         reply = None
         try:

@@ -1,6 +1,6 @@
 """The messages of a RemoteCall between tasks. Each is a list of tensors.
 
-call    [caller's incarnation, call number, logical device], graph key, graph, dropped keys, inputs..
+call    [caller's incarnation, call number, logical device], the graph's digest, graph, inputs..
 reply   RESULTS, outputs..  or  GRAPH_UNKNOWN  or  FAILED, [class, op, message]
 
 The graph is empty unless the target has answered GRAPH_UNKNOWN, which it does before anything runs.
@@ -13,9 +13,6 @@ from tfops._native.tensor import Tensor
 from tfops._runtime.conversion import constant
 
 RESULTS, GRAPH_UNKNOWN, FAILED = range(3)
-
-# Begins the key of a graph that owns a table. The target keeps it until the caller drops it.
-OWNS_STATE = b"+"
 
 
 def reply_key(call_number: int) -> bytes:

@@ -19,44 +19,25 @@ _RESULTS = constant(call_protocol.RESULTS)
 _GRAPH_UNKNOWN = constant(call_protocol.GRAPH_UNKNOWN)
 _FAILED = constant(call_protocol.FAILED)
 
-Caller = tuple[int, int]  # A task and its incarnation.
-
 
 class _GraphCache:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._recent: collections.OrderedDict[bytes, Closure] = collections.OrderedDict()
-        # Loading one of these again would give it new, empty tables.
-        self._kept: dict[int, tuple[int, dict[bytes, Closure]]] = {}
 
-    def _kept_for(self, caller: Caller) -> dict[bytes, Closure]:
-        task, incarnation = caller
-        if task not in self._kept or self._kept[task][0] < incarnation:
-            self._kept[task] = incarnation, {}
-        return self._kept[task][1]
-
-    def find(self, caller: Caller, key: bytes) -> Closure | None:
+    def find(self, digest: bytes) -> Closure | None:
         with self._lock:
-            kept = self._kept_for(caller)
-            if key not in self._recent:
-                return kept.get(key)
-            self._recent.move_to_end(key)
-            return self._recent[key]
+            if digest in self._recent:
+                self._recent.move_to_end(digest)
+            return self._recent.get(digest)
 
-    def load(self, caller: Caller, key: bytes, data: bytes) -> Closure:
+    def load(self, digest: bytes, data: bytes) -> Closure:
         function = Closure(graph_format.from_bytes(data), ())
         with self._lock:
-            if key.startswith(call_protocol.OWNS_STATE):
-                return self._kept_for(caller).setdefault(key, function)
-            self._recent[key] = function
+            self._recent[digest] = function
             if len(self._recent) > _MOST_CACHED_GRAPHS:
                 self._recent.popitem(last=False)
         return function
-
-    def drop(self, caller: Caller, keys: list[bytes]) -> None:
-        with self._lock:
-            for key in keys:
-                self._kept_for(caller).pop(key, None)
 
 
 class CallServer:
@@ -103,16 +84,15 @@ class CallServer:
 
     def _answer(self, thread: threading.Thread, task: int, call: list[Tensor]) -> None:
         incarnation, number, device_number = call[0].numpy().tolist()
-        caller = task, incarnation
         try:
             self._begin(thread)
-            reply = self._run(caller, device_number, *call[1:])
+            reply = self._run(device_number, *call[1:])
         except Exception as error:
             reply = _FAILED, call_protocol.describe_error(error)
         call.clear()  # Gives the inputs' memory back before the caller can want it again.
         with self._lock:
             self._running.discard(thread)
-        self._reply(caller, call_protocol.reply_key(number), reply)
+        self._reply(task, incarnation, call_protocol.reply_key(number), reply)
 
     def _begin(self, thread: threading.Thread) -> None:
         with self._lock:
@@ -124,30 +104,21 @@ class CallServer:
             self._running.add(thread)
 
     def _run(
-        self,
-        caller: Caller,
-        device_number: int,
-        key: Tensor,
-        graph: Tensor,
-        dropped: Tensor,
-        *inputs: Tensor,
+        self, device_number: int, digest: Tensor, graph: Tensor, *inputs: Tensor
     ) -> tuple[Tensor, ...]:
-        if len(dropped):
-            self._graphs.drop(caller, dropped.numpy().tolist())
         device = devices.Device("worker", 0, self._member.task, "CPU", device_number)
         if not device.exists_here:
             raise InternalError(None, None, f"`target`: there is no device {device}")
-        function = self._graphs.find(caller, key.numpy())
+        function = self._graphs.find(digest.numpy())
         if function is None:
             if not (data := graph.numpy()):
                 return (_GRAPH_UNKNOWN,)
-            function = self._graphs.load(caller, key.numpy(), data)
+            function = self._graphs.load(digest.numpy(), data)
         context()._thread.device_name = str(device)
         return (_RESULTS, *function(*inputs))
 
-    def _reply(self, caller: Caller, key: bytes, reply: tuple[Tensor, ...]) -> None:
+    def _reply(self, task: int, incarnation: int, key: bytes, reply: tuple[Tensor, ...]) -> None:
         """Results that cannot be sent give way to the error that says why."""
-        task, incarnation = caller
         while True:
             try:
                 return self._member.send(task, incarnation, key, reply)

@@ -1,5 +1,6 @@
 """Device names, and this process's logical devices."""
 
+import functools
 import re
 from typing import NamedTuple
 
@@ -46,8 +47,10 @@ def become_task(task: int | None) -> None:
     global _own_task
     _own_task = _LOCAL_TASK if task is None else ("worker", 0, task)
     tensor.own_device = str(Device(*_own_task, "CPU", 0))
+    parse.cache_clear()
 
 
+@functools.lru_cache(maxsize=1024)
 def parse(name: str) -> Device:
     spec = re.fullmatch(_SPEC, "/" + name.lstrip("/") if name.strip("/") else "", re.ASCII)
     if spec is None:

@@ -15,8 +15,8 @@ from tfops._runtime.context import context
 from tfops._runtime.converters import Bytes, Input, Inputs, Int, Types
 from tfops._runtime.graph import Graph, has_effects
 from tfops._runtime.registry import op
-from tfops._runtime.spec import describe, spec_of
-from tfops._runtime.tracing import call_op, replay, trace_flat
+from tfops._runtime.spec import covers, describe, spec_of
+from tfops._runtime.tracing import call_op, init_scope, replay, trace_flat
 from tfops.errors import InternalError, UnimplementedError, _invalid_argument
 from tfops.ops._backprop import active_tapes, dense
 from tfops.ops._functional import (
@@ -36,9 +36,25 @@ def _parse_target(target: bytes) -> devices.Device:
         raise _invalid_argument(f"`target`: {error}") from None
 
 
+def _inline(graph: Graph, *inputs: Tensor) -> list[Tensor]:
+    """Traces the graph's nodes, and in place of a plain call of another graph, that one's."""
+
+    def call(op: Op, arguments: Sequence[Any]) -> list[Any]:
+        if op.name.endswith("PartitionedCall"):
+            args, _, f = arguments[:3]
+            if all(map(covers, f.graph.inputs, map(spec_of, args))):
+                return _inline(f.graph, *args, *f.captures)
+        return call_op(op, arguments)
+
+    context()._state().trace.add_literals(graph.constants)
+    return replay(graph, inputs, call)
+
+
 @functools.lru_cache(maxsize=64)
 def _with_saved_outputs(graph: Graph) -> Graph:
     """The graph, returning also what its stateful nodes gave."""
+    with init_scope():
+        graph = trace_flat(functools.partial(_inline, graph), graph.inputs, graph.name).graph
     outputs, specs = list(graph.outputs), list(graph.output_specs)
     for node, numbers in graph.numbered_nodes():
         if has_effects(node.op, node.arguments):
