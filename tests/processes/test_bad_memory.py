@@ -113,8 +113,8 @@ def outcomes_of_damage(root, peer, value, pattern, offsets):
 
 def test_damage_to_any_header_or_length_is_data_loss(root, new_task):
     cursors = [*range(8), *range(64, 72)]
-    header_and_key = range(128, 128 + 48 + 94)
-    table, string_offsets = range(272, 272 + 48), range(272 + 64, 272 + 88)
+    header_and_key = range(128, 128 + 48 + 11)
+    table, string_offsets = range(192, 192 + 48), range(192 + 64, 192 + 88)
     offsets = [*cursors, *header_and_key, *table, *string_offsets]
     outcomes = outcomes_of_damage(root, new_task(), "['ab', 'c']", "*/ring-*", offsets)
     # Only a `written` that moves ahead of the whole first record lets it through.

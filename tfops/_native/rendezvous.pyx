@@ -42,6 +42,7 @@ cdef class Endpoint:
     cdef int task  # In the job "worker".
     cdef bint has_type
     cdef bint is_cpu
+    cdef string key_part
 
 
 cdef dict endpoints = {}
@@ -63,6 +64,9 @@ cdef Endpoint endpoint_of(str name, str argument):
         endpoint.task = UNREACHABLE_TASK if int(parts["replica"] or 0) else int(parts["task"])
     endpoint.has_type = bool(parts["type"] or parts["old_type"])
     endpoint.is_cpu = parts["type"] == "CPU" or parts["old_type"] in ("cpu", "CPU")
+    # The channel says which tasks a message is between, so the usual name needs no more bytes.
+    is_usual = name == f"/job:worker/replica:0/task:{endpoint.task}/device:CPU:0"
+    endpoint.key_part = b";" if is_usual else f";{name}".encode()
     if len(endpoints) >= MOST_CACHED_NAMES:
         endpoints.clear()
     endpoints[name] = endpoint
@@ -78,25 +82,18 @@ cdef int check_name(str tensor_name) except -1:
     return 0
 
 
-cdef int append_text(string& key, str text) except -1:
+cdef int encode_key(
+    string& key, str tensor_name, Endpoint source, int64_t incarnation, Endpoint destination
+) except -1:
     cdef Py_ssize_t size
     cdef const char* data
     try:
-        data = PyUnicode_AsUTF8AndSize(text, &size)
+        data = PyUnicode_AsUTF8AndSize(tensor_name, &size)
         key.append(data, size)
     except UnicodeEncodeError:
-        key.append(<string>text.encode("utf-8", "surrogatepass"))
-    key.push_back(b";")
-    return 0
-
-
-cdef int encode_key(
-    string& key, str tensor_name, str send_device, int64_t incarnation, str recv_device
-) except -1:
-    key.reserve(128)
-    append_text(key, tensor_name)
-    append_text(key, send_device)
-    append_text(key, recv_device)
+        key.append(<string>tensor_name.encode("utf-8", "surrogatepass"))
+    key.append(source.key_part)
+    key.append(destination.key_part)
     key.append(<const char*>&incarnation, sizeof(incarnation))
     return 0
 
@@ -147,7 +144,7 @@ cdef class Rendezvous:
             return
         check_own(member, source, "send_device", send_device)
         check_peer(member, destination, "recv_device", recv_device)
-        encode_key(key, tensor_name, send_device, incarnation, recv_device)
+        encode_key(key, tensor_name, source, incarnation, destination)
         member.send_one(destination.task, key, tensor)
 
     def recv(
@@ -173,7 +170,7 @@ cdef class Rendezvous:
         else:
             check_own(member, destination, "recv_device", recv_device)
             check_peer(member, source, "send_device", send_device)
-            encode_key(key, tensor_name, send_device, incarnation, recv_device)
+            encode_key(key, tensor_name, source, incarnation, destination)
             try:
                 tensors = member.receive_tensors(
                     source.task, 0, key, optional[DType](dtype), deadline

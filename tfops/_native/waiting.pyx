@@ -1,6 +1,7 @@
 # distutils: language = c++
 """Cuts a long wait into short ones, between which signals are handled."""
 
+cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY
 from posix.time cimport CLOCK_MONOTONIC, clock_gettime, timespec
@@ -15,6 +16,7 @@ cdef double now() noexcept:
     return time.tv_sec + 1e-9 * time.tv_nsec
 
 
+@cython.freelist(8)
 cdef class Deadline:
     """A number of seconds from now, or never for None."""
 
