@@ -4,7 +4,7 @@ import functools
 import inspect
 import types
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, NamedTuple, overload
+from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from tfops._runtime.conversion import convert_to_tensor
 from tfops._runtime.graph import Graph
 from tfops._runtime.spec import TensorSpec, covers, describe, spec_of, widen, with_shape
 from tfops._runtime.tracing import Symbol, tracing
-from tfops._variable import Variable
 from tfops.ops._shaping import _Identity
 
 
@@ -92,7 +91,7 @@ class ConcreteFunction:
             self._closure, self._result, self._absent, made_variables = self._trace(self._specs)
         if made_variables:
             raise ValueError(
-                f"{self.name} makes a Variable on each call. Make it outside, or only the first time."
+                f"{self.name} makes a Variable on each call; make it outside, or only once"
             )
         self._accepts = self._closure.graph.plan.accepts
 
@@ -150,7 +149,9 @@ class ConcreteFunction:
                 raise TypeError(f"{self.name} was traced for {expected}, but got {value!r}")
         else:
             wanted, given = nest.children(expected), nest.children(value)
-            same_keys = not isinstance(expected, dict) or (isinstance(value, dict) and expected.keys() == value.keys())
+            same_keys = not isinstance(expected, dict) or (
+                isinstance(value, dict) and expected.keys() == value.keys()
+            )
             if given is None or wanted is None or len(given) != len(wanted) or not same_keys:
                 raise TypeError(f"{self.name} takes {expected}, but got {value!r}")
             for pair in zip(wanted, given, strict=True):
@@ -331,20 +332,31 @@ class Function:
 
 @overload
 def function(
-    func: Callable[..., Any], input_signature: Sequence[Any] | None = None
+    func: Callable[..., Any],
+    input_signature: Sequence[Any] | None = None,
+    *,
+    autograph: Literal[False] = False,
 ) -> Function: ...
 @overload
 def function(
-    func: None = None, input_signature: Sequence[Any] | None = None
+    func: None = None,
+    input_signature: Sequence[Any] | None = None,
+    *,
+    autograph: Literal[False] = False,
 ) -> Callable[[Callable[..., Any]], Function]: ...
 def function(
-    func: Callable[..., Any] | None = None, input_signature: Sequence[Any] | None = None
+    func: Callable[..., Any] | None = None,
+    input_signature: Sequence[Any] | None = None,
+    *,
+    autograph: bool = False,
 ) -> Any:
     """Decorates a function, so that it is traced to a graph and the graph runs in its place.
 
     It is traced again for each new dtype or shape of a tensor argument, and for each new value of
     another argument. With `input_signature`, a list of TensorSpecs, it is traced once.
     """
+    if autograph:
+        raise ValueError("`autograph` must be False; write tfops.cond and tfops.while_loop instead")
     if func is None:
         return functools.partial(function, input_signature=input_signature)
     return Function(func, input_signature)

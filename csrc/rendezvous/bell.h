@@ -75,7 +75,8 @@ class alignas(64) Bell {
     const Clock::time_point start = Clock::now();
     if (start >= deadline || start < paused_until) return false;
     std::this_thread::yield();
-    if (const Clock::time_point end = Clock::now(); end - start > kSlow) paused_until = end + kPause;
+    if (const Clock::time_point end = Clock::now(); end - start > kSlow)
+      paused_until = end + kPause;
     return true;
   }
 

@@ -60,7 +60,9 @@ def test_a_function_uses_the_targets_table_by_name(tf, peer, target):
         ops.lookup_table_insert_v2(named_table(), i64([2]), i64([20]))
         return ops.lookup_table_find_v2(named_table(), keys, i64(-1))
 
-    assert_tensor(call(insert_and_find, i64([1, 2, 3]), out=[tf.int64], target=target), [10, 20, -1])
+    assert_tensor(
+        call(insert_and_find, i64([1, 2, 3]), out=[tf.int64], target=target), [10, 20, -1]
+    )
     assert peer.run("tf.ops.lookup_table_size_v2(table)") == 2
     assert int(ops.lookup_table_size_v2(named_table())) == 0
 
@@ -144,7 +146,10 @@ def test_an_error_keeps_its_class_and_place_and_the_body_runs_once(tf, peer):
 
 @pytest.mark.parametrize(
     ("raised", "expected"),
-    [("ZeroDivisionError('why')", ZeroDivisionError), ("json.JSONDecodeError('why', '', 0)", ValueError)],
+    [
+        ("ZeroDivisionError('why')", ZeroDivisionError),
+        ("json.JSONDecodeError('why', '', 0)", ValueError),
+    ],
 )
 def test_other_exceptions_come_back_as_their_nearest_builtin(peer, raised, expected):
     peer.do(f"""

@@ -83,7 +83,12 @@ class CallClient:
         return rest
 
     def _exchange(
-        self, target: Device, digest: Tensor, graph: Tensor, inputs: list[Tensor], deadline: Deadline
+        self,
+        target: Device,
+        digest: Tensor,
+        graph: Tensor,
+        inputs: list[Tensor],
+        deadline: Deadline,
     ) -> list[Tensor]:
         member, task, number = self._member, target.task, next(self._numbers)
         incarnation = member.incarnation_of(task)
