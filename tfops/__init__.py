@@ -3,7 +3,20 @@
 import importlib as _importlib
 import typing as _typing
 
-from tfops import cluster, config, context, dtypes, errors, math, ops, raw_ops
+from tfops import (
+    cluster,
+    config,
+    context,
+    dtypes,
+    errors,
+    lookup,
+    math,
+    ops,
+    ragged,
+    raw_ops,
+    sparse,
+    strings,
+)
 from tfops._arrays import (
     broadcast_to,
     concat,
@@ -33,10 +46,12 @@ from tfops._custom_gradient import custom_gradient
 from tfops._function import function
 from tfops._gradient_tape import GradientTape, UnconnectedGradients
 from tfops._native.tensor import Tensor
+from tfops._ragged_tensor import RaggedTensor
 from tfops._runtime.conversion import constant, convert_to_tensor
 from tfops._runtime.spec import TensorSpec
 from tfops._runtime.tracing import init_scope
 from tfops._shape import TensorShape
+from tfops._sparse_tensor import SparseTensor
 from tfops._variable import Variable
 from tfops.context import device, executing_eagerly
 from tfops.dtypes import (
@@ -120,6 +135,8 @@ __all__ = [
     "DType",
     "GradientTape",
     "IndexedSlices",
+    "RaggedTensor",
+    "SparseTensor",
     "Tensor",
     "TensorShape",
     "TensorSpec",
@@ -180,6 +197,7 @@ __all__ = [
     "logical_and",
     "logical_not",
     "logical_or",
+    "lookup",
     "math",
     "matmul",
     "maximum",
@@ -196,6 +214,7 @@ __all__ = [
     "qint32",
     "quint8",
     "quint16",
+    "ragged",
     "range",
     "raw_ops",
     "reduce_all",
@@ -211,12 +230,14 @@ __all__ = [
     "sign",
     "size",
     "softplus",
+    "sparse",
     "sqrt",
     "square",
     "squeeze",
     "stack",
     "stop_gradient",
     "string",
+    "strings",
     "subtract",
     "switch_case",
     "tanh",

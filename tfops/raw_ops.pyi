@@ -51,6 +51,19 @@ def AnonymousMutableHashTableOfTensors(
     """Makes a mutable table of vectors. It is freed with its last handle.
     """
 
+def AsString(
+    *,
+    input: TensorLike,
+    precision: int | None = -1,
+    scientific: bool | None = False,
+    shortest: bool | None = False,
+    width: int | None = -1,
+    fill: str | bytes | None = '',
+    name: str | None = None,
+) -> Tensor:
+    """Writes integers as decimal text. `width` and `fill` are printf's field width and flag.
+    """
+
 def Case(
     *,
     branch_index: TensorLike,
@@ -553,6 +566,34 @@ def StatelessWhile(
     name: str | None = None,
 ) -> list[Tensor]:
     """The same as While.
+    """
+
+def StringToHashBucket(
+    *,
+    string_tensor: TensorLike,
+    num_buckets: int,
+    name: str | None = None,
+) -> Tensor:
+    """Returns MurmurHash64A of each string, modulo `num_buckets`, as int64.
+    """
+
+def StringToHashBucketFast(
+    *,
+    input: TensorLike,
+    num_buckets: int,
+    name: str | None = None,
+) -> Tensor:
+    """Returns FarmHash Fingerprint64 of each string, modulo `num_buckets`, as int64.
+    """
+
+def StringToHashBucketStrong(
+    *,
+    input: TensorLike,
+    num_buckets: int,
+    key: list[int] | tuple[int, int],
+    name: str | None = None,
+) -> Tensor:
+    """Returns SipHash-2-4 of each string under `key`, modulo `num_buckets`, as int64.
     """
 
 def SymbolicGradient(

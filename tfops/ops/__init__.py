@@ -6,6 +6,7 @@ from tfops.ops import (  # noqa: F401
     _cast,
     _count,
     _functional,
+    _hashing,
     _lookup,
     _remote_call,
     _send_recv,

@@ -1,6 +1,6 @@
 """The ops on a table that exists. Each applies whole or, if it fails, not at all."""
 
-from tfops._dtype import int64
+from tfops._dtype import bool_, int64
 from tfops._native import tables
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
@@ -17,6 +17,14 @@ def _found_spec(call: Call) -> TensorSpec:
         shape = call.keys.shape[:-1] if entry.key.shape.rank else call.keys.shape
         shape += entry.value.shape
     return TensorSpec(shape, call.default_value.dtype)
+
+
+def _masked_specs(call: Call) -> list[TensorSpec]:
+    entry, found = contents_of(call.table_handle), _found_spec(call)
+    shape = None
+    if entry is not None and found.shape.rank is not None:
+        shape = found.shape[: len(found.shape) - len(entry.value.shape)]
+    return [found, TensorSpec(shape, bool_)]
 
 
 def _exported_specs(call: Call) -> list[TensorSpec]:
@@ -37,6 +45,24 @@ def LookupTableFindV2(
 @op(kernel=tables.insert, stateful=True)
 def LookupTableInsertV2(table_handle: TableHandle, keys: TableKeys, values: TableValues) -> None:
     """Adds or replaces entries of a mutable table. Of several equal keys, the last wins."""
+
+
+@op(
+    kernel=tables.find_with_mask,
+    outputs=("values", "found"),
+    shape=_masked_specs,
+    gradients=NO_GRADIENT,
+    stateful=True,
+)
+def _LookupTableFindWithMask(
+    table_handle: TableHandle, keys: TableKeys, default_value: TableValues
+) -> tuple[Tensor, Tensor]:
+    """As LookupTableFindV2, and also whether each key is present."""
+
+
+@op(kernel=tables.accumulate, stateful=True)
+def _LookupTableAccumulate(table_handle: TableHandle, keys: TableKeys, deltas: TableValues) -> None:
+    """Adds each delta to its key's value. An absent key starts from zero."""
 
 
 @op(kernel=tables.remove, stateful=True)
