@@ -85,7 +85,8 @@ def test_the_targets_logical_devices_count(peer):
             call(lambda: 1, target=target)
     peer.do("""
         (cpu,) = tf.config.list_physical_devices()
-        tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
+        halves = [tf.config.LogicalDeviceConfiguration()] * 2
+        tf.config.set_logical_device_configuration(cpu, halves)
     """)
     assert int(call(lambda: 1, target="/job:worker/task:1/cpu:1")) == 1
 
