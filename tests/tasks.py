@@ -62,7 +62,8 @@ class Task:
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             bufsize=0,
-            env=environment_for_children(),
+            # Idle BLAS threads spin, which slows the start and would count as CPU use.
+            env={**environment_for_children(), "OPENBLAS_NUM_THREADS": "1"},
         )
 
     def start(self, source):

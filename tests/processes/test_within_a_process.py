@@ -61,7 +61,7 @@ def test_names_may_be_bytes(lib, key):
     "name", ["/CPU:0", "/cpu:0", "/device:CPU", "/cpu:7", "/job:worker/task:1/device:CPU:0"]
 )
 def test_any_cpu_name_receives(lib, key, name):
-    key |= {"send_device": "/job:nowhere/device:GPU:3", "recv_device": name}
+    key |= {"send_device": "/job:nowhere/device:CPU:3", "recv_device": name}
     lib.raw_ops.Send(tensor=1, **key)
     assert int(lib.raw_ops.Recv(tensor_type=lib.int32, **key)) == 1
 
@@ -175,15 +175,15 @@ def test_threads_share_a_key_without_loss(key):
         assert sorted(value for each in consumers for value in each.result()) == list(range(6000))
 
 
-def test_a_graph_sends_and_receives_in_program_order(lib, key):
-    @lib.function
+def test_a_graph_sends_and_receives_in_program_order(tf, key):
+    @tf.function
     def pass_on(x):
-        lib.raw_ops.Send(tensor=x, **key)
-        lib.raw_ops.Send(tensor=x + 1, **key)
-        return [lib.raw_ops.Recv(tensor_type=lib.int32, **key) for _ in range(2)]
+        tf.raw_ops.Send(tensor=x, **key)
+        tf.raw_ops.Send(tensor=x + 1, **key)
+        return [tf.raw_ops.Recv(tensor_type=tf.int32, **key) for _ in range(2)]
 
     for value in (1, 5):
-        assert list(map(int, pass_on(lib.constant(value)))) == [value, value + 1]
+        assert list(map(int, pass_on(tf.constant(value)))) == [value, value + 1]
 
 
 def test_a_graph_meets_eager_ops_and_names_the_node_that_timed_out(tf, key, context):
