@@ -55,15 +55,19 @@ def wait_until(condition):
 class Task:
     """A separately started Python that runs what it is told, with this module's names."""
 
-    def __init__(self, root, prefix=()):
+    def __init__(self, root, bytecode_folder, prefix=()):
+        quick_start = {
+            "OPENBLAS_NUM_THREADS": "1",  # Its idle threads spin, and would count as CPU use.
+            "PYTHONDONTWRITEBYTECODE": "",
+            "PYTHONPYCACHEPREFIX": str(bytecode_folder),
+        }
         self.process = subprocess.Popen(
             [*prefix, sys.executable, "-W", "error", __file__, str(root)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             bufsize=0,
-            # Idle BLAS threads spin, which slows the start and would count as CPU use.
-            env={**environment_for_children(), "OPENBLAS_NUM_THREADS": "1"},
+            env=environment_for_children() | quick_start,
         )
 
     def start(self, source):

@@ -30,12 +30,12 @@ def root(monkeypatch):
 
 
 @pytest.fixture
-def new_task(root):
+def new_task(root, tmp_path_factory):
     """Starts a process; given a task number, one that is joining the group "g"."""
     started = []
 
     def start(task=None, num_tasks=2, **options):
-        started.append(Task(root, **options))
+        started.append(Task(root, tmp_path_factory.getbasetemp() / "bytecode", **options))
         if task is not None:
             started[-1].start(f"member = cluster.join('g', {task}, {num_tasks})")
         return started[-1]
