@@ -1,5 +1,6 @@
 #include "rendezvous/member.h"
 
+#include <algorithm>
 #include <type_traits>
 
 #include "base/error.h"
@@ -19,6 +20,21 @@ Clock::time_point After(double seconds) {
 // A message wakes only the threads that wait for a key with its bit.
 uint32_t TopicOf(std::string_view key) { return uint32_t{1} << (Checksum(key, 0) >> 59); }
 
+// Spinning is wasted on a peer that is slow or has no CPU, so each spin in a row that comes to
+// nothing doubles the number of waits until the next.
+class SpinBackoff {
+ public:
+  bool IsDue() { return waits_left_ == 0 || --waits_left_ == 0; }
+  void Succeeded() { interval_ = 0; }
+  void Failed() { waits_left_ = interval_ = std::clamp(2 * interval_, 1, 64); }
+
+ private:
+  int interval_ = 0;
+  int waits_left_ = 0;
+};
+
+thread_local SpinBackoff spin_backoff;
+
 // Returns whether `look` found something. `before_sleep` may end the wait by throwing.
 template <class Look, class BeforeSleep>
 bool Await(Bell& bell, std::string_view key, Wait wait, Look look, BeforeSleep before_sleep) {
@@ -26,13 +42,17 @@ bool Await(Bell& bell, std::string_view key, Wait wait, Look look, BeforeSleep b
   if (look()) return true;
   if (wait.seconds <= 0) return before_sleep();
   ReleaseHost();
-  if (wait.spin) {
+  if (wait.spin && spin_backoff.IsDue()) {
     const Clock::time_point spin_end = Clock::now() + Bell::kSpinTime;
     while (bell.Spin(seen, spin_end)) {
       seen = bell.count();
-      if (look()) return true;
+      if (look()) {
+        spin_backoff.Succeeded();
+        return true;
+      }
       if (Clock::now() >= spin_end) break;
     }
+    spin_backoff.Failed();
   }
   const Clock::time_point deadline = After(wait.seconds);
   while (!before_sleep()) {
