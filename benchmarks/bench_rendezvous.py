@@ -152,7 +152,7 @@ def compare(work: str, size: int, trips: int, speedup: float, unit: str) -> Row:
 
 @benchmark
 def small_round_trip(scale: int) -> Row:
-    return compare("Send and Recv, round trip of 64 bytes", 64, 200, 4, "µs")
+    return compare("Send and Recv, round trip of 64 bytes", 64, 1000, 4, "µs")
 
 
 @benchmark
