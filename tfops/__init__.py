@@ -4,6 +4,7 @@ import importlib as _importlib
 import typing as _typing
 
 from tfops import (
+    cluster,
     config,
     context,
     dtypes,
@@ -150,6 +151,7 @@ __all__ = [
     "bool",
     "broadcast_to",
     "cast",
+    "cluster",
     "complex64",
     "complex128",
     "concat",

@@ -1,0 +1,99 @@
+"""Makes processes on one machine the tasks of a group, for Send, Recv and RemoteCall."""
+
+import numbers as _numbers
+import reprlib as _reprlib
+from collections.abc import Callable as _Callable
+
+from tfops import errors as _errors
+from tfops._native.waiting import Deadline as _Deadline
+
+__all__ = ["Membership", "join"]
+
+_MOST_TASKS = 1024
+
+
+class Membership:
+    """This process's place in a group, as `join` returns it. A `with` block leaves at its end."""
+
+    def __init__(self, group: str, task: int, num_tasks: int, leave: _Callable[[], object]) -> None:
+        self._group, self._task, self._num_tasks, self._leave = group, task, num_tasks, leave
+
+    @property
+    def group(self) -> str:
+        return self._group
+
+    @property
+    def task(self) -> int:
+        return self._task
+
+    @property
+    def num_tasks(self) -> int:
+        return self._num_tasks
+
+    def device(self, task: int | None = None) -> str:
+        """The full name of a task's first CPU device, by default this task's."""
+        task = self.task if task is None else _integer("task", task, 0, self.num_tasks - 1)
+        return f"/job:worker/replica:0/task:{task}/device:CPU:0"
+
+    def leave(self) -> None:
+        """Leaves the group. What was sent stays receivable, and what was received stays valid."""
+        self._leave()
+
+    def __enter__(self) -> "Membership":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.leave()
+
+    def __repr__(self) -> str:
+        return f"<task {self.task} of {self.num_tasks} in the group {self.group!r}>"
+
+
+def join(group: str, task: int, num_tasks: int, timeout: float | None = None) -> Membership:
+    """Makes this process `/job:worker/replica:0/task:{task}` of a group, until it leaves or ends.
+
+    Returns once all tasks have arrived, and at once when a task comes back to a live group.
+
+    Args:
+        group: Any text. Processes of one user that give the same text meet.
+        task: From 0 to `num_tasks - 1`.
+        num_tasks: The same for every task, and at most 1024.
+        timeout: Seconds after which to raise DeadlineExceededError, or None to wait for ever.
+
+    Raises:
+        AlreadyExistsError: A live process is this task.
+        FailedPreconditionError: This process is in a group.
+    """
+    if not isinstance(group, str):
+        raise TypeError(f"cluster.join: `group` must be a string, but is {_reprlib.repr(group)}")
+    if not group:
+        raise ValueError("cluster.join: `group` must not be empty")
+    num_tasks = _integer("num_tasks", num_tasks, 1, _MOST_TASKS)
+    task = _integer("task", task, 0, num_tasks - 1)
+    deadline = _Deadline(_seconds(timeout))
+    # Imported late, since it needs multiprocessing, json and hashlib.
+    from tfops._runtime.presence import Presence
+
+    try:
+        return Membership(group, task, num_tasks, Presence(group, task, num_tasks, deadline).leave)
+    except _errors.OpError as error:
+        error._name_op("cluster.join")
+        raise
+
+
+def _integer(name: str, value: int, least: int, most: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, _numbers.Integral):
+        raise TypeError(f"cluster: `{name}` must be an integer, but is {_reprlib.repr(value)}")
+    if not least <= value <= most:
+        raise ValueError(f"cluster: `{name}` must be from {least} to {most}, but is {value}")
+    return int(value)
+
+
+def _seconds(timeout: float | None) -> float | None:
+    if timeout is None:
+        return None
+    if not isinstance(timeout, _numbers.Real):
+        raise TypeError(f"cluster.join: `timeout` must be a number or None, but is {timeout!r}")
+    if not timeout >= 0:
+        raise ValueError(f"cluster.join: `timeout` must be at least 0 seconds, but is {timeout}")
+    return float(timeout)
