@@ -9,6 +9,7 @@ from tfops.ops import (  # noqa: F401
     _hashing,
     _lookup,
     _remote_call,
+    _send_recv,
     _slicing,
     _table_creation,
     _text_file,
