@@ -42,6 +42,13 @@ def test_every_dtype_and_shape_travels(tf, peer):
         assert np.asarray(received).tobytes() == array.tobytes()
 
 
+def test_a_device_name_with_no_job_reaches_its_task(tf, peer, context):
+    key = "x", "/task:1/cpu:0", 0, "/task:0/cpu:0"
+    peer.do(f"tf.ops.send(7, *{key})")
+    context.operation_timeout_in_ms = 1000
+    assert int(tf.ops.recv(tf.int32, *key)) == 7
+
+
 def test_strings_travel(tf, peer):
     peer.start(ECHO)
     many = [b"word%d" % number for number in range(50_000)]

@@ -39,7 +39,7 @@ short_repr.maxstring = 120
 cdef class Endpoint:
     """What a device name says, as far as routing goes."""
 
-    cdef int task  # In the job "worker".
+    cdef int task  # In the job "worker", which a name with no job means too.
     cdef bint has_type
     cdef bint is_cpu
     cdef string key_part
@@ -60,7 +60,7 @@ cdef Endpoint endpoint_of(str name, str argument):
         )
     endpoint = Endpoint.__new__(Endpoint)
     endpoint.task = NO_TASK
-    if parts["job"] == "worker" and parts["task"]:
+    if (parts["job"] or "worker") == "worker" and parts["task"]:
         endpoint.task = UNREACHABLE_TASK if int(parts["replica"] or 0) else int(parts["task"])
     endpoint.has_type = bool(parts["type"] or parts["old_type"])
     endpoint.is_cpu = parts["type"] == "CPU" or parts["old_type"] in ("cpu", "CPU")
