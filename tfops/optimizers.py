@@ -25,7 +25,9 @@ class Optimizer:
             limit = 1 if name.startswith("beta") else _FLOAT32_LIMIT
             # With no epsilon, a gradient of 0 would give 0 / 0.
             lowest = 1e-37 if name == "epsilon" else 0
-            if value < lowest or not value < limit:
+            # A NumPy scalar would round the bounds to its own precision.
+            number = value if isinstance(value, int) else float(value)
+            if not lowest <= number < limit:
                 raise ValueError(f"{argument} must be in [{lowest}, {limit}), but is {value!r}")
             object.__setattr__(self, name, float(value))
 

@@ -106,6 +106,7 @@ def test_traced_step_sees_a_new_rate():
         (lambda: SGD("0.1"), TypeError, "SGD: `learning_rate`.*'0.1'"),
         (lambda: Adagrad(float("nan")), ValueError, "Adagrad: `learning_rate`.*nan"),
         (lambda: Adagrad(epsilon=0), ValueError, "Adagrad: `epsilon`"),
+        (lambda: Adagrad(epsilon=np.float16(0)), ValueError, "Adagrad: `epsilon`"),
         (lambda: Adam(beta_2=1), ValueError, "Adam: `beta_2`.* 1"),
     ],
 )

@@ -115,6 +115,7 @@ def test_a_number_is_a_constant_row():
         ({"initializer": "glorot"}, ValueError, "`initializer`.*'glorot'"),
         ({"initializer": ("normal", -1)}, ValueError, "`initializer`"),
         ({"initializer": float("nan")}, ValueError, "`initializer`.*nan"),
+        ({"initializer": np.float16("inf")}, ValueError, "`initializer`.*inf"),
         ({"initializer": 10**400}, ValueError, "`initializer`"),
         ({"initializer": np.zeros}, ValueError, "`initializer`"),
         ({"on_evict": []}, TypeError, "`on_evict`"),

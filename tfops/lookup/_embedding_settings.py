@@ -40,7 +40,9 @@ def _checked_initializer(given: Any) -> tuple[str, float]:
     match _NAMED_INITIALIZERS.get(pair) if isinstance(pair, str) else pair:
         case (str(name), numbers.Real() as scale) if name in _DISTRIBUTIONS:
             lowest = -_LARGEST_SCALE if name == "constant" else 0
-            if scale <= _LARGEST_SCALE and not scale < lowest:
+            # A NumPy scalar would round the bounds to its own precision.
+            number = scale if isinstance(scale, int) else float(scale)
+            if lowest <= number <= _LARGEST_SCALE:
                 return name, float(scale)
     raise ValueError(
         'EmbeddingTable: `initializer` must be "uniform", "normal", "zeros", a finite number, '
