@@ -207,6 +207,23 @@ def test_ray_tasks_share_the_shards_and_copies_do_not():
         assert (twin.num_shards, twin.steps, int(twin.size()), int(table.size())) == (2, 20, 9, 8)
 
 
+def test_rate_that_a_worker_assigned_is_read_copied_and_saved(tmp_path):
+    @ray.remote
+    def assign(shared, rate):
+        shared.optimizer = SGD(rate)
+
+    with ShardedTable(EmbeddingTable("int64", 1, initializer=0, optimizer=SGD(1)), 2) as table:
+        ray.get(assign.remote(table, 2))
+        assert table.optimizer == SGD(2)
+        ray.get(assign.remote(table, 3))
+        assert table.to_local().optimizer == SGD(3)
+        ray.get(assign.remote(table, 4))
+        table.save(tmp_path)
+        table.restore()
+        table.apply_gradients(tfops.IndexedSlices([[1.0]], [7]))
+        assert contents(table) == {7: [-4]}
+
+
 def test_bad_settings_are_refused():
     table = EmbeddingTable("int64", 1, max_size=2)
     with pytest.raises(ValueError, match=r"`num_shards`.* 0"):
@@ -232,3 +249,16 @@ def test_example_gives_the_same_losses_on_shards(monkeypatch, capsys):
         outputs.append(re.findall(".*held-out.*", capsys.readouterr().out))
     assert len(outputs[0]) == 3
     assert outputs[0] == outputs[1]
+
+
+def test_table_of_an_earlier_ray_is_unavailable_and_closes(tmp_path):
+    table = ShardedTable(EmbeddingTable("int64", 1), 1)
+    table.insert([1], [[2]])
+    table.save(tmp_path)
+    ray.shutdown()
+    with ShardedTable.load(tmp_path) as loaded:
+        for call in (table.size, table.restore, lambda: table.remove([1])):
+            with pytest.raises(errors.UnavailableError, match="Ray was shut down"):
+                call()
+        table.close()
+        assert contents(loaded) == {1: [2]}

@@ -25,11 +25,20 @@ def _outcomes(pending: list[Any]) -> list[Any]:
         return [error] if len(pending) == 1 else [_outcomes([each])[0] for each in pending]
 
 
+def _connection() -> tuple[str, str] | None:
+    """Tells one `ray.init` from the next, in which the earlier handles mean nothing."""
+    if not ray.is_initialized():
+        return None
+    context = ray.get_runtime_context()
+    return context.get_node_id(), context.get_job_id()
+
+
 class Actors:
     def __init__(self, count: int, options: Mapping[str, Any]) -> None:
         if fixed := [name for name in _FIXED_OPTIONS if name in options]:
             raise ValueError(f"ShardedTable: `actor_options` cannot set {fixed[0]!r}")
         ensure_ray()
+        self._connection = _connection()
         self.count, self.options = count, dict(options)
         self._handles = [self._start(shard) for shard in range(count)]
         self._sending = threading.Lock()  # So that every shard sees calls in the same order.
@@ -39,7 +48,7 @@ class Actors:
         return {**vars(self), "_sending": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _sending=threading.Lock())
+        vars(self).update(state, _sending=threading.Lock(), _connection=_connection())
 
     def _start(self, shard: int) -> Any:
         actor: Any = ray.remote(Shard)
@@ -88,10 +97,13 @@ class Actors:
             return errors._from_code(result.error_code, f"{name}: {result.message}")
         return result
 
+    def _is_connected(self) -> bool:
+        return self._connection is not None and self._connection == _connection()
+
     def _check_open(self) -> None:
         if not self._handles:
             raise errors.FailedPreconditionError(None, None, "the sharded table is closed")
-        if not ray.is_initialized():  # Or the next call would start another Ray.
+        if not self._is_connected():  # Or the next call could start another Ray.
             raise errors.UnavailableError(None, None, "every shard is lost: Ray was shut down")
 
     def await_restarts(self) -> None:
@@ -107,6 +119,6 @@ class Actors:
     def close(self) -> None:
         with self._sending:
             handles, self._handles = self._handles, []
-        if ray.is_initialized():
+        if self._is_connected():
             for handle in handles:
                 ray.kill(handle)

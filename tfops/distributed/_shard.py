@@ -58,12 +58,15 @@ class Shard:
         self._table = table
         return evicted
 
+    def optimizer(self) -> Optimizer | None:
+        return self._held().optimizer
+
     def set_optimizer(self, optimizer: Optimizer | None) -> None:
         self._held().optimizer = optimizer
 
-    def save(self, path: str) -> int:
+    def save(self, path: str) -> tuple[int, Optimizer | None]:
         self._held().save(path)
-        return self._held().steps
+        return self._held().steps, self.optimizer()
 
     def load(self, checkpoint: Checkpoint) -> Evicted:
         paths = checkpoint.paths_for(self._shard, self._num_shards)

@@ -85,6 +85,12 @@ class ShardedTable(Embeddings):
     def num_shards(self) -> int:
         return self._actors.count
 
+    def _get_optimizer(self) -> Optimizer | None:
+        """The shards are asked, since another worker may have assigned one."""
+        optimizer: Optimizer | None = self._actors.call("optimizer", {0: ()})[0]
+        self._settings = self._settings._replace(optimizer=optimizer)
+        return optimizer
+
     def _set_optimizer(self, optimizer: Optimizer | None) -> None:
         self._actors.call_all("set_optimizer", optimizer, writes=True)
 
@@ -93,7 +99,9 @@ class ShardedTable(Embeddings):
         draft = Checkpoint.begin(absolute(folder), self.num_shards, self._settings)
         try:
             paths = {shard: (draft.path(shard),) for shard in range(self.num_shards)}
-            draft._replace(steps=max(self._actors.call("save", paths))).commit()
+            steps, optimizers = zip(*self._actors.call("save", paths), strict=True)
+            settings = self._settings._replace(optimizer=optimizers[0])
+            draft._replace(steps=max(steps), settings=settings).commit()
         except BaseException:
             draft.discard()
             raise
@@ -127,8 +135,9 @@ class ShardedTable(Embeddings):
             message = "ShardedTable: `restore` needs a `folder`, since this table was never saved"
             raise errors.FailedPreconditionError(None, None, message)
         saved = _whole_checkpoint(source)
-        same_rule = type(saved.settings.optimizer) is type(self.optimizer)
-        if not same_rule or saved.settings._replace(optimizer=self.optimizer) != self._settings:
+        known = self._settings.optimizer
+        same_rule = type(saved.settings.optimizer) is type(known)
+        if not same_rule or saved.settings._replace(optimizer=known) != self._settings:
             raise errors._invalid_argument(
                 f"ShardedTable: `folder` {source!r} holds a table of {saved.settings.to_json()}, "
                 f"but this one is of {self._settings.to_json()}; open it with `load`"
@@ -146,7 +155,7 @@ class ShardedTable(Embeddings):
     def to_local(self) -> EmbeddingTable:
         """A copy in this process, with the optimizer's state."""
         keys, values, state, steps = self._rows.engine.export(True)
-        table = EmbeddingTable._empty(self._settings, steps)
+        table = EmbeddingTable._empty(self._settings._replace(optimizer=self.optimizer), steps)
         table._rows.engine.insert(keys, values, state)
         return table
 

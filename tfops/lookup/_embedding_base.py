@@ -67,17 +67,21 @@ class Embeddings:
     @property
     def optimizer(self) -> Optimizer | None:
         """Assign another of the same class to change the learning rate. The state stays."""
-        return self._settings.optimizer
+        return self._get_optimizer()
 
     @optimizer.setter
     def optimizer(self: Any, optimizer: Optimizer | None) -> None:
-        if type(optimizer) is not type(self.optimizer):
+        known = self._settings.optimizer
+        if type(optimizer) is not type(known):
             raise TypeError(
-                f"{type(self).__name__}: `optimizer` must be of the class of {self.optimizer!r}, "
+                f"{type(self).__name__}: `optimizer` must be of the class of {known!r}, "
                 f"for which the rows are laid out, but is {optimizer!r}"
             )
         self._set_optimizer(optimizer)
         self._settings = self._settings._replace(optimizer=optimizer)
+
+    def _get_optimizer(self) -> Optimizer | None:
+        return self._settings.optimizer
 
     def _set_optimizer(self, optimizer: Optimizer | None) -> None:
         raise NotImplementedError
@@ -153,7 +157,7 @@ class Embeddings:
             raise TypeError(
                 f"{owner}: `gradient` must be IndexedSlices, but is {reprlib.repr(gradient)}{hint}"
             )
-        if self.optimizer is None:
+        if self._settings.optimizer is None:
             raise errors.FailedPreconditionError(
                 None, None, f"{owner}: `apply_gradients` needs a table made with an `optimizer`"
             )
@@ -190,7 +194,7 @@ class Embeddings:
         bound = "" if self.max_size is None else f", at most {self.max_size:,} rows"
         return (
             f"<{type(self).__name__}: {self.key_dtype.name} to float32[{self.dim}], "
-            f"{extent}{bound}, optimizer {self.optimizer}>"
+            f"{extent}{bound}, optimizer {self._settings.optimizer}>"
         )
 
 
