@@ -14,7 +14,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from tfops._dtype import BY_ENUM, DType, as_dtype, resource
+from tfops._dtype import BY_ENUM, DType, as_dtype, int64, resource
 from tfops._native import tables
 from tfops._native.dispatch import Converter, FastRule
 from tfops._native.operand import Operand
@@ -257,6 +257,7 @@ def _exactly(cls: type) -> dict[str, Any]:
 
 
 Input = Annotated[Tensor, AnyInput()]
+Indices = Annotated[Tensor, InputOf(int64)]
 Inputs = Annotated[Sequence[Tensor], ListOf(AnyInput(), FastRule.TENSOR_LIST)]
 TableHandle = Annotated[Tensor, _TableHandle(FastRule.TABLE_HANDLE)]
 TableKeys = Annotated[Tensor, _TableColumn(FastRule.TABLE_KEYS)]

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tfops import ops
-from tfops._dtype import DType, float32, int64, string
+from tfops._dtype import DType, bool_, float32, int64, string
 from tfops._native import elements, tables
 from tfops._native.tensor import Tensor, array_view
 from tfops._runtime.context import with_elements
@@ -49,7 +49,7 @@ def decoded(token: Any, encoding: str) -> Any:
 
 def _equals(tokens: Tensor, token: Tensor) -> NDArray[np.bool_]:
     """By a table of one key, which spares strings a Python object each."""
-    handle = tables.new_static(token.dtype, constant(True).dtype)
+    handle = tables.new_static(token.dtype, bool_)
     tables.import_entries(handle, token, constant(True))
     return array_view(tables.find(handle, tokens, constant(False)))
 

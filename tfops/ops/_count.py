@@ -10,14 +10,13 @@ from tfops._native import counting
 from tfops._native.dispatch import OpFunction
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
-from tfops._runtime.converters import AtLeast, Bool, Input, InputOf
+from tfops._runtime.converters import AtLeast, Bool, Indices, Input
 from tfops._runtime.registry import NO_GRADIENT, op
 from tfops._runtime.spec import TensorSpec
 from tfops.ops._everyday import Integers, Numbers, numpy_op
 from tfops.ops._gathering import _GatherOrZero
 from tfops.ops._shaping import zeros_like
 
-Indices = Annotated[Tensor, InputOf(int64)]
 Length = Annotated[int, AtLeast(-1)]
 
 

@@ -10,7 +10,7 @@ from tfops._native import counting
 from tfops._native.readers import adopt_array
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor, array_view
-from tfops._runtime.converters import AtLeast, Bool, Input, InputLike, InputOf
+from tfops._runtime.converters import AtLeast, Bool, Indices, Input, InputLike
 from tfops._runtime.registry import NO_GRADIENT, op
 from tfops._runtime.spec import TensorSpec, describe
 from tfops.errors import _invalid_argument
@@ -19,7 +19,6 @@ from tfops.ops._gathering import _Gather
 from tfops.ops._reductions import _ReduceSum
 from tfops.ops._shaping import _Reshape
 
-Indices = Annotated[Tensor, InputOf(int64)]
 Depth = Annotated[int, AtLeast(0)]
 _ENTRIES = ("indices", "values", "dense_shape")
 
