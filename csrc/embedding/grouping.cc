@@ -1,12 +1,10 @@
 #include "embedding/grouping.h"
 
-#include <numeric>
 #include <optional>
 
 #include "base/error.h"
 #include "base/gather.h"
 #include "base/host.h"
-#include "embedding/key_digest.h"
 #include "lookup/hash_index.h"
 
 namespace tfops {
@@ -48,14 +46,14 @@ int64_t NumberKeys(const Tensor& keys, int64_t* places, int64_t* firsts) {
   });
 }
 
+}  // namespace
+
 void CheckKeyDType(const Tensor& keys) {
   const DType dtype = keys.dtype();
   if (dtype != DType::kInt32 && dtype != DType::kInt64 && dtype != DType::kString) {
     FailArgument("`keys` must be int32, int64 or string, but is ", NameOf(dtype));
   }
 }
-
-}  // namespace
 
 Tensor PickKeys(const Tensor& keys, const int64_t* positions, int64_t count) {
   if (keys.dtype() == DType::kString) {
@@ -77,42 +75,6 @@ Groups GroupKeys(const Tensor& keys) {
   const Scratch<int64_t> firsts(keys.size());
   const int64_t distinct = NumberKeys(keys, places.mutable_data<int64_t>(), firsts.data());
   return {PickKeys(keys, firsts.data(), distinct), std::move(places)};
-}
-
-Partition PartitionKeys(const Tensor& keys, int64_t shards) {
-  const KernelScope scope;
-  if (shards < 1) FailArgument("there must be at least one shard, but there are ", shards);
-  Groups groups = GroupKeys(keys);
-  const int64_t count = keys.size(), distinct = groups.keys.size();
-  int64_t* const places = groups.places.mutable_data<int64_t>();
-
-  std::vector<int64_t> bounds(shards + 1);
-  const Scratch<int64_t> shard_of(distinct);
-  for (int64_t group = 0; group < distinct; ++group) {
-    shard_of[group] = static_cast<__uint128_t>(KeyDigest(groups.keys, group)) * shards >> 64;
-    ++bounds[shard_of[group] + 1];
-  }
-  std::partial_sum(bounds.begin(), bounds.end(), bounds.begin());
-
-  const Scratch<int64_t> last_use(distinct), by_recency(distinct + 1);
-  for (int64_t i = 0; i < count; ++i) last_use[places[i]] = i;
-  for (int64_t i = 0, listed = 0; i < count; ++i) {
-    by_recency[listed] = places[i];
-    listed += last_use[places[i]] == i;
-  }
-
-  Tensor last_uses = Tensor::Allocate(DType::kInt64, {distinct});
-  const Scratch<int64_t> new_place(distinct), group_at(distinct);
-  std::vector<int64_t> next = bounds;
-  for (int64_t k = 0; k < distinct; ++k) {
-    const int64_t group = by_recency[k], place = next[shard_of[group]]++;
-    new_place[group] = place;
-    group_at[place] = group;
-    last_uses.mutable_data<int64_t>()[place] = last_use[group];
-  }
-  for (int64_t i = 0; i < count; ++i) places[i] = new_place[places[i]];
-  groups.keys = PickKeys(groups.keys, group_at.data(), distinct);
-  return {std::move(groups), std::move(last_uses), std::move(bounds)};
 }
 
 }  // namespace tfops

@@ -28,6 +28,24 @@ def test_each_key_goes_once_to_its_shard_in_order_of_last_use(dtype, numbers, sh
         ] == [0, len(part)]
 
 
+@pytest.mark.parametrize("dtype", KEY_DTYPES)
+@given(st.lists(st.integers(0, 300), max_size=700), st.integers(1, 9))
+def test_quick_partition_differs_only_by_earlier_repeats(dtype, numbers, shards):
+    keys = tfops.constant(keys_for(numbers, dtype), dtype)
+    parts, places, _, _ = embedding.partition_keys(keys, shards, exactly_once=False)
+    parts = [part.numpy().tolist() for part in parts]
+    joined = [key for part in parts for key in part]
+    assert [joined[place] for place in places.numpy()] == keys.numpy().tolist()
+    for part, exact in zip(parts, embedding.partition_keys(keys, shards)[0], strict=True):
+        assert list(dict.fromkeys(reversed(part)))[::-1] == exact.numpy().tolist()
+
+
+def test_quick_partition_drops_most_repeats():
+    numbers = np.random.default_rng(0).zipf(1.1, 100_000)
+    bounds = embedding.partition_keys(tfops.constant(numbers), 2, exactly_once=False)[3]
+    assert bounds[-1] < 1.1 * len(np.unique(numbers)) < 60_000
+
+
 @pytest.mark.parametrize("count", [2**17 - 1, 2**17, 2**17 - 2])
 def test_large_batches_are_grouped_in_order_of_first_use(count):
     numbers = np.random.default_rng(count).integers(count, size=count)

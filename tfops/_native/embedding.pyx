@@ -66,13 +66,15 @@ cdef extern from "embedding/grouping.h" namespace "tfops":
         Value keys
         Value places
 
+    Groups GroupKeys(const Value& keys) except +raise_error
+
+cdef extern from "embedding/partition.h" namespace "tfops":
     cdef cppclass Partition:
         Groups groups
         Value last_uses
         vector[int64_t] bounds
 
-    Groups GroupKeys(const Value& keys) except +raise_error
-    Partition PartitionKeys(const Value& keys, int64_t shards) except +raise_error
+    Partition PartitionKeys(const Value& keys, int64_t shards, bint once) except +raise_error
 
 cdef extern from "embedding/rows.h" namespace "tfops":
     Value SumRows(const Value& rows, const Value& places, int64_t count) except +raise_error
@@ -165,17 +167,17 @@ def group_keys(Tensor keys not None):
     return taken(groups.keys), taken(groups.places)
 
 
-def partition_keys(Tensor keys not None, int64_t shards):
-    """Returns each shard's distinct keys, and the rest of a Partition. See grouping.h."""
-    cdef Partition split = PartitionKeys(keys.value, shards)
-    cdef Tensor distinct = taken(split.groups.keys), part
+def partition_keys(Tensor keys not None, int64_t shards, bint exactly_once=True):
+    """Returns each shard's keys, and the rest of a Partition. See partition.h."""
+    cdef Partition split = PartitionKeys(keys.value, shards, exactly_once)
+    cdef Tensor listed = taken(split.groups.keys), part
     cdef list parts = []
     cdef int64_t shard, first
     for shard in range(shards):
         first = split.bounds[shard]
         part = new_tensor()
-        part.value = distinct.value.View(Shape(1, split.bounds[shard + 1] - first), first)
-        part.owner = distinct
+        part.value = listed.value.View(Shape(1, split.bounds[shard + 1] - first), first)
+        part.owner = listed
         parts.append(part)
     return parts, taken(split.groups.places), taken(split.last_uses), split.bounds
 

@@ -28,9 +28,12 @@ class ShardedEngine:
         self._dim, self._is_bounded = settings.dim, settings.max_size is not None
 
     def _partition(self, keys: Tensor, *more: Any) -> tuple[dict[int, tuple[Any, ...]], Tensor]:
-        """The arguments of each shard that has keys, and each key's place in the results."""
+        """The arguments of each shard that has keys, and each key's place in the results.
+
+        A key may come more than once.
+        """
         self._checker.check_keys(keys)
-        parts, places, _, _ = embedding.partition_keys(keys, self._actors.count)
+        parts, places, _, _ = embedding.partition_keys(keys, self._actors.count, exactly_once=False)
         return {shard: (part, *more) for shard, part in enumerate(parts) if len(part)}, places
 
     def _matrix(self, keys: Tensor, rows: Tensor, argument: bytes) -> Tensor:
