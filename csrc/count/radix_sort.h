@@ -1,15 +1,17 @@
-// A stable sort of items by their unsigned `key`, in time close to linear for any distribution.
+// A stable sort of items by a `key` under 2^63, in time close to linear for any distribution.
 //
 // Each level spreads the items over buckets by the leading bits of key - smallest, so a cluster
 // gets all the buckets of the next level to itself. Insertion finishes the small buckets.
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 #include <utility>
 #include <vector>
 
 #include "base/bits.h"
+#include "base/cpu.h"
 #include "base/thread_pool.h"
 
 namespace tfops {
@@ -90,44 +92,101 @@ void SortInCache(Item* items, Item* spare, int64_t count) {
   InsertionSort(spare, items, count);
 }
 
-// Each thread spreads one part of the items, and then takes whole buckets.
+// Writes the items of `source` to `to` in buckets, each thread taking one part of them.
+class Spread {
+ public:
+  // source(i) gives item i. Keys from `cutoff` on are left out. The source may be memory that
+  // another thread rewrites: then `to` stays within bounds, and is_whole() may be false.
+  template <class Source, class Item>
+  Spread(Source source, int64_t count, uint64_t cutoff, Item* to) {
+    const int64_t parts = std::clamp<int64_t>(count / kCacheSized, 1, ThreadCount());
+    const auto start_of = [=](int64_t part) { return count * part / parts; };
+    const KeyRange range = RangeInParts(source, parts, start_of, cutoff);
+    if (range.smallest > range.largest) return;
+
+    const Digit digit(range, kBits);
+    std::vector<int64_t> cursors(parts * kStride);
+    const auto for_each_item = [&](auto act) {
+      ParallelFor(parts, [&](int64_t part) {
+        const auto each = [=, own = &cursors[part * kStride]](int64_t i, int64_t end) {
+          for (const uint64_t span = range.largest - range.smallest; i < end; ++i) {
+            const Item item = source(i);
+            const bool is_kept = item.key - digit.smallest <= span;
+            act(item, own[Select(is_kept, digit(item.key), digit.buckets)]);
+          }
+        };
+        WithBestIsa([&](auto) { each(start_of(part), start_of(part + 1)); });
+      });
+    };
+    for_each_item([](const Item&, int64_t& size) { ++size; });
+    std::vector<int64_t> expected(cursors.size());
+    for (int64_t bucket = 0, start = 0; bucket <= digit.buckets; ++bucket) {
+      if (bucket > 0) starts_.push_back(start);
+      for (int64_t at = bucket; at < parts * kStride; at += kStride) {
+        expected[at] = start += std::exchange(cursors[at], start);
+      }
+    }
+    for_each_item([to, last = count - 1](const Item& item, int64_t& cursor) {
+      Item* const place = to + std::min(cursor++, last);
+      *place = item;
+      Prefetch(reinterpret_cast<char*>(place) + 64);  // The hardware cannot follow so many streams.
+    });
+    is_whole_ = cursors == expected;
+    is_sorted_ = digit.shift == 0;
+  }
+
+  int64_t kept() const { return starts_.back(); }
+  bool is_whole() const { return is_whole_; }
+  bool saw_top_bit() const { return saw_top_bit_; }
+
+  // Calls sort(begin, size) on the pool, for each bucket that needs it.
+  template <class Sort>
+  void SortBuckets(Sort sort) const {
+    if (is_sorted_) return;
+    ParallelFor(starts_.size() - 1, [&](int64_t bucket) {
+      sort(starts_[bucket], starts_[bucket + 1] - starts_[bucket]);
+    });
+  }
+
+ private:
+  // Few enough buckets for the lines being written to stay in the cache.
+  static constexpr int kBits = 10;
+  static constexpr int64_t kStride = (1 << kBits) + 16;
+
+  template <class Source, class StartOf>
+  KeyRange RangeInParts(Source source, int64_t parts, StartOf start_of, uint64_t cutoff) {
+    std::vector<KeyRange> ranges(parts);
+    std::atomic<uint64_t> bits{0};
+    ParallelFor(parts, [&](int64_t part) {
+      KeyRange range;
+      uint64_t own_bits = 0;
+      for (int64_t i = start_of(part), end = start_of(part + 1); i < end; ++i) {
+        const uint64_t key = source(i).key;
+        range.Include(key, Select(key < cutoff, key, 0));
+        own_bits |= key;
+      }
+      ranges[part] = range;
+      bits |= own_bits;
+    });
+    saw_top_bit_ = bits >> 63;
+    KeyRange range;
+    for (const KeyRange& each : ranges) range.Include(each.smallest, each.largest);
+    return range.smallest < cutoff ? range : KeyRange{};
+  }
+
+  std::vector<int64_t> starts_ = {0};
+  bool is_whole_ = true;
+  bool is_sorted_ = true;
+  bool saw_top_bit_ = false;
+};
+
 template <class Item>
 void SortBeyondCache(Item* items, Item* spare, int64_t count) {
-  // Few enough buckets for the lines being written to stay in the cache.
-  constexpr int kBits = 10;
-  const int64_t parts = std::min<int64_t>(count / kCacheSized, ThreadCount());
-  const auto start_of = [=](int64_t part) { return items + count * part / parts; };
-
-  std::vector<KeyRange> ranges(parts);
-  ParallelFor(parts,
-              [&](int64_t part) { ranges[part] = RangeOf(start_of(part), start_of(part + 1)); });
-  KeyRange range;
-  for (const KeyRange& each : ranges) range.Include(each.smallest, each.largest);
-  const Digit digit(range, kBits);
-  if (digit.buckets == 1) return;
-
-  std::vector<int64_t> ends(parts << kBits);
-  const auto for_each_item = [&](auto act) {
-    ParallelFor(parts, [&](int64_t part) {
-      const Digit local = digit;
-      int64_t* const part_ends = &ends[part << kBits];
-      std::for_each(start_of(part), start_of(part + 1),
-                    [=](const Item& item) { act(item, part_ends[local(item.key)]); });
-    });
-  };
-  for_each_item([](const Item&, int64_t& size) { ++size; });
-  for (int64_t bucket = 0, start = 0; bucket < digit.buckets; ++bucket) {
-    for (int64_t part = 0; part < parts; ++part) {
-      start += std::exchange(ends[(part << kBits) + bucket], start);
-    }
-  }
-  for_each_item([spare](const Item& item, int64_t& end) { spare[end++] = item; });
-
-  const int64_t* const bucket_ends = &ends[(parts - 1) << kBits];
-  ParallelFor(digit.buckets, [&](int64_t bucket) {
-    const int64_t begin = bucket == 0 ? 0 : bucket_ends[bucket - 1];
-    std::copy(spare + begin, spare + bucket_ends[bucket], items + begin);
-    if (digit.shift > 0) StableSort(items + begin, spare + begin, bucket_ends[bucket] - begin);
+  const Spread spread([=](int64_t i) { return items[i]; }, count, uint64_t{1} << 63, spare);
+  spread.SortBuckets(
+      [=](int64_t begin, int64_t size) { StableSort(spare + begin, items + begin, size); });
+  ParallelRanges(count, kCacheSized, [=](int64_t begin, int64_t end) {
+    std::copy(spare + begin, spare + end, items + begin);
   });
 }
 

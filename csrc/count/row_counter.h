@@ -1,41 +1,24 @@
-// Turns one row of values into its sorted bins, by the cheapest of three methods:
+// Turns one row of small values into its sorted bins, by the cheaper of two methods:
 //
-//   histogram   a long unweighted row of small values: interleaved tallies, on every thread
-//   marking     small values: sums in a dense array, and a bitmap to emit them in order
-//   sorting     anything else
+//   histogram   a long unweighted row: interleaved tallies, on every thread
+//   marking     sums in a dense array, and a bitmap to emit them in order
 //
-// Weights are added in input order by each, so the method never shows in the result.
+// Weights are added in input order, as in row_sorter.h, so the method never shows in the result.
 // Every index is clamped, because another thread may change a value after it was inspected.
 #pragma once
 
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
-#include <numeric>
-#include <type_traits>
 #include <utility>
-#include <vector>
 
 #include "base/bits.h"
 #include "base/cpu.h"
 #include "base/memory.h"
 #include "base/thread_pool.h"
-#include "count/radix_sort.h"
+#include "count/bin.h"
 
 namespace tfops {
-
-// The Weight of a count.
-struct Unweighted {};
-
-template <class Weight>
-using SumOf = std::conditional_t<std::is_same_v<Weight, Unweighted>, int64_t,
-                                 std::conditional_t<std::is_integral_v<Weight>, __int128, double>>;
-
-template <class Sum>
-struct Bin {
-  int64_t value;
-  Sum sum;
-};
 
 template <class Value, class Weight>
 class RowCounter {
@@ -47,43 +30,39 @@ class RowCounter {
   RowCounter(const Value* values, const Weight* weights, uint64_t cutoff, int64_t workload)
       : values_(values), weights_(weights), cutoff_(cutoff), workload_(workload) {}
 
-  // Writes at most end - begin bins, and returns the end of those.
-  Bin<Sum>* Count(int64_t begin, int64_t end, Bin<Sum>* out) {
+  // Writes at most end - begin bins, and moves `out` past them. Returns false, having written
+  // nothing, if the values are too large for either method.
+  bool Count(int64_t begin, int64_t end, Bin<Sum>*& out) {
     const auto length = static_cast<uint64_t>(end - begin);
     const auto suits_histogram = [&](uint64_t limit) {
       return !kWeighted && length >= kLongRow && limit <= length / 8;
     };
-    if (suits_histogram(0)) {
-      // Guessing the range from the start of the row usually saves a pass over memory.
-      const uint64_t guess = LimitOf(Inspect(begin, begin + kLongRow / 4) << 1 | 1);
-      if (suits_histogram(guess) && Histogram(begin, end, guess, out)) return out;
+    const auto suits_marking = [&](uint64_t limit) {
+      const uint64_t worth_clearing = std::min(uint64_t{16} * workload_, kCacheSizedBins);
+      return limit <= std::max(worth_clearing, 2 * length) && limit / 1024 <= 4 * length;
+    };
+    if (length >= kLongRow) {
+      // Judging by the start of the row usually saves a pass over memory.
+      const uint64_t bits = Inspect(begin, begin + kLongRow / 4);
+      if (!suits_marking(LimitOf(bits))) return false;
+      const uint64_t guess = LimitOf(bits << 1 | 1);
+      if (suits_histogram(guess) && Histogram(begin, end, guess, out)) return true;
     }
     const uint64_t limit = LimitOf(Inspect(begin, end));
-    if (saw_negative() || (suits_histogram(limit) && Histogram(begin, end, limit, out))) return out;
-    const uint64_t worth_clearing = std::min(uint64_t{16} * workload_, kCacheSizedBins);
-    const bool marks = limit <= std::max(worth_clearing, 2 * length) && limit / 1024 <= 4 * length;
-    return marks ? Mark(begin, end, limit, out) : Sort(begin, end, limit == cutoff_, out);
+    if (saw_negative() || (suits_histogram(limit) && Histogram(begin, end, limit, out)))
+      return true;
+    if (!suits_marking(limit)) return false;
+    out = Mark(begin, end, limit, out);
+    return true;
   }
 
   // If so, the bins are incomplete.
   bool saw_negative() const { return saw_negative_; }
 
  private:
-  static constexpr bool kWeighted = !std::is_same_v<Weight, Unweighted>;
+  static constexpr bool kWeighted = kIsWeighted<Weight>;
   static constexpr uint64_t kLongRow = 1 << 14;
-  static constexpr int64_t kItemsPerTask = 1 << 15;
   static constexpr uint64_t kCacheSizedBins = 1 << 18;
-
-  struct BareItem {
-    uint64_t key;
-  };
-  struct WeightedItem {
-    uint64_t key;
-    Weight weight;
-  };
-  using Item = std::conditional_t<kWeighted, WeightedItem, BareItem>;
-
-  static uint64_t Widen(Value value) { return static_cast<int64_t>(value); }
 
   // The OR of the values, which bounds them all.
   uint64_t Inspect(int64_t begin, int64_t end) {
@@ -199,76 +178,6 @@ class RowCounter {
     return bits;
   }
 
-  // Returns how many values lie under the cutoff.
-  int64_t CopyItems(int64_t begin, int64_t end, Item* items) const {
-    int64_t count = 0;
-    for (int64_t i = begin; i < end; ++i) {
-      const uint64_t value = Widen(values_[i]);
-      items[count].key = value;
-      if constexpr (kWeighted) items[count].weight = weights_[i];
-      count += value < cutoff_;
-    }
-    return count;
-  }
-
-  Bin<Sum>* Sort(int64_t begin, int64_t end, bool drops, Bin<Sum>* out) {
-    int64_t count = end - begin;
-    if (items_.size() < static_cast<size_t>(count)) {
-      items_ = Scratch<Item>(std::max<size_t>(count, 2 * items_.size()));
-    }
-    Item* const items = items_.data();
-    if (drops || count <= kItemsPerTask) {
-      count = CopyItems(begin, end, items);
-    } else {
-      ParallelRanges(count, kItemsPerTask, [&](int64_t first, int64_t last) {
-        // The copy falls short only if another thread changed the values.
-        const int64_t copied = CopyItems(begin + first, begin + last, items + first);
-        std::fill(items + first + copied, items + last, Item{});
-      });
-    }
-    static_assert(sizeof(Item) <= sizeof(Bin<Sum>));
-    StableSort(items, reinterpret_cast<Item*>(out), count);  // The bins' room is free until now.
-    return count <= kItemsPerTask ? SumRuns(items, items + count, out)
-                                  : SumRunsOnThreads(items, items + count, out);
-  }
-
-  static Bin<Sum>* SumRuns(const Item* item, const Item* last, Bin<Sum>* out) {
-    for (Sum sum = 0; item < last; ++item) {
-      if constexpr (kWeighted) {
-        sum += item->weight;
-      } else {
-        ++sum;
-      }
-      const bool ends_run = item + 1 == last || item[1].key != item->key;
-      *out = {static_cast<int64_t>(item->key), sum};
-      out += ends_run;
-      sum = ends_run ? 0 : sum;
-    }
-    return out;
-  }
-
-  // Cuts the items between runs, and counts each piece's runs to know where its bins go.
-  static Bin<Sum>* SumRunsOnThreads(const Item* first, const Item* last, Bin<Sum>* out) {
-    std::vector<const Item*> cuts = {first};
-    while (cuts.back() < last) {
-      const Item* const near = cuts.back() + std::min(kItemsPerTask, last - cuts.back()) - 1;
-      cuts.push_back(
-          std::partition_point(near, last, [=](Item each) { return each.key == near->key; }));
-    }
-    std::vector<int64_t> starts(cuts.size());
-    ParallelFor(cuts.size() - 1, [&](int64_t piece) {
-      int64_t runs = 1;
-      for (const Item* item = cuts[piece] + 1; item < cuts[piece + 1]; ++item) {
-        runs += item[-1].key != item->key;
-      }
-      starts[piece + 1] = runs;
-    });
-    std::partial_sum(starts.begin(), starts.end(), starts.begin());
-    ParallelFor(cuts.size() - 1,
-                [&](int64_t piece) { SumRuns(cuts[piece], cuts[piece + 1], out + starts[piece]); });
-    return out + starts.back();
-  }
-
   const Value* const values_;
   const Weight* const weights_;
   const uint64_t cutoff_;
@@ -277,7 +186,6 @@ class RowCounter {
   Pages sums_;
   Pages marks_;
   Pages flags_;
-  Scratch<Item> items_;
 };
 
 }  // namespace tfops

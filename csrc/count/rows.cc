@@ -1,14 +1,17 @@
 // Two passes, each on every thread. The first leaves a share's bins in scratch, at the offset of
-// its first value. The second, knowing how many there are, writes the result.
+// its first value. The second, knowing how many there are, writes the result. A long
+// row that was sorted skips the scratch: its bins go from the sorter to the result.
 #include "count/rows.h"
 
 #include <algorithm>
 #include <limits>
+#include <optional>
 #include <vector>
 
 #include "base/error.h"
 #include "base/thread_pool.h"
 #include "count/row_counter.h"
+#include "count/row_sorter.h"
 
 namespace tfops {
 namespace {
@@ -74,6 +77,21 @@ void WriteShare(const Rows& rows, const Share& share, const Bin<Sum>* bins, cons
   }
 }
 
+template <class Out, class Weight>
+void WriteSortedRow(const Rows& rows, const Share& share, const RowSorter<Weight>& sorter,
+                    bool binary, Counts& result) {
+  const int64_t rank = result.dense_shape.size();
+  int64_t* const indices = result.indices.mutable_data<int64_t>() + rank * share.first_entry;
+  Out* const values = result.values.mutable_data<Out>() + share.first_entry;
+  sorter.WriteBins([=, row = rows.Number(share.first_run), dtype = result.values.dtype()](
+                       int64_t entry, Bin<SumOf<Weight>> bin, bool is_complete) {
+    indices[rank * entry] = row;  // Overwritten next, if there is no row axis.
+    indices[rank * entry + rank - 1] = bin.value;
+    if (!is_complete) bin.sum = 0;  // Only a whole total may overflow.
+    values[entry] = binary ? Out{1} : Narrow<Out>(bin, dtype);
+  });
+}
+
 Tensor DenseShape(const Rows& rows, int64_t largest, const CountOptions& options) {
   int64_t width = options.maxlength;
   if (width < 0) {
@@ -109,17 +127,32 @@ Counts CountWith(const Rows& rows, const Tensor& values, const Tensor& weights,
   const Scratch<Bin<Sum>> bins(values.size());
   const Scratch<int64_t> run_ends(rows.count);
   std::vector<Share> shares = DivideRows(rows);
+  std::vector<std::optional<RowSorter<Weight>>> sorted_rows(shares.size());
 
   ParallelFor(shares.size(), [&](int64_t task) {
     Share& share = shares[task];
-    const int64_t start = rows.Start(share.first_run);
+    const int64_t start = rows.Start(share.first_run), length = rows.Start(share.end_run) - start;
+    const bool is_one_long_row =
+        share.end_run == share.first_run + 1 && length > RowSorter<Weight>::kLongRow;
     WithIntegers(values, [&](auto* data) {
-      RowCounter counter(data, weights.data<Weight>(), cutoff, rows.Start(share.end_run) - start);
+      RowCounter counter(data, weights.data<Weight>(), cutoff, length);
+      RowSorter<Weight> sorter;
       Bin<Sum>* const first = bins.data() + start;
       Bin<Sum>* out = first;
       int64_t largest = -1;
       for (int64_t run = share.first_run; run < share.end_run; ++run) {
-        out = counter.Count(rows.Start(run), rows.Start(run + 1), out);
+        const int64_t begin = rows.Start(run), end = rows.Start(run + 1);
+        if (!counter.Count(begin, end, out)) {
+          if (!sorter.Sort(data, weights.data<Weight>(), begin, end, cutoff))
+            RefuseNegative(values);
+          if (is_one_long_row) {
+            share.bin_count = sorter.CountBins();
+            share.largest = sorter.largest();
+            sorted_rows[task] = std::move(sorter);
+            return;
+          }
+          out = sorter.AppendBins(out);
+        }
         run_ends[run] = out - first;
         if (out > first) largest = std::max(largest, out[-1].value);
       }
@@ -141,10 +174,15 @@ Counts CountWith(const Rows& rows, const Tensor& values, const Tensor& weights,
   result.values = Tensor::Allocate(weights.dtype(), {entries});
   ParallelFor(shares.size(), [&](int64_t task) {
     const auto write = [&](auto zero) {
-      WriteShare<decltype(zero)>(rows, shares[task], &bins[rows.Start(shares[task].first_run)],
-                                 run_ends.data(), options.binary_output, result);
+      using Out = decltype(zero);
+      const Share& share = shares[task];
+      if (sorted_rows[task]) {
+        return WriteSortedRow<Out>(rows, share, *sorted_rows[task], options.binary_output, result);
+      }
+      WriteShare<Out>(rows, share, &bins[rows.Start(share.first_run)], run_ends.data(),
+                      options.binary_output, result);
     };
-    if constexpr (std::is_same_v<Weight, Unweighted>) {
+    if constexpr (!kIsWeighted<Weight>) {
       WithElementType(weights.dtype(), write);
     } else {
       write(Weight{});

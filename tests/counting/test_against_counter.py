@@ -87,6 +87,36 @@ def test_every_method_gives_sums_in_input_order(every_kernel, spread, rows):
         assert np.array_equal(result.output_values, totals[kept])
 
 
+@pytest.mark.parametrize("maxlength", [2**30, 2**30 + 1, 2**30 + 50_000, 2**50])
+@pytest.mark.parametrize("splits", [[0, 120_000], [0, 5, 120_000]])
+def test_long_sorted_rows_drop_what_maxlength_does_not_reach(every_kernel, splits, maxlength):
+    values = 2**30 + np.random.default_rng(0).integers(0, 80_000, 120_000)
+    values[::7] <<= 9
+    rows = np.repeat(np.arange(len(splits) - 1), np.diff(splits))
+    pairs = Counter(zip(rows.tolist(), values.tolist(), strict=True))
+    result = ops.ragged_count_sparse_output(splits, values, [], False, -1, maxlength)
+    assert as_items(result) == sorted(item for item in pairs.items() if item[0][1] < maxlength)
+
+
+def test_long_sorted_row_is_judged_by_whole_totals(every_kernel):
+    values = np.repeat(np.arange(30_000) << 30, 3)
+    weights = np.tile(np.array([2**31 - 1, 2**31 - 1, -(2**31)], np.int32), 30_000)
+    totals = ops.dense_count_sparse_output(values, weights, False).output_values
+    assert np.array_equal(totals, np.full(30_000, 2**31 - 2))
+    weights[-1] = 0
+    with pytest.raises(tfops.errors.InvalidArgumentError, match=f"{values[-1]} overflows int32"):
+        ops.dense_count_sparse_output(values, weights, False)
+
+
+@pytest.mark.parametrize("length", [20_000, 100_000])
+@pytest.mark.parametrize("maxlength", [-1, 2**45])
+def test_negative_value_late_in_a_sorted_row_is_refused(every_kernel, length, maxlength):
+    values = np.arange(length) << 30
+    values[-2] = -5
+    with pytest.raises(tfops.errors.InvalidArgumentError, match=f"element {length - 2} is -5"):
+        ops.dense_count_sparse_output(values, [], False, -1, maxlength)
+
+
 @pytest.mark.tensorflow
 @pytest.mark.parametrize("spread", SPREADS)
 def test_float64_sums_equal_tensorflows_bit_for_bit(tensorflow, spread):
