@@ -1,4 +1,4 @@
-"""The count ops."""
+"""Counting."""
 
 import functools
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 import tensorflow
-from harness import Call, Row, benchmark, race, short
+from harness import Call, Row, benchmark_at_two_sizes, memory_floor, race, short
 from inputs import zipf_ids
 
 import tfops
@@ -34,7 +34,7 @@ def positions_and_counts(result: Any, width: int = 0) -> tuple[Any, Any]:
     return indices[:, 0] * width + indices[:, -1], np.asarray(result.output_values)
 
 
-@benchmark
+@benchmark_at_two_sizes
 def count_per_row(scale: int) -> Row:
     rows, width = 4096 * scale, 30_000
     ids = zipf_ids(rows * 256, width).reshape(rows, 256)
@@ -59,7 +59,7 @@ def count_per_row(scale: int) -> Row:
     )
 
 
-@benchmark
+@benchmark_at_two_sizes
 def count_small_values(scale: int) -> Row:
     values = np.random.default_rng(5).integers(0, 1000, 4_000_000 * scale)
     return race(
@@ -67,12 +67,13 @@ def count_small_values(scale: int) -> Row:
         counter(tfops, values),
         {"np.bincount": lambda: np.bincount(values), "TensorFlow": counter(tensorflow, values)},
         speedup=2,
+        floor=memory_floor(values, 0),
         items=len(values),
         view=positions_and_counts,
     )
 
 
-@benchmark
+@benchmark_at_two_sizes
 def count_spread_values(scale: int) -> Row:
     values = np.random.default_rng(6).integers(0, 2**40, 2_000_000 * scale)
     return race(

@@ -1,4 +1,4 @@
-"""Embedding tables: a training step, memory, and a sharded lookup."""
+"""Embedding tables."""
 
 import importlib.util
 import json
@@ -8,7 +8,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from harness import Row, benchmark, in_new_process, race, short
+from harness import (
+    Row,
+    benchmark,
+    benchmark_at_two_sizes,
+    in_new_process,
+    race,
+    short,
+)
 from inputs import distinct_keys, zipf_ids
 
 import tfops as tf
@@ -19,7 +26,7 @@ BATCHES = 32  # Taken in turn, so that the rare ids' rows are not in cache.
 LOOPBACK_ONLY = Path(__file__).parent.parent / "tools" / "loopback_only.py"
 
 
-@benchmark
+@benchmark_at_two_sizes
 def lookup_and_adagrad_step(scale: int) -> Row:
     import torch
 
@@ -61,7 +68,7 @@ def lookup_and_adagrad_step(scale: int) -> Row:
 
     work = f"Lookup and Adagrad step, {BATCH:,} Zipf ids of width {DIM} among {short(count)} rows"
     return race(
-        work, ours, {"torch": theirs}, speedup=5, items=BATCHES, unit="ms", view=is_close_to_ours
+        work, ours, {"PyTorch": theirs}, speedup=5, items=BATCHES, unit="ms", view=is_close_to_ours
     )
 
 
@@ -120,12 +127,12 @@ def sharded_row(scale: int, kind: str) -> Row:
     return Row(*json.loads(result.stdout.splitlines()[-1]))
 
 
-@benchmark
+@benchmark_at_two_sizes
 def sharded_lookup_of_zipf_keys(scale: int) -> Row:
     return sharded_row(scale, "Zipf")
 
 
-@benchmark
+@benchmark_at_two_sizes
 def sharded_lookup_of_distinct_keys(scale: int) -> Row:
     return sharded_row(scale, "distinct")
 

@@ -1,10 +1,10 @@
-"""Traced functions, the tape and loops, on small tensors, where the cost is that of the call."""
+"""Graphs and gradients."""
 
 from typing import Any
 
 import numpy as np
 import tensorflow
-from harness import Call, Row, benchmark, race
+from harness import Call, Row, benchmark, benchmark_at_two_sizes, race, short
 
 import tfops
 
@@ -15,9 +15,9 @@ def _rounded(result: Any) -> Any:
     return [np.round(np.asarray(each, np.float64), 3) for each in parts]
 
 
-def _inputs(lib: Any) -> list[Any]:
+def _inputs(lib: Any, rows: int) -> list[Any]:
     random = np.random.default_rng(0)
-    shapes = [(4, 8), (8, 8), (8,)]
+    shapes = [(rows, 8), (8, 8), (8,)]
     return [lib.constant(random.uniform(-1, 1, shape), lib.float32) for shape in shapes]
 
 
@@ -40,36 +40,36 @@ def _against_tensorflow(work: str, prepare: Any, **options: Any) -> Row:
     return race(work, prepare(tfops), peers, unit="µs", view=_rounded, **options)
 
 
-def _calling(body: Any, traced: bool) -> Any:
+def _calling(body: Any, traced: bool, scale: int) -> Any:
     def prepare(lib: Any) -> Call:
         def f(*inputs: Any) -> Any:
             return body(lib, *inputs)
 
-        run, inputs = lib.function(f, autograph=False) if traced else f, _inputs(lib)
+        run, inputs = lib.function(f, autograph=False) if traced else f, _inputs(lib, 4 * scale)
         return lambda: run(*inputs)
 
     return prepare
 
 
-@benchmark
+@benchmark_at_two_sizes
 def traced_call(scale: int) -> Row:
-    work = "Call a traced function of 15 small ops"
-    return _against_tensorflow(work, _calling(_fifteen_ops, True), speedup=10, calls=50)
+    work = f"Call a traced function of 15 ops on [{4 * scale}, 8]"
+    return _against_tensorflow(work, _calling(_fifteen_ops, True, scale), speedup=10, calls=50)
 
 
 @benchmark
 def eager_gradient(scale: int) -> Row:
     work = "Tape and differentiate the 15 ops"
-    return _against_tensorflow(work, _calling(_gradients, False), speedup=10, calls=10)
+    return _against_tensorflow(work, _calling(_gradients, False, scale), speedup=10, calls=10)
 
 
 @benchmark
 def traced_gradient(scale: int) -> Row:
     work = "Call a traced function that differentiates the 15 ops"
-    return _against_tensorflow(work, _calling(_gradients, True), speedup=1, calls=50)
+    return _against_tensorflow(work, _calling(_gradients, True, scale), speedup=1, calls=50)
 
 
-@benchmark
+@benchmark_at_two_sizes
 def traced_loop(scale: int) -> Row:
     turns = 10_000 * scale
 
@@ -80,5 +80,5 @@ def traced_loop(scale: int) -> Row:
         run, inputs = lib.function(f, autograph=False), [lib.constant(turns), lib.constant(1.5)]
         return lambda: run(*inputs)
 
-    work = "One turn of a traced `while_loop` of four scalar ops"
+    work = f"One of {short(turns)} turns of a traced `while_loop` of four scalar ops"
     return _against_tensorflow(work, prepare, speedup=1, items=turns)

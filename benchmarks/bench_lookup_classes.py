@@ -1,4 +1,4 @@
-"""The table classes, hashing, Arrow columns and mapped files."""
+"""Table classes, hashing and files."""
 
 import functools
 import json
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import tensorflow
-from harness import Call, Row, benchmark, race, short
+from harness import Call, Row, benchmark, benchmark_at_two_sizes, race, short
 from inputs import bert_tokens, bert_vocabulary
 
 import tfops
@@ -23,7 +23,7 @@ def initializer(lib: Any, words: Any) -> Any:
     return lib.lookup.KeyValueTensorInitializer(words, np.arange(len(words)))
 
 
-@benchmark
+@benchmark_at_two_sizes
 def vocabulary_lookup(scale: int) -> Row:
     tokens = bert_tokens(10**6 * scale, unknown_share=0.1)
 
@@ -67,7 +67,7 @@ def small_string_lookup(scale: int) -> Row:
     )
 
 
-@benchmark
+@benchmark_at_two_sizes
 def arrow_column(scale: int) -> Row:
     table = tfops.lookup.StaticHashTable(initializer(tfops, bert_vocabulary()), -1)
     tokens = bert_tokens(10**6 * scale)
@@ -81,7 +81,7 @@ def arrow_column(scale: int) -> Row:
     )
 
 
-@benchmark
+@benchmark_at_two_sizes
 def hash_to_buckets(scale: int) -> Row:
     tokens = bert_tokens(10**6 * scale)
 

@@ -1,4 +1,4 @@
-"""The raw lookup ops."""
+"""Lookup ops."""
 
 import functools
 import itertools
@@ -11,7 +11,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import tensorflow
-from harness import Call, Row, benchmark, in_new_process, race, short
+from harness import (
+    Call,
+    Row,
+    benchmark,
+    benchmark_at_two_sizes,
+    in_new_process,
+    race,
+    short,
+)
 from inputs import bert_tokens, bert_vocabulary, distinct_keys
 
 import tfops
@@ -66,17 +74,17 @@ def find_integers(entries: int, count: int, speedup: float) -> Row:
     )
 
 
-@benchmark
+@benchmark_at_two_sizes
 def find_in_small_table(scale: int) -> Row:
     return find_integers(10_000 * scale, 10**6 * scale, speedup=1.5)
 
 
-@benchmark
+@benchmark_at_two_sizes
 def find_in_large_table(scale: int) -> Row:
     return find_integers(4_500_000 * scale, 10**6 * scale, speedup=4)
 
 
-@benchmark
+@benchmark_at_two_sizes
 def insert(scale: int) -> Row:
     keys = distinct_keys(2_000_000 * scale)
 
@@ -105,7 +113,7 @@ def insert(scale: int) -> Row:
     )
 
 
-@benchmark
+@benchmark_at_two_sizes
 def find_rows(scale: int) -> Row:
     random = np.random.default_rng(4)
     keys = distinct_keys(10**6 * scale)
@@ -130,7 +138,7 @@ def find_rows(scale: int) -> Row:
     )
 
 
-@benchmark
+@benchmark_at_two_sizes
 def find_tokens_in_tensor(scale: int) -> Row:
     words, tokens = bert_vocabulary(), bert_tokens(10**6 * scale)
     column, value_set, array = pa.array(tokens), pa.array(words), np.array(tokens, object)
@@ -163,7 +171,7 @@ def find_tokens_in_list(scale: int) -> Row:
     )
 
 
-@benchmark
+@benchmark_at_two_sizes
 def load_vocabulary(scale: int) -> Row:
     words = bert_vocabulary()
     lines = [f"{words[n % len(words)]}_{n // len(words)}" for n in range(10**6 * scale)]

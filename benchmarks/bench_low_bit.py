@@ -1,4 +1,4 @@
-"""Low-bit casts, packing, quantising and `make_tensor`."""
+"""Low-bit formats."""
 
 import os
 import subprocess
@@ -13,7 +13,16 @@ import numpy as np
 import onnx
 import onnxruntime
 import torch
-from harness import Call, Row, benchmark, in_new_process, race, short
+from harness import (
+    Call,
+    Row,
+    benchmark,
+    benchmark_at_two_sizes,
+    in_new_process,
+    memory_floor,
+    race,
+    short,
+)
 from numpy.typing import NDArray
 
 from tfops import subbyte
@@ -47,7 +56,7 @@ def in_onnxruntime(node: Any, x: NDArray[Any], output_type: int, *constants: Any
     return lambda: session.run(None, {"x": x})[0]
 
 
-@benchmark
+@benchmark_at_two_sizes
 def float32_to_float8(scale: int) -> Row:
     x = weights(COUNT * scale)
     return race(
@@ -59,12 +68,13 @@ def float32_to_float8(scale: int) -> Row:
             "onnxruntime": in_onnxruntime(helper.make_node("Cast", "x", "y", to=E4M3), x, E4M3),
         },
         speedup=1.4,
+        floor=memory_floor(x, x.size),
         items=x.size,
         view=as_bytes,
     )
 
 
-@benchmark
+@benchmark_at_two_sizes
 def float8_to_float32(scale: int) -> Row:
     x = subbyte.cast(weights(COUNT * scale), ml_dtypes.float8_e4m3fn)
     tensor = torch.from_numpy(x.view(np.uint8)).view(torch.float8_e4m3fn)
@@ -73,12 +83,13 @@ def float8_to_float32(scale: int) -> Row:
         lambda: subbyte.cast(x, np.float32),
         {"PyTorch": tensor.float, "ml_dtypes": lambda: x.astype(np.float32)},
         speedup=8,
+        floor=memory_floor(x, 4 * x.size),
         items=x.size,
         view=as_bytes,
     )
 
 
-@benchmark
+@benchmark_at_two_sizes
 def float32_to_bfloat16(scale: int) -> Row:
     x = weights(COUNT * scale)
     return race(
@@ -86,12 +97,13 @@ def float32_to_bfloat16(scale: int) -> Row:
         lambda: subbyte.cast(x, ml_dtypes.bfloat16),
         {"PyTorch": torch.from_numpy(x).bfloat16, "ml_dtypes": lambda: x.astype("bfloat16")},
         speedup=0.9,
+        floor=memory_floor(x, 2 * x.size),
         items=x.size,
         view=lambda result: as_bytes(result if torch.is_tensor(result) else result.view(np.uint8)),
     )
 
 
-@benchmark
+@benchmark_at_two_sizes
 def float32_to_packed_float4(scale: int) -> Row:
     x = weights(COUNT * scale)
     return race(
@@ -99,6 +111,7 @@ def float32_to_packed_float4(scale: int) -> Row:
         lambda: subbyte.pack(x, ml_dtypes.float4_e2m1fn),
         {"ml_dtypes and onnx": lambda: onnx.numpy_helper.from_array(x.astype("float4_e2m1fn"))},
         speedup=15,
+        floor=memory_floor(x, x.size // 2),
         items=x.size,
         view=as_bytes,
     )
@@ -116,12 +129,13 @@ def float32_to_packed_int4(scale: int) -> Row:
         lambda: subbyte.pack(x, ml_dtypes.int4),
         {"NumPy and onnx": with_numpy},
         speedup=10,
+        floor=memory_floor(x, x.size // 2),
         items=x.size,
         view=as_bytes,
     )
 
 
-@benchmark
+@benchmark_at_two_sizes
 def quantize_by_block(scale: int) -> Row:
     x = weights(COUNT * scale).reshape(-1, 3200)
     blocks = x.reshape(len(x), -1, 32)
@@ -136,6 +150,7 @@ def quantize_by_block(scale: int) -> Row:
         lambda: subbyte.quantize(x, ml_dtypes.int4, scales, block_size=32),
         {"NumPy and onnx": with_numpy},
         speedup=10,
+        floor=memory_floor(x, x.size // 2),
         items=x.size,
         view=as_bytes,
     )

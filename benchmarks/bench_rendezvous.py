@@ -1,4 +1,4 @@
-"""Round trips between two processes."""
+"""Processes."""
 
 import contextlib
 import ctypes
@@ -7,11 +7,20 @@ import multiprocessing
 import os
 import tempfile
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
 import numpy as np
-from harness import Row, _figure, benchmark, best_seconds
+from harness import (
+    CORES,
+    UNITS,
+    Row,
+    benchmark,
+    benchmark_at_two_sizes,
+    best_seconds,
+    figure,
+)
 
 import tfops as tf
 
@@ -131,23 +140,35 @@ def round_trip_seconds(transport: Transport, length: int, trips: int) -> float:
                     send(value)
                     np.asarray(receive())
 
-            seconds = best_seconds(run) / trips
+            seconds = best_seconds({"trips": run})["trips"] / trips
             counts.send(0)
         child.join()
     return seconds
 
 
-def compare(work: str, size: int, trips: int, speedup: float, unit: str) -> Row:
+def copy_seconds(size: int) -> float:
+    """The floor of a large round trip: each side copies the bytes once, into memory that it has."""
+    first, second, third = (np.array_split(np.ones(size, np.uint8), CORES) for _ in range(3))
+    with ThreadPoolExecutor(CORES) as pool:
+
+        def copy_twice() -> None:
+            list(pool.map(np.copyto, second, first))
+            list(pool.map(np.copyto, third, second))
+
+        return best_seconds({"copies": copy_twice})["copies"]
+
+
+def compare(work: str, size: int, trips: int, speedup: float, unit: str, floor: str = "") -> Row:
     def time(transport: Transport) -> float:
-        return {"µs": 1e6, "ms": 1e3}[unit] * round_trip_seconds(transport, size // 4, trips)
+        return UNITS[unit] * round_trip_seconds(transport, size // 4, trips)
 
     ours, pipe, gloo = time(over_tfops), time(over_pipe), time(over_gloo)
-    peers = f"Pipe {_figure(pipe)}, gloo {_figure(gloo)}"
+    peers = f"Pipe {figure(pipe)}, gloo {figure(gloo)}"
     if importlib.util.find_spec("iceoryx2"):
-        peers += f" (iceoryx2, polling, {_figure(time(over_iceoryx2))})"
+        peers += f" (iceoryx2, polling, {figure(time(over_iceoryx2))})"
     lead = min(pipe, gloo) / ours
     verdict = f"{lead:.1f}x", f"{speedup}x", lead >= speedup
-    return Row(work, f"{_figure(ours)} {unit}", peers, *verdict)
+    return Row(work, f"{figure(ours)} {unit}{floor}", peers, *verdict)
 
 
 @benchmark
@@ -155,7 +176,8 @@ def small_round_trip(scale: int) -> Row:
     return compare("Send and Recv, round trip of 64 bytes", 64, 1000, 4, "µs")
 
 
-@benchmark
+@benchmark_at_two_sizes
 def large_round_trip(scale: int) -> Row:
     work = f"Send and Recv, round trip of {16 * scale} MB"
-    return compare(work, scale * 16_000_000, 5, 2.5, "ms")
+    size = scale * 16_000_000
+    return compare(work, size, 5, 2.5, "ms", f" (floor {figure(1e3 * copy_seconds(size))})")

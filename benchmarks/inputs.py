@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 def distinct_keys(count: int) -> NDArray[np.int64]:
     random = np.random.default_rng(0)
-    return random.permutation(np.unique(random.integers(0, 2**62, count + 100)))[:count]
+    keys = np.sort(random.integers(0, 2**62, count + 100))  # np.unique takes minutes on 50M.
+    return random.permutation(keys[np.diff(keys, prepend=-1) > 0])[:count]
 
 
 def zipf_ids(count: int, limit: int) -> NDArray[np.int64]:

@@ -1,4 +1,4 @@
-"""Prints one table of tfops beside its peers. Exits with 1 if a target is missed."""
+"""Prints tables of tfops beside its peers. Exits with 1 if a target is missed."""
 
 import argparse
 import importlib
@@ -6,28 +6,38 @@ import os
 import sys
 from pathlib import Path
 
+import page
 from harness import BENCHMARKS
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help="run only those whose name holds one of these")
+    parser.add_argument("--scale", type=int, help="run one size only: 1, 10 or any other multiple")
     parser.add_argument(
-        "names", nargs="*", help="run only benchmarks whose name holds one of these"
+        "--publish",
+        action="store_true",
+        help="write the rows into docs/performance.md, and draw the README's chart from that page",
     )
-    parser.add_argument("--scale", type=int, default=1, help="multiply the sizes by this")
     options = parser.parse_args()
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     for path in sorted(Path(__file__).parent.glob("bench_*.py")):
         importlib.import_module(path.stem)
 
-    print("| Work | tfops | Peers | Against the fastest | Target |\n|---|---|---|---|---|")
+    print(page.HEADER)
     all_met = True
-    for function in BENCHMARKS:
-        name = f"{function.__module__}.{function.__name__}"
-        if not options.names or any(part in name for part in options.names):
-            row = function(options.scale)
+    for measure, scales in BENCHMARKS:
+        name = f"{measure.__module__}.{measure.__name__}"
+        if options.names and not any(part in name for part in options.names):
+            continue
+        for scale in [options.scale] if options.scale else scales:
+            row = measure(scale)
             all_met &= row.met
-            print(f"| {' | '.join(row[:5])}{'' if row.met else ', **missed**'} |", flush=True)
+            print(page.line_of(row), flush=True)
+            if options.publish:
+                page.publish(str(sys.modules[measure.__module__].__doc__).rstrip("."), row)
+    if options.publish:
+        importlib.import_module("chart").draw()
     return 0 if all_met else 1
 
 

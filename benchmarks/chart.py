@@ -1,0 +1,50 @@
+"""Draws the README's chart from the published figures."""
+
+import re
+
+import page
+from matplotlib.figure import Figure
+
+# Every family, and the rows of least lead beside the best. Each label is for a row of the page.
+LABELS = {
+    "One call on 3 keys, with `.numpy()`, from a tensor": "Look up 3 keys",
+    "Find 1M int64 keys, 90% present, in 4.5M entries": "Find int64 keys among 4.5M",
+    "Find 1M int64 keys, 90% present, in 10k entries": "Find int64 keys among 10k",
+    "Find 1M Zipf tokens in BERT multilingual, from a list": "Find BERT tokens, from a list",
+    "Insert 2M int64 pairs in batches of 100k, from empty": "Insert int64 pairs",
+    "Count [4096, 256] Zipf ids under 30k, per row": "Count ids per row",
+    "Count 2M values spread over 2**40": "Count 40-bit values",
+    "float32 to packed float4, 16M": "float32 to packed float4",
+    "float32 to float8 e4m3fn, 16M": "float32 to float8",
+    "float32 to bfloat16, 16M": "float32 to bfloat16",
+    "Call a traced function of 15 ops on [4, 8]": "Call a traced function",
+    "Send and Recv, round trip of 64 bytes": "Round trip between processes",
+    "Lookup and Adagrad step, 8,192 Zipf ids of width 32 among 1M rows": "Embedding training step",
+}
+BAR, FAINT = "#2a6fb0", "#5c6670"
+
+
+def draw() -> None:
+    rows = {label: page.published(work) for work, label in LABELS.items()}
+    leads = {label: float(row.outcome.removesuffix("x")) for label, row in rows.items()}
+    labels = sorted(leads, key=leads.__getitem__)
+
+    picture = Figure(figsize=(8.4, 4.6), layout="constrained")
+    axes = picture.subplots()
+    axes.set_xscale("log")
+    axes.barh(labels, [leads[label] - 1 for label in labels], left=1, height=0.66, color=BAR)
+    for place, label in enumerate(labels):
+        lead, peer = leads[label], re.split(r" \d", rows[label].peers)[0]
+        beside = {"xytext": (5, 0), "textcoords": "offset points", "va": "center"}
+        text = f"{lead:.0f}x" if lead >= 10 else f"{lead:.1f}x"
+        ratio = axes.annotate(text, (max(lead, 1), place), weight="bold", **beside)
+        axes.annotate(peer, (1, 0.5), xycoords=ratio, color=FAINT, **beside)
+    ticks = [1, 2, 5, 10, 20, 50, 100]
+    axes.set_xticks(ticks, [f"{tick}x" for tick in ticks])
+    axes.set_xlim(min(1, *leads.values()), 5 * max(leads.values()))
+    axes.minorticks_off()
+    axes.margins(y=0.02)
+    axes.tick_params(axis="y", length=0)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.set_title("Times as fast as the fastest peer, on two cores (log scale)", loc="left")
+    picture.savefig(page.PAGE.with_name("speed.png"), dpi=150, metadata={"Software": None})
