@@ -4,7 +4,7 @@
 cimport numpy as cnp
 from cpython.buffer cimport PyObject_GetBuffer
 from cpython.bytes cimport PyBytes_FromStringAndSize
-from cpython.object cimport PyObject
+from cpython.object cimport PyObject, PyTypeObject
 from cpython.ref cimport Py_INCREF, Py_XDECREF
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
@@ -197,6 +197,10 @@ cdef class Tensor(Operand):
         if self.value.dtype() == DType.kResource:
             raise TypeError("a resource handle cannot be pickled or copied; use its table's class")
         return methods["reduce"](self)
+
+
+# Its `__module__` is read from this, and cannot be assigned.
+(<PyTypeObject*>Tensor).tp_name = b"tfops.Tensor"
 
 
 cdef class Placeholder(Tensor):
