@@ -10,7 +10,13 @@ import tfops
 
 PACKAGE = Path(tfops.__file__).parent
 # A module imports only from its own layer and those before it. The rest are user-facing.
-LAYERS = [["errors", "_dtype", "_shape"], ["_native"], ["_runtime"], ["context"], ["ops"]]
+LAYERS = [
+    ["errors", "_dtype", "_public", "_shape"],
+    ["_native"],
+    ["_runtime"],
+    ["context"],
+    ["ops"],
+]
 
 
 def layer_of(part):

@@ -1,7 +1,6 @@
 """TensorFlow's lookup tables and sparse counting, small and fast, without TensorFlow."""
 
-import importlib as _importlib
-import typing as _typing
+from typing import TYPE_CHECKING
 
 from tfops import (
     cluster,
@@ -47,14 +46,15 @@ from tfops._custom_gradient import custom_gradient
 from tfops._function import function
 from tfops._gradient_tape import GradientTape, UnconnectedGradients
 from tfops._native.tensor import Tensor
+from tfops._public import publish
 from tfops._ragged_tensor import RaggedTensor
+from tfops._runtime.context import device, executing_eagerly
 from tfops._runtime.conversion import constant, convert_to_tensor
 from tfops._runtime.spec import TensorSpec
 from tfops._runtime.tracing import init_scope
 from tfops._shape import TensorShape
 from tfops._sparse_tensor import SparseTensor
 from tfops._variable import Variable
-from tfops.context import device, executing_eagerly
 from tfops.dtypes import (
     DType,
     as_dtype,
@@ -242,6 +242,7 @@ __all__ = [
     "stop_gradient",
     "string",
     "strings",
+    "subbyte",
     "subtract",
     "switch_case",
     "tanh",
@@ -264,14 +265,10 @@ __all__ = [
 
 __version__ = "0.1.0"
 
-if _typing.TYPE_CHECKING:
+if TYPE_CHECKING:
     from tfops import distributed as distributed
     from tfops import onnx as onnx
-    from tfops import subbyte as subbyte
-else:
+    from tfops import subbyte
 
-    def __getattr__(name: str) -> object:
-        # These import Ray, onnx and ml_dtypes, so they load when first used.
-        if name in ("distributed", "onnx", "subbyte"):
-            return _importlib.import_module(f"{__name__}.{name}")
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+# `distributed` and `onnx` import the extras, so `import *` and `help` leave them alone.
+publish(globals(), lazy=("distributed", "onnx", "subbyte"))

@@ -16,8 +16,6 @@ _BY_NAME: dict[str, "DType"] = {}
 class DType:
     """The type of a tensor's elements. There is one instance per type: see `as_dtype`."""
 
-    __module__ = "tfops.dtypes"
-
     _enum: int
     _name: str
     _kind: str  # NumPy's letters, with "q" for quantised and "O" for what is not a number.

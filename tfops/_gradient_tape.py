@@ -21,8 +21,6 @@ from tfops.ops._variables import Cell
 class UnconnectedGradients(enum.Enum):
     """What `gradient` gives for a source on which the target does not depend."""
 
-    __module__ = "tfops"
-
     NONE = "none"
     ZERO = "zero"
 
@@ -90,8 +88,6 @@ class GradientTape:
         persistent: Lets `gradient` be called more than once.
         watch_accessed_variables: Watches each trainable variable and table that is used.
     """
-
-    __module__ = "tfops"
 
     def __init__(self, persistent: bool = False, watch_accessed_variables: bool = True) -> None:
         self._persistent, self._watches_resources = persistent, bool(watch_accessed_variables)

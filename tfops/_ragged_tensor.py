@@ -41,7 +41,6 @@ def _check_splits(splits: NDArray[Any], count: int) -> None:
 class RaggedTensor(Composite):
     """Rows of different lengths: row i is `values[row_splits[i]:row_splits[i + 1]]`."""
 
-    __module__ = "tfops"
     __slots__ = ("_row_splits", "_values")
     _values: "Tensor | RaggedTensor"
     _row_splits: Tensor

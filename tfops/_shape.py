@@ -23,7 +23,6 @@ def _as_length(value: Any) -> int | None:
 class TensorShape:
     """The lengths of a tensor's axes. `None` stands for an unknown length or an unknown rank."""
 
-    __module__ = "tfops"
     __slots__ = ("_dims",)
     _dims: tuple[int | None, ...] | None
 

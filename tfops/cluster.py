@@ -1,11 +1,12 @@
 """Makes processes on one machine the tasks of a group, for Send, Recv and RemoteCall."""
 
-import numbers as _numbers
-import reprlib as _reprlib
-from collections.abc import Callable as _Callable
+import numbers
+import reprlib
+from collections.abc import Callable
 
-from tfops import errors as _errors
-from tfops._native.waiting import Deadline as _Deadline
+from tfops import errors
+from tfops._native.waiting import Deadline
+from tfops._public import publish
 
 __all__ = ["Membership", "join"]
 
@@ -15,7 +16,7 @@ _MOST_TASKS = 1024
 class Membership:
     """This process's place in a group, as `join` returns it. A `with` block leaves at its end."""
 
-    def __init__(self, group: str, task: int, num_tasks: int, leave: _Callable[[], object]) -> None:
+    def __init__(self, group: str, task: int, num_tasks: int, leave: Callable[[], object]) -> None:
         self._group, self._task, self._num_tasks, self._leave = group, task, num_tasks, leave
 
     @property
@@ -65,25 +66,25 @@ def join(group: str, task: int, num_tasks: int, timeout: float | None = None) ->
         FailedPreconditionError: This process is in a group.
     """
     if not isinstance(group, str):
-        raise TypeError(f"cluster.join: `group` must be a string, but is {_reprlib.repr(group)}")
+        raise TypeError(f"cluster.join: `group` must be a string, but is {reprlib.repr(group)}")
     if not group:
         raise ValueError("cluster.join: `group` must not be empty")
     num_tasks = _integer("num_tasks", num_tasks, 1, _MOST_TASKS)
     task = _integer("task", task, 0, num_tasks - 1)
-    deadline = _Deadline(_seconds(timeout))
+    deadline = Deadline(_seconds(timeout))
     # Imported late, since it needs multiprocessing, json and hashlib.
     from tfops._runtime.presence import Presence
 
     try:
         return Membership(group, task, num_tasks, Presence(group, task, num_tasks, deadline).leave)
-    except _errors.OpError as error:
+    except errors.OpError as error:
         error._name_op("cluster.join")
         raise
 
 
 def _integer(name: str, value: int, least: int, most: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, _numbers.Integral):
-        raise TypeError(f"cluster: `{name}` must be an integer, but is {_reprlib.repr(value)}")
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise TypeError(f"cluster: `{name}` must be an integer, but is {reprlib.repr(value)}")
     if not least <= value <= most:
         raise ValueError(f"cluster: `{name}` must be from {least} to {most}, but is {value}")
     return int(value)
@@ -92,8 +93,11 @@ def _integer(name: str, value: int, least: int, most: int) -> int:
 def _seconds(timeout: float | None) -> float | None:
     if timeout is None:
         return None
-    if not isinstance(timeout, _numbers.Real):
+    if not isinstance(timeout, numbers.Real):
         raise TypeError(f"cluster.join: `timeout` must be a number or None, but is {timeout!r}")
     if not timeout >= 0:
         raise ValueError(f"cluster.join: `timeout` must be at least 0 seconds, but is {timeout}")
     return float(timeout)
+
+
+publish(globals())

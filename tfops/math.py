@@ -4,9 +4,10 @@ Operands broadcast, and must have one dtype. A value that is not a tensor takes 
 """
 
 from collections.abc import Sequence
-from typing import Any, Protocol, TypeAlias
+from typing import Protocol, TypeAlias
 
 from tfops._native.tensor import Tensor
+from tfops._public import publish
 from tfops._runtime.conversion import TensorLike
 from tfops.ops import _elementwise, _gathering, _reductions
 
@@ -96,47 +97,44 @@ class _SegmentSum(Protocol):
     ) -> Tensor: ...
 
 
-def _published(function: Any) -> Any:
-    function.__module__ = __name__  # Where pickle looks for it.
-    return function
+add: _Binary = _elementwise.add
+subtract: _Binary = _elementwise.subtract
+multiply: _Binary = _elementwise.multiply
+divide: _Binary = _elementwise.divide
+floordiv: _Binary = _elementwise.floordiv
+floormod: _Binary = _elementwise.floormod
+pow: _Binary = _elementwise.power
+maximum: _Binary = _elementwise.maximum
+minimum: _Binary = _elementwise.minimum
+equal: _Binary = _elementwise.equal
+not_equal: _Binary = _elementwise.not_equal
+less: _Binary = _elementwise.less
+less_equal: _Binary = _elementwise.less_equal
+greater: _Binary = _elementwise.greater
+greater_equal: _Binary = _elementwise.greater_equal
+logical_and: _Binary = _elementwise.logical_and
+logical_or: _Binary = _elementwise.logical_or
+logical_xor: _Binary = _elementwise.logical_xor
 
+logical_not: _Unary = _elementwise.logical_not
+negative: _Unary = _elementwise.negative
+sign: _Unary = _elementwise.sign
+abs: _Unary = _elementwise.absolute
+square: _Unary = _elementwise.square
+sqrt: _Unary = _elementwise.sqrt
+exp: _Unary = _elementwise.exp
+log: _Unary = _elementwise.log
+tanh: _Unary = _elementwise.tanh
+sigmoid: _Unary = _elementwise._Sigmoid
+softplus: _Activation = _elementwise._Softplus
 
-add: _Binary = _published(_elementwise.add)
-subtract: _Binary = _published(_elementwise.subtract)
-multiply: _Binary = _published(_elementwise.multiply)
-divide: _Binary = _published(_elementwise.divide)
-floordiv: _Binary = _published(_elementwise.floordiv)
-floormod: _Binary = _published(_elementwise.floormod)
-pow: _Binary = _published(_elementwise.power)
-maximum: _Binary = _published(_elementwise.maximum)
-minimum: _Binary = _published(_elementwise.minimum)
-equal: _Binary = _published(_elementwise.equal)
-not_equal: _Binary = _published(_elementwise.not_equal)
-less: _Binary = _published(_elementwise.less)
-less_equal: _Binary = _published(_elementwise.less_equal)
-greater: _Binary = _published(_elementwise.greater)
-greater_equal: _Binary = _published(_elementwise.greater_equal)
-logical_and: _Binary = _published(_elementwise.logical_and)
-logical_or: _Binary = _published(_elementwise.logical_or)
-logical_xor: _Binary = _published(_elementwise.logical_xor)
+reduce_sum: _Reduction = _reductions._ReduceSum
+reduce_mean: _Reduction = _reductions._ReduceMean
+reduce_max: _Reduction = _reductions._ReduceMax
+reduce_min: _Reduction = _reductions._ReduceMin
+reduce_any: _Reduction = _reductions._ReduceAny
+reduce_all: _Reduction = _reductions._ReduceAll
+matmul: _Product = _reductions._Matmul
+unsorted_segment_sum: _SegmentSum = _gathering._UnsortedSegmentSum
 
-logical_not: _Unary = _published(_elementwise.logical_not)
-negative: _Unary = _published(_elementwise.negative)
-sign: _Unary = _published(_elementwise.sign)
-abs: _Unary = _published(_elementwise.absolute)
-square: _Unary = _published(_elementwise.square)
-sqrt: _Unary = _published(_elementwise.sqrt)
-exp: _Unary = _published(_elementwise.exp)
-log: _Unary = _published(_elementwise.log)
-tanh: _Unary = _published(_elementwise.tanh)
-sigmoid: _Unary = _published(_elementwise._Sigmoid)
-softplus: _Activation = _published(_elementwise._Softplus)
-
-reduce_sum: _Reduction = _published(_reductions._ReduceSum)
-reduce_mean: _Reduction = _published(_reductions._ReduceMean)
-reduce_max: _Reduction = _published(_reductions._ReduceMax)
-reduce_min: _Reduction = _published(_reductions._ReduceMin)
-reduce_any: _Reduction = _published(_reductions._ReduceAny)
-reduce_all: _Reduction = _published(_reductions._ReduceAll)
-matmul: _Product = _published(_reductions._Matmul)
-unsorted_segment_sum: _SegmentSum = _published(_gathering._UnsortedSegmentSum)
+publish(globals())

@@ -6,6 +6,8 @@ An optimizer is only its settings. The table keeps the state, beside each row.
 import dataclasses as _dataclasses
 import numbers as _numbers
 
+from tfops._public import publish
+
 __all__ = ["SGD", "Adagrad", "Adam", "Optimizer"]
 
 _FLOAT32_LIMIT = 3.4e38
@@ -56,3 +58,6 @@ class Adam(Optimizer):
     beta_1: float = 0.9
     beta_2: float = 0.999
     epsilon: float = 1e-8
+
+
+publish(globals())

@@ -8,6 +8,7 @@ import numpy as np
 
 from tfops._dtype import DTypeLike, int64
 from tfops._native.tensor import Tensor
+from tfops._public import publish
 from tfops._ragged_tensor import RaggedTensor
 from tfops._runtime import conversion, literals
 
@@ -82,3 +83,6 @@ def constant(
     for lengths in reversed(levels):
         result = RaggedTensor.from_row_lengths(result, np.array(lengths, np.int64))
     return result
+
+
+publish(globals())

@@ -1,8 +1,11 @@
 """Every op under its TensorFlow name, taking keyword arguments only."""
 
 import tfops.ops  # noqa: F401  Declares the ops.
-from tfops._runtime import registry as _registry
+from tfops._public import publish
+from tfops._runtime import registry
 
-_functions = _registry.public_functions(raw=True)
+_functions = registry.public_functions(raw=True)
 globals().update(_functions)
 __all__ = sorted(_functions)
+
+publish(globals())

@@ -10,6 +10,7 @@ from tfops._composite import Composite, flat_values, same_structure
 from tfops._dtype import float32, int32, int64, string
 from tfops._native.readers import adopt_array
 from tfops._native.tensor import Tensor
+from tfops._public import publish
 from tfops._ragged_tensor import RaggedTensor
 from tfops._runtime.conversion import TensorLike, naming, to_dtype, to_tensor
 from tfops._sparse_tensor import SparseTensor
@@ -105,3 +106,6 @@ def to_dense(
     indices, values, shape = sp_input._components()
     dense: Tensor = _SparseToDense(indices, shape, values, default_value, validate_indices, name)
     return dense
+
+
+publish(globals())

@@ -4,6 +4,7 @@ from typing import Any
 
 from tfops import ops
 from tfops._composite import elementwise
+from tfops._public import publish
 from tfops._runtime.conversion import TensorLike
 
 __all__ = ["as_string", "to_hash_bucket", "to_hash_bucket_fast", "to_hash_bucket_strong"]
@@ -42,3 +43,6 @@ def as_string(
         lambda numbers: ops.as_string(numbers, precision, scientific, shortest, width, fill, name),
         input,
     )
+
+
+publish(globals())

@@ -14,6 +14,7 @@ from tfops import _formats
 from tfops._formats import FormatLike, ShapeLike
 from tfops._native import low_bit
 from tfops._native.low_bit import Format
+from tfops._public import publish
 
 __all__ = ["cast", "dequantize", "pack", "quantize", "unpack"]
 
@@ -248,3 +249,6 @@ def _read_integer(function: str, argument: str, value: int) -> int:
         raise TypeError(
             f"{function}: `{argument}` must be an integer, but it is {value!r}"
         ) from None
+
+
+publish(globals())

@@ -150,3 +150,13 @@ _context = Context()
 def context() -> Context:
     """Returns the process's Context."""
     return _context
+
+
+def device(device_name: str | None) -> contextlib.AbstractContextManager[None]:
+    """A scope for this thread's device. Any local name, `/gpu:0` too, is placed on the CPU."""
+    return _context.device(device_name)
+
+
+def executing_eagerly() -> bool:
+    """Whether ops run as they are called."""
+    return _context.executing_eagerly()

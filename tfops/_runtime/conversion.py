@@ -130,7 +130,3 @@ def constant(
         if tensor.dtype is string:
             return elements.take(elements.reshape(tensor, [1]), np.zeros(lengths, np.int64))
         return adopt_array(np.full(lengths, array_view(tensor).reshape(())), tensor.dtype)
-
-
-# Pickles name it.
-constant.__module__ = "tfops"

@@ -78,7 +78,7 @@ def _function(op: Op, parameters: Sequence[Parameter], doc: str | None, *, raw: 
     vars(function).update(
         __name__=name,
         __qualname__=name,
-        __module__="tfops.raw_ops" if raw else "tfops.ops",
+        __module__=__name__,  # Until a public module offers it.
         __doc__=inspect.cleandoc(doc) if doc and "\n" in doc else doc,
         _make_signature=functools.partial(_signature, parameters, raw),
     )

@@ -11,7 +11,6 @@ from tfops._shape import ShapeLike, TensorShape
 class TensorSpec:
     """A dtype and a shape, in which `None` is an unknown length or an unknown rank."""
 
-    __module__ = "tfops"
     __slots__ = ("_contents", "_dtype", "_name", "_shape")
 
     def __init__(

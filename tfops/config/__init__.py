@@ -1,5 +1,6 @@
 """Settings of the process."""
 
+from tfops._public import publish
 from tfops.config import threading
 from tfops.config._devices import (
     LogicalDevice,
@@ -21,3 +22,5 @@ __all__ = [
     "set_logical_device_configuration",
     "threading",
 ]
+
+publish(globals())

@@ -3,6 +3,7 @@
 import operator
 
 from tfops._native import host
+from tfops._public import publish
 
 __all__ = ["get_intra_op_parallelism_threads", "set_intra_op_parallelism_threads"]
 
@@ -19,3 +20,6 @@ def set_intra_op_parallelism_threads(num_threads: int) -> None:
 def get_intra_op_parallelism_threads() -> int:
     """Returns the number that was set."""
     return host.requested_thread_count()
+
+
+publish(globals())

@@ -32,7 +32,6 @@ class ShardedTable(Embeddings):
         actor_options: Ray's options for each actor. By default they reserve no CPU.
     """
 
-    __module__ = "tfops.distributed"
     __slots__ = ("__weakref__", "_actors", "_gradient_handle", "_last_save", "_rows", "_settings")
 
     @at_once

@@ -37,6 +37,7 @@ from tfops._dtype import (
     variant,
 )
 from tfops._dtype import bool_ as bool
+from tfops._public import publish
 from tfops.dtypes import experimental
 
 __all__ = [
@@ -84,3 +85,5 @@ __all__ = [
 half = float16
 double = float64
 QUANTIZED_DTYPES = frozenset({qint8, quint8, qint16, quint16, qint32})
+
+publish(globals())

@@ -12,6 +12,7 @@ from tfops._dtype import (
     uint2,
     uint4,
 )
+from tfops._public import publish
 
 __all__ = [
     "float4_e2m1fn",
@@ -25,3 +26,5 @@ __all__ = [
     "uint2",
     "uint4",
 ]
+
+publish(globals())

@@ -1,5 +1,6 @@
 """Tables as objects: TensorFlow's classes, Keras's numbering, and files."""
 
+from tfops._public import publish
 from tfops.lookup import experimental
 from tfops.lookup._base import load
 from tfops.lookup._embedding import EmbeddingTable
@@ -19,3 +20,5 @@ __all__ = [
     "experimental",
     "load",
 ]
+
+publish(globals())

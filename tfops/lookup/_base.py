@@ -62,10 +62,10 @@ class Storable:
     _kind: ClassVar[str]
     _can_be_mapped: ClassVar[bool] = False
 
-    def __init_subclass__(cls, public_in: str | None = None) -> None:
-        """Files name a class by `_kind` and pickles by its public module, so both are for good."""
-        if public_in is not None:
-            cls.__module__, cls._kind = public_in, cls.__name__
+    def __init_subclass__(cls, is_public: bool = False) -> None:
+        """Files name a table by its public class, also if it is of a user's subclass."""
+        if is_public:
+            cls._kind = cls.__name__
             _CLASS_OF_KIND[cls._kind] = cls
 
     def _store(self) -> tuple[dict[str, Any], dict[str, Tensor]]:

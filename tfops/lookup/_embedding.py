@@ -12,7 +12,7 @@ from tfops.ops._embedding import EvictionHandler
 from tfops.optimizers import Optimizer
 
 
-class EmbeddingTable(Embeddings, Storable, public_in="tfops.lookup"):
+class EmbeddingTable(Embeddings, Storable, is_public=True):
     """One trainable row of `dim` floats for each raw key, with no vocabulary and no collisions.
 
     Args:

@@ -193,7 +193,7 @@ def _read_token(contents: Contents, name: str) -> Any:
     return decoded(token, "utf-8")
 
 
-class StringLookup(_IndexLookup, public_in="tfops.lookup"):
+class StringLookup(_IndexLookup, is_public=True):
     """Numbers strings as `keras.layers.StringLookup` does, with the same arguments."""
 
     __slots__ = ()
@@ -221,7 +221,7 @@ class StringLookup(_IndexLookup, public_in="tfops.lookup"):
         self._set_up(settings, vocabulary, idf_weights)
 
 
-class IntegerLookup(_IndexLookup, public_in="tfops.lookup"):
+class IntegerLookup(_IndexLookup, is_public=True):
     """Numbers integers as `keras.layers.IntegerLookup` does, with the same arguments."""
 
     __slots__ = ()

@@ -36,8 +36,6 @@ def _check_dtypes(initializer: Initializer, table: Any) -> None:
 class KeyValueTensorInitializer:
     """Entries from keys and values of one shape, which are copied."""
 
-    __module__ = "tfops.lookup"
-
     def __init__(
         self,
         keys: TensorLike,
@@ -71,7 +69,6 @@ class KeyValueTensorInitializer:
 class TextFileIndex:
     """The indices of a TextFileInitializer that are not columns."""
 
-    __module__ = "tfops.lookup"
     WHOLE_LINE = -2
     LINE_NUMBER = -1
 
@@ -95,8 +92,6 @@ class TextFileInitializer:
 
     An index is a column, from 0, or a TextFileIndex. `value_index_offset` moves line numbers.
     """
-
-    __module__ = "tfops.lookup"
 
     def __init__(
         self,

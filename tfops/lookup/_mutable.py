@@ -57,7 +57,7 @@ class _MutableTable(Table):
         ops.lookup_table_remove_v2(self._handle, self._keys(keys, TypeError), name)
 
 
-class MutableHashTable(_MutableTable, public_in="tfops.lookup.experimental"):
+class MutableHashTable(_MutableTable, is_public=True):
     """A table of scalars or, with a vector as `default_value`, of such vectors."""
 
     __slots__ = ()
@@ -106,7 +106,7 @@ class MutableHashTable(_MutableTable, public_in="tfops.lookup.experimental"):
         tables.insert(self._handle, keys, values)
 
 
-class DenseHashTable(_MutableTable, public_in="tfops.lookup.experimental"):
+class DenseHashTable(_MutableTable, is_public=True):
     """A mutable table whose keys may be vectors, and whose export is TensorFlow's buckets.
 
     Keys have the shape of `empty_key`. Neither it nor `deleted_key` can be a key.

@@ -24,7 +24,7 @@ class _StaticTable(Table):
         return self._handle
 
 
-class StaticHashTable(_StaticTable, public_in="tfops.lookup"):
+class StaticHashTable(_StaticTable, is_public=True):
     """A table that never changes. Any number of threads read it without a lock."""
 
     __slots__ = ()
@@ -76,7 +76,7 @@ class StaticHashTable(_StaticTable, public_in="tfops.lookup"):
         self._attach(contents.static_table(), default, contents.settings["name"])
 
 
-class StaticVocabularyTable(_StaticTable, public_in="tfops.lookup"):
+class StaticVocabularyTable(_StaticTable, is_public=True):
     """Maps keys to int64 ids, and an unknown key to one of `num_oov_buckets` further ids.
 
     That id is the vocabulary's size plus Fingerprint64(key) % num_oov_buckets, where an integer is

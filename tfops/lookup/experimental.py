@@ -1,5 +1,8 @@
 """The mutable tables, where TensorFlow keeps them."""
 
+from tfops._public import publish
 from tfops.lookup._mutable import DenseHashTable, MutableHashTable
 
 __all__ = ["DenseHashTable", "MutableHashTable"]
+
+publish(globals())

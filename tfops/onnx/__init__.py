@@ -4,6 +4,7 @@ import importlib
 import importlib.util
 import sys
 
+from tfops._public import publish
 from tfops.onnx import helper, numpy_helper
 from tfops.onnx._extra import require_onnx
 
@@ -29,3 +30,6 @@ def restore_removed_names() -> None:
             module = importlib.import_module(f"{__name__}._legacy_{name}")
             sys.modules[f"onnx.{name}"] = module
             setattr(onnx, name, module)
+
+
+publish(globals())

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from tfops._public import publish
 from tfops.onnx import _extra
 from tfops.onnx._converters import (
     float32_to_bfloat16,
@@ -171,3 +172,5 @@ __all__ = [
     "tensor_dtype_to_storage_tensor_dtype",
     "tensor_dtype_to_string",
 ]
+
+publish(globals())

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from tfops._public import publish
 from tfops.onnx import _extra
 from tfops.onnx._converters import (
     bfloat16_to_float32,
@@ -46,3 +47,5 @@ __all__ = [
     "to_optional",
     "unpack_int4",
 ]
+
+publish(globals())

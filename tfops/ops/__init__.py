@@ -1,7 +1,10 @@
 """Every op under its snake_case name, taking positional arguments too."""
 
-from tfops._runtime import registry as _registry
-from tfops._runtime import tensor_methods as _tensor_methods  # noqa: F401
+from tfops._public import publish
+from tfops._runtime import (
+    registry,
+    tensor_methods,  # noqa: F401
+)
 from tfops.ops import (  # noqa: F401
     _cast,
     _count,
@@ -16,6 +19,8 @@ from tfops.ops import (  # noqa: F401
     _v1_tables,
 )
 
-_functions = _registry.public_functions(raw=False)
+_functions = registry.public_functions(raw=False)
 globals().update(_functions)
 __all__ = sorted(_functions)
+
+publish(globals())
