@@ -7,7 +7,7 @@ from tfops._dtype import DTypeLike, as_dtype, float32, float64, int32, int64
 from tfops._native.operand import Operand
 from tfops._native.tensor import Tensor
 from tfops._runtime.conversion import TensorLike, to_dtype, to_tensor
-from tfops.ops import _elementwise, _gathering, _shaping
+from tfops.ops import _elementwise, _filling, _gathering, _shaping
 from tfops.ops._cast import Cast
 from tfops.ops._everyday import checked_axis, one, zero
 
@@ -56,7 +56,7 @@ def zeros_like(
 ) -> Tensor:
     """As `zeros`, with the shape of `input`, and by default its dtype."""
     like = to_tensor(input)
-    return cast(Tensor, _shaping.filled_like(zero(as_dtype(dtype or like.dtype)), like))
+    return cast(Tensor, _filling.filled_like(zero(as_dtype(dtype or like.dtype)), like))
 
 
 def ones_like(
@@ -64,7 +64,7 @@ def ones_like(
 ) -> Tensor:
     """As `ones`, with the shape of `input`, and by default its dtype."""
     like = to_tensor(input)
-    return cast(Tensor, _shaping.filled_like(one(as_dtype(dtype or like.dtype)), like))
+    return cast(Tensor, _filling.filled_like(one(as_dtype(dtype or like.dtype)), like))
 
 
 def range(
@@ -81,7 +81,7 @@ def range(
         dtype = max(found, key=lambda e: _RANGE_DTYPES.index(e) if e in _RANGE_DTYPES else 99)
     wanted = as_dtype(dtype)
     tensors = [Cast(e, wanted) if isinstance(e, Operand) else to_dtype(e, wanted) for e in bounds]
-    return cast(Tensor, _shaping._Range(*tensors, name))
+    return cast(Tensor, _filling._Range(*tensors, name))
 
 
 def reshape(tensor: TensorLike, shape: TensorLike, name: str | None = None) -> Tensor:
@@ -103,7 +103,7 @@ def squeeze(
 
 def broadcast_to(input: TensorLike, shape: TensorLike, name: str | None = None) -> Tensor:
     """Repeats `input` along the axes where it has length 1, and along new first axes."""
-    return cast(Tensor, _shaping._BroadcastTo(input, shape, name))
+    return cast(Tensor, _filling._BroadcastTo(input, shape, name))
 
 
 def transpose(

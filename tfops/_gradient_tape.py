@@ -13,8 +13,8 @@ from tfops._runtime.conversion import convert_to_tensor
 from tfops._runtime.spec import describe
 from tfops._variable import Variable
 from tfops.ops._backprop import backpropagate, recording_on, zero_gradient
+from tfops.ops._filling import _BroadcastLike
 from tfops.ops._gathering import IndexedSlices
-from tfops.ops._shaping import _BroadcastLike
 from tfops.ops._variables import Cell
 
 

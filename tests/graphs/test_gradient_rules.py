@@ -5,7 +5,7 @@ import pytest
 
 import tfops as tf
 from tfops._runtime import registry
-from tfops.ops import _backprop, _shaping
+from tfops.ops import _backprop, _filling
 
 MASK = np.array([[True, False, True], [False, False, True]])
 VALUES = [[1, 7, 1], [0, 2, 2]]
@@ -80,7 +80,7 @@ CASES = {
     "reshape": (lambda x: tf.squeeze(tf.expand_dims(tf.reshape(x, [3, -1]), 1), 1), (2, 3)),
     "permute": (lambda x: tf.transpose(x, [1, 2, 0]), (2, 3, 4)),
     "broadcast_to": (lambda x: tf.broadcast_to(x, [2, 3, 2]), (3, 1)),
-    "broadcast like": (lambda x: _shaping._BroadcastLike(x, MASK), (2, 1)),
+    "broadcast like": (lambda x: _filling._BroadcastLike(x, MASK), (2, 1)),
     "concat": (lambda x, y: tf.concat([x, y, x], -1), (2, 1), (2, 3)),
     "stack": (lambda x, y: tf.stack([x, y], -2) * [[x[0, 0]], [y[1, 1]]], (2, 3), (2, 3)),
     "unstack": (lambda x: tf.multiply(*tf.unstack(x, 3, -1)[::2]), (2, 3)),

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from tfops._native.dispatch import REQUIRED, Op, OpFunction
 from tfops._native.tape import Call
+from tfops._native.tensor import Tensor
 from tfops._runtime.context import context
 from tfops._runtime.converters import Argument, Name
 
@@ -186,3 +187,8 @@ def twin(original: OpFunction, name: str, **changes: Any) -> OpFunction:
 def public_functions(*, raw: bool) -> dict[str, OpFunction]:
     chosen = (each.raw if raw else each.positional for each in declared.values() if each.raw)
     return {each.__name__: each for each in chosen}
+
+
+def call_op(op: Op, arguments: Sequence[Any]) -> list[Tensor]:
+    result = declared[op.name].positional(*arguments)
+    return [] if result is None else [result] if isinstance(result, Tensor) else list(result)

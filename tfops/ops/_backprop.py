@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 from tfops._dtype import resource
 from tfops._native.tape import Call, Tape, is_continuous
@@ -11,11 +11,9 @@ from tfops._runtime.context import context
 from tfops._runtime.spec import contents_of
 from tfops.errors import UnimplementedError
 from tfops.ops._everyday import one, pass_on, zero
+from tfops.ops._filling import _BroadcastTo, filled_like, zeros_like
 from tfops.ops._gathering import IndexedSlices, join_slices
-from tfops.ops._shaping import _BroadcastTo, filled_like, zeros_like
 from tfops.ops._variables import _ReadVariable
-
-Gradient: TypeAlias = Tensor | IndexedSlices
 
 # From a rule: the input is connected, but only through code that did not run. No rule is applied
 # to it, so it cannot turn into NaN.

@@ -14,8 +14,8 @@ from tfops._runtime.converters import AtLeast, Bool, Indices, Input
 from tfops._runtime.registry import NO_GRADIENT, op
 from tfops._runtime.spec import TensorSpec
 from tfops.ops._everyday import Integers, Numbers, numpy_op
+from tfops.ops._filling import zeros_like
 from tfops.ops._gathering import _GatherOrZero
-from tfops.ops._shaping import zeros_like
 
 Length = Annotated[int, AtLeast(-1)]
 

@@ -8,7 +8,7 @@ from tfops._runtime.bodies import Function, traced
 from tfops._runtime.converters import Inputs
 from tfops._runtime.registry import op
 from tfops._runtime.spec import TensorSpec, spec_of
-from tfops.ops._shaping import zeros_like
+from tfops.ops._filling import zeros_like
 
 
 def _specs(call: Call) -> list[TensorSpec]:

@@ -18,7 +18,7 @@ from tfops._runtime.registry import NO_GRADIENT, GradientRule, op
 from tfops._runtime.spec import TensorSpec
 from tfops.errors import InvalidArgumentError, _invalid_argument
 from tfops.ops._everyday import Elements, broadcast, dims, like_first, numpy_op, one, zero
-from tfops.ops._shaping import sum_like, zeros_like
+from tfops.ops._filling import sum_like, zeros_like
 
 _REAL, _NUMBER, _INEXACT = "iuf", "iufc", "fc"
 

@@ -30,8 +30,9 @@ from tfops._runtime.spec import TensorSpec, covers, describe, spec_of, widen
 from tfops.errors import NotFoundError, _invalid_argument
 from tfops.ops._backprop import active_tapes, backpropagate, dense, recording_on
 from tfops.ops._everyday import Elements, zero
+from tfops.ops._filling import _BroadcastTo, zeros_like
 from tfops.ops._pullback import declare_taped_twin, through_recording
-from tfops.ops._shaping import _BroadcastTo, _Identity, zeros_like
+from tfops.ops._shaping import _Identity
 from tfops.ops._wire_format import is_message
 
 _EXECUTORS = (b"", b"DEFAULT", b"SINGLE_THREADED_EXECUTOR")

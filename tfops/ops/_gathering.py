@@ -28,13 +28,8 @@ from tfops.ops._everyday import (
     numpy_op,
     shaped_like,
 )
-from tfops.ops._shaping import (
-    _Concat,
-    _Reshape,
-    accumulator,
-    index_dtype,
-    shape_of,
-)
+from tfops.ops._filling import accumulator
+from tfops.ops._shaping import _Concat, _Reshape, index_dtype, shape_of
 
 
 class IndexedSlices(Operand):

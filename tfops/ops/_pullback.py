@@ -19,7 +19,8 @@ from tfops._native.tensor import Tensor, alias, new_handle, resource_of
 from tfops._runtime.converters import Input, Inputs, Ints
 from tfops._runtime.registry import declared, op, twin
 from tfops._runtime.spec import TensorSpec, contents_of, handle_spec, spec_of
-from tfops._runtime.tracing import Symbol, current_trace
+from tfops._runtime.symbol import Symbol
+from tfops._runtime.tracing import current_trace
 from tfops.errors import _invalid_argument
 from tfops.ops._backprop import (
     UNUSED,

@@ -26,7 +26,7 @@ from tfops.ops._everyday import (
     shaped_like,
     zero,
 )
-from tfops.ops._shaping import accumulator, sum_like
+from tfops.ops._filling import accumulator, sum_like
 
 Bools = Annotated[Any, InputIn("b")]
 

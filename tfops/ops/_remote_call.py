@@ -14,11 +14,12 @@ from tfops._runtime.bodies import Function, traced
 from tfops._runtime.context import context
 from tfops._runtime.converters import Bytes, Input, Inputs, Int, Types
 from tfops._runtime.graph import Graph, has_effects
-from tfops._runtime.registry import op
+from tfops._runtime.registry import call_op, op
 from tfops._runtime.spec import covers, describe, spec_of
-from tfops._runtime.tracing import call_op, init_scope, replay, trace_flat
+from tfops._runtime.tracing import init_scope, replay, trace_flat
 from tfops.errors import InternalError, UnimplementedError, _invalid_argument
 from tfops.ops._backprop import active_tapes, dense
+from tfops.ops._filling import zeros_like
 from tfops.ops._functional import (
     call_specs,
     check_results,
@@ -26,7 +27,6 @@ from tfops.ops._functional import (
     functional_op,
     vector_jacobian_product,
 )
-from tfops.ops._shaping import zeros_like
 
 
 def _parse_target(target: bytes) -> devices.Device:
