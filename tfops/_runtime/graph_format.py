@@ -27,9 +27,9 @@ from tfops._native.readers import adopt_array
 from tfops._native.tensor import Tensor, array_view, owned
 from tfops._runtime.graph import Graph
 from tfops._runtime.literals import MAX_RANK
-from tfops._runtime.registry import declared
+from tfops._runtime.registry import call_op, declared
 from tfops._runtime.spec import Contents, TensorSpec
-from tfops._runtime.tracing import call_op, init_scope, tracing
+from tfops._runtime.tracing import init_scope, tracing
 from tfops.errors import DataLossError, OpError
 
 MAGIC = b"tfops graph 1\n"
