@@ -39,7 +39,7 @@ class ConcreteFunction:
         self, python_function: Callable[..., Any], signature: inspect.Signature, pattern: Pattern
     ) -> None:
         self._python_function, self._signature = python_function, signature
-        self._pattern, self.name = pattern, name_of(python_function)
+        self._pattern, self._name = pattern, name_of(python_function)
         self._specs = [each for each in pattern.leaves if isinstance(each, TensorSpec)]
         self._wider: dict[tuple[TensorSpec, ...], Closure] = {}
         self._closure, self._result, self._absent, made_variables = self._trace(self._specs)
@@ -47,12 +47,12 @@ class ConcreteFunction:
             self._closure, self._result, self._absent, made_variables = self._trace(self._specs)
         if made_variables:
             raise ValueError(
-                f"{self.name} makes a Variable on each call; make it outside, or only once"
+                f"{self._name} makes a Variable on each call; make it outside, or only once"
             )
         self._accepts = self._closure.graph.plan.accepts
 
     def _trace(self, specs: Sequence[TensorSpec]) -> tuple[Closure, Any, list[int], bool]:
-        with tracing(self.name) as trace:
+        with tracing(self._name) as trace:
             inputs = map(trace.add_input, specs)
             leaves = [
                 each.value if isinstance(each, Constant) else next(inputs)
@@ -60,12 +60,16 @@ class ConcreteFunction:
             ]
             arguments, keywords = nest.pack(self._pattern.structure, leaves)
             results, structure = nest.flatten(self._python_function(*arguments, **keywords))
-            outputs = [_as_output(each, self.name) for each in results if each is not None]
+            outputs = [_as_output(each, self._name) for each in results if each is not None]
             absent = [place for place, each in enumerate(results) if each is None]
             return trace.finish(outputs), structure, absent, trace.made_variables
 
     @property
-    def graph(self) -> Graph:
+    def name(self) -> str:
+        return self._name
+
+    @property
+    def _graph(self) -> Graph:
         graph: Graph = self._closure.graph
         return graph
 
@@ -77,7 +81,7 @@ class ConcreteFunction:
     @property
     def output_dtypes(self) -> Any:
         """The dtypes of the result, in its structure."""
-        return self._structured([spec.dtype for spec in self.graph.output_specs])
+        return self._structured([spec.dtype for spec in self._graph.output_specs])
 
     def _structured(self, outputs: list[Any]) -> Any:
         for place in self._absent:
@@ -91,9 +95,9 @@ class ConcreteFunction:
         try:
             tensor = convert_to_tensor(value, spec.dtype)
         except (TypeError, ValueError) as error:
-            raise TypeError(f"{self.name} takes {describe(spec)} there: {error}") from None
+            raise TypeError(f"{self._name} takes {describe(spec)} there: {error}") from None
         if not spec.is_compatible_with(tensor):
-            raise TypeError(f"{self.name} takes {describe(spec)}, but got {describe(tensor)}")
+            raise TypeError(f"{self._name} takes {describe(spec)}, but got {describe(tensor)}")
         return tensor
 
     def _match(self, expected: Any, value: Any, tensors: list[Tensor]) -> None:
@@ -102,14 +106,14 @@ class ConcreteFunction:
             tensors.append(self._tensor_for(value, expected))
         elif isinstance(expected, Constant):
             if value is not expected and Constant(value) != expected:
-                raise TypeError(f"{self.name} was traced for {expected}, but got {value!r}")
+                raise TypeError(f"{self._name} was traced for {expected}, but got {value!r}")
         else:
             wanted, given = nest.children(expected), nest.children(value)
             same_keys = not isinstance(expected, Mapping) or (
                 isinstance(value, Mapping) and expected.keys() == value.keys()
             )
             if given is None or wanted is None or len(given) != len(wanted) or not same_keys:
-                raise TypeError(f"{self.name} takes {expected}, but got {value!r}")
+                raise TypeError(f"{self._name} takes {expected}, but got {value!r}")
             for pair in zip(wanted, given, strict=True):
                 self._match(*pair, tensors)
 
@@ -153,10 +157,10 @@ class ConcreteFunction:
         return self._wider[wider]
 
     def __str__(self) -> str:
-        return str(self.graph)
+        return str(self._graph)
 
     def __repr__(self) -> str:
-        return f"<ConcreteFunction {self.name}({', '.join(map(describe, self._specs))})>"
+        return f"<ConcreteFunction {self._name}({', '.join(map(describe, self._specs))})>"
 
 
 class _ConcreteBody(Body):

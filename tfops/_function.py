@@ -53,7 +53,7 @@ class Function:
             raise TypeError(f"`func` must be callable, but is {python_function!r}")
         self.__name__ = name_of(python_function)
         functools.update_wrapper(self, python_function, updated=())
-        self.python_function, self.input_signature = python_function, input_signature
+        self._python_function, self._input_signature = python_function, input_signature
         self._signature = inspect.signature(python_function)
         self._traces: dict[Pattern, ConcreteFunction] = {}
         # By the `layout_key` of a call with nothing but tensors, or else by its fingerprint.
@@ -68,6 +68,14 @@ class Function:
         ):
             raise TypeError(f"`input_signature` must list TensorSpecs, but is {input_signature!r}")
 
+    @property
+    def python_function(self) -> Callable[..., Any]:
+        return self._python_function
+
+    @property
+    def input_signature(self) -> Sequence[Any] | None:
+        return self._input_signature
+
     def __get__(self, instance: Any, owner: type | None = None) -> "Function":
         """A method has its own traces for each instance, and they die with it."""
         if instance is None:
@@ -80,18 +88,18 @@ class Function:
             if methods.owner != fresh.owner:
                 methods = attributes["_tfops_methods"] = fresh
         if self not in methods:
-            function: Any = self.python_function
+            function: Any = self._python_function
             if hasattr(type(function), "__get__"):  # Such as a `custom_gradient`.
                 bound = function.__get__(instance, type(instance))
             else:
                 bound = types.MethodType(function, instance)
-            methods.setdefault(self, Function(bound, self.input_signature))
+            methods.setdefault(self, Function(bound, self._input_signature))
         method: Function = methods[self]
         return method
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy starts with no traces."""
-        return Function, (self.python_function, self.input_signature)
+        return Function, (self._python_function, self._input_signature)
 
     def _bind(self, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
         try:
@@ -108,7 +116,7 @@ class Function:
         with self._tracing_lock:
             if pattern in self._traces:
                 return self._traces[pattern]
-            concrete = ConcreteFunction(self.python_function, self._signature, pattern)
+            concrete = ConcreteFunction(self._python_function, self._signature, pattern)
             self._tracing_count += 1
             # What it captured from an outer trace dies with that trace.
             if Symbol not in map(type, concrete._closure.captures):
@@ -117,8 +125,8 @@ class Function:
 
     def get_concrete_function(self, /, *arguments: Any, **keywords: Any) -> ConcreteFunction:
         """Returns the trace for these arguments, among which a TensorSpec stands for a tensor."""
-        if self.input_signature is not None:
-            arguments, keywords = tuple(self.input_signature), {}
+        if self._input_signature is not None:
+            arguments, keywords = tuple(self._input_signature), {}
         return self._concrete_for(pattern_of(self._bind(arguments, keywords), True)[0])
 
     def _body(self) -> Body:
@@ -133,7 +141,7 @@ class Function:
         concrete = self._shortcuts.get(key)
         if concrete is not None:
             return concrete._structured(concrete._closure(*arguments))
-        if self.input_signature is not None:
+        if self._input_signature is not None:
             concrete = self._only or self.get_concrete_function()
             if concrete in self._traces.values():
                 self._only = concrete

@@ -5,6 +5,7 @@ import reprlib
 from collections.abc import Callable
 
 from tfops import errors
+from tfops._checks import checked_integer
 from tfops._native.waiting import Deadline
 from tfops._public import publish
 
@@ -16,8 +17,13 @@ _MOST_TASKS = 1024
 class Membership:
     """This process's place in a group, as `join` returns it. A `with` block leaves at its end."""
 
-    def __init__(self, group: str, task: int, num_tasks: int, leave: Callable[[], object]) -> None:
-        self._group, self._task, self._num_tasks, self._leave = group, task, num_tasks, leave
+    _group: str
+    _task: int
+    _num_tasks: int
+    _leave: Callable[[], object]
+
+    def __init__(self) -> None:
+        raise TypeError("make a Membership with tfops.cluster.join")
 
     @property
     def group(self) -> str:
@@ -33,7 +39,8 @@ class Membership:
 
     def device(self, task: int | None = None) -> str:
         """The full name of a task's first CPU device, by default this task's."""
-        task = self.task if task is None else _integer("task", task, 0, self.num_tasks - 1)
+        given = self.task if task is None else task
+        task = checked_integer("Membership.device", "task", given, 0, self.num_tasks - 1)
         return f"/job:worker/replica:0/task:{task}/device:CPU:0"
 
     def leave(self) -> None:
@@ -69,25 +76,21 @@ def join(group: str, task: int, num_tasks: int, timeout: float | None = None) ->
         raise TypeError(f"cluster.join: `group` must be a string, but is {reprlib.repr(group)}")
     if not group:
         raise ValueError("cluster.join: `group` must not be empty")
-    num_tasks = _integer("num_tasks", num_tasks, 1, _MOST_TASKS)
-    task = _integer("task", task, 0, num_tasks - 1)
+    num_tasks = checked_integer("cluster.join", "num_tasks", num_tasks, 1, _MOST_TASKS)
+    task = checked_integer("cluster.join", "task", task, 0, num_tasks - 1)
     deadline = Deadline(_seconds(timeout))
     # Imported late, since it needs multiprocessing, json and hashlib.
     from tfops._runtime.presence import Presence
 
     try:
-        return Membership(group, task, num_tasks, Presence(group, task, num_tasks, deadline).leave)
+        presence = Presence(group, task, num_tasks, deadline)
     except errors.OpError as error:
         error._name_op("cluster.join")
         raise
-
-
-def _integer(name: str, value: int, least: int, most: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
-        raise TypeError(f"cluster: `{name}` must be an integer, but is {reprlib.repr(value)}")
-    if not least <= value <= most:
-        raise ValueError(f"cluster: `{name}` must be from {least} to {most}, but is {value}")
-    return int(value)
+    membership = object.__new__(Membership)
+    membership._group, membership._task, membership._num_tasks = group, task, num_tasks
+    membership._leave = presence.leave
+    return membership
 
 
 def _seconds(timeout: float | None) -> float | None:

@@ -1,6 +1,7 @@
 """The errors that ops raise, with TensorFlow's classes and codes."""
 
-from typing import Any, ClassVar
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from tfops._public import publish
 
@@ -65,22 +66,15 @@ _CLASS_OF_CODE: dict[int, type["OpError"]] = {}
 class OpError(Exception):
     """An op failed. `message` says why, and `op` is the op's name once that is known."""
 
-    _class_code: ClassVar[int] = UNKNOWN
-
-    def __init_subclass__(cls, code: int | None = None) -> None:
-        if code is not None:
-            cls._class_code = code
-            _CLASS_OF_CODE[code] = cls
-
-    def __init__(self, node_def: Any, op: Any, message: str, error_code: int | None = None) -> None:
+    def __init__(self, node_def: Any, op: Any, message: str, error_code: int = UNKNOWN) -> None:
         super().__init__(message)
         self.node_def = node_def
         self.op = op
         self.message = message
-        self.error_code = self._class_code if error_code is None else error_code
+        self.error_code = error_code
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.node_def, self.op, self.message, self.error_code)
+        return type(self), (self.node_def, self.op, self.message), vars(self)
 
     def _name_op(self, name: str) -> None:
         """The innermost op that an error passes through puts its name in the message."""
@@ -95,67 +89,99 @@ class OpError(Exception):
         self.args = (self.message,)
 
 
-class CancelledError(OpError, code=CANCELLED):
+_Class = TypeVar("_Class", bound=type[OpError])
+
+
+def _with_code(code: int) -> Callable[[_Class], _Class]:
+    def decorate(cls: _Class) -> _Class:
+        def __init__(self: OpError, node_def: Any, op: Any, message: str) -> None:
+            OpError.__init__(self, node_def, op, message, code)
+
+        __init__.__qualname__ = f"{cls.__name__}.__init__"
+        cls.__init__ = __init__  # type: ignore[method-assign,assignment]
+        _CLASS_OF_CODE[code] = cls
+        return cls
+
+    return decorate
+
+
+@_with_code(CANCELLED)
+class CancelledError(OpError):
     """The op was cancelled."""
 
 
-class UnknownError(OpError, code=UNKNOWN):
+@_with_code(UNKNOWN)
+class UnknownError(OpError):
     """The failure fits no other class."""
 
 
-class InvalidArgumentError(OpError, code=INVALID_ARGUMENT):
+@_with_code(INVALID_ARGUMENT)
+class InvalidArgumentError(OpError):
     """An argument has the wrong dtype, shape or value."""
 
 
-class DeadlineExceededError(OpError, code=DEADLINE_EXCEEDED):
+@_with_code(DEADLINE_EXCEEDED)
+class DeadlineExceededError(OpError):
     """The op ran out of time."""
 
 
-class NotFoundError(OpError, code=NOT_FOUND):
+@_with_code(NOT_FOUND)
+class NotFoundError(OpError):
     """A file does not exist, or no kernel takes these dtypes."""
 
 
-class AlreadyExistsError(OpError, code=ALREADY_EXISTS):
+@_with_code(ALREADY_EXISTS)
+class AlreadyExistsError(OpError):
     """What the op would create exists."""
 
 
-class PermissionDeniedError(OpError, code=PERMISSION_DENIED):
+@_with_code(PERMISSION_DENIED)
+class PermissionDeniedError(OpError):
     """The process may not do this."""
 
 
-class ResourceExhaustedError(OpError, code=RESOURCE_EXHAUSTED):
+@_with_code(RESOURCE_EXHAUSTED)
+class ResourceExhaustedError(OpError):
     """Memory or disk space ran out."""
 
 
-class FailedPreconditionError(OpError, code=FAILED_PRECONDITION):
+@_with_code(FAILED_PRECONDITION)
+class FailedPreconditionError(OpError):
     """A table or file is not in the state that the op needs."""
 
 
-class AbortedError(OpError, code=ABORTED):
+@_with_code(ABORTED)
+class AbortedError(OpError):
     """The op gave up."""
 
 
-class OutOfRangeError(OpError, code=OUT_OF_RANGE):
+@_with_code(OUT_OF_RANGE)
+class OutOfRangeError(OpError):
     """The input ended before anything could be read."""
 
 
-class UnimplementedError(OpError, code=UNIMPLEMENTED):
+@_with_code(UNIMPLEMENTED)
+class UnimplementedError(OpError):
     """The op does not apply to this kind of argument."""
 
 
-class InternalError(OpError, code=INTERNAL):
+@_with_code(INTERNAL)
+class InternalError(OpError):
     """An invariant of the library does not hold."""
 
 
-class UnavailableError(OpError, code=UNAVAILABLE):
+@_with_code(UNAVAILABLE)
+class UnavailableError(OpError):
     """A peer cannot be reached."""
 
 
-class DataLossError(OpError, code=DATA_LOSS):
+@_with_code(DATA_LOSS)
+class DataLossError(OpError):
     """Stored data is cut short or damaged."""
 
 
-class UnauthenticatedError(OpError, code=UNAUTHENTICATED):
+@_with_code(UNAUTHENTICATED)
+class UnauthenticatedError(OpError):
     """The request has no valid credentials."""
 
 

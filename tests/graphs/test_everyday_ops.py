@@ -84,7 +84,7 @@ def evaluate(lib, expression, shapes):
     concrete = lib.function(f).get_concrete_function(*specs)
     result = concrete(*tensors)
     if lib is tfops:
-        assert concrete.graph.output_specs[0].is_compatible_with(result)
+        assert concrete._graph.output_specs[0].is_compatible_with(result)
     return result
 
 
@@ -177,7 +177,7 @@ def test_slices_and_their_traced_shapes_agree_with_numpy(data, shape):
         data.draw(arrays.basic_indices(shape, allow_newaxis=True)),
     )
     concrete = tfops.function(lambda x: x[key]).get_concrete_function(array)
-    assert concrete.graph.output_specs[0].shape == array[key].shape
+    assert concrete._graph.output_specs[0].shape == array[key].shape
     assert_tensor(concrete(array), array[key])
 
 

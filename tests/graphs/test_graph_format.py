@@ -45,7 +45,7 @@ def join(graphs, elements):
     return MAGIC + struct.pack("<Q", len(text)) + text + elements
 
 
-DATA = to_bytes(traced().graph)
+DATA = to_bytes(traced()._graph)
 CAPTURES = tuple(traced().captured_inputs)
 
 
@@ -61,7 +61,7 @@ def test_graph_survives_the_round_trip():
 
 def test_graph_runs_in_another_process(tmp_path):
     square = tf.function(lambda x: tf.while_loop(lambda y: y < 99, lambda y: y * y, [x]))
-    (tmp_path / "graph").write_bytes(to_bytes(square.get_concrete_function(np.int32(0)).graph))
+    (tmp_path / "graph").write_bytes(to_bytes(square.get_concrete_function(np.int32(0))._graph))
     source = f"""
         import tfops as tf
         from tfops._native.plan import Closure

@@ -62,7 +62,7 @@ def test_every_way_of_running_agrees(program, seed):
     inputs = list(map(tf.constant, np.random.default_rng(seed).uniform(-1, 1, (2, 3))))
     whole = tf.function(with_gradients(program))
     concrete = whole.get_concrete_function(*[tf.TensorSpec([None], tf.float64)] * 2)
-    loaded = Closure(from_bytes(to_bytes(concrete.graph)), tuple(concrete.captured_inputs))
+    loaded = Closure(from_bytes(to_bytes(concrete._graph)), tuple(concrete.captured_inputs))
     expected = with_gradients(program)(*inputs)
     for run in (with_gradients(tf.function(program)), whole, concrete, loaded):
         np.testing.assert_allclose(run(*inputs), expected, rtol=1e-9, atol=1e-12)

@@ -49,6 +49,9 @@ class Context(Dispatcher):
     """
 
     def __init__(self) -> None:
+        raise TypeError("a process has one Context, which tfops.context.context() returns")
+
+    def _set_up(self) -> None:
         self._thread = _ThreadScopes()
         self._callbacks: list[Callable[[OpCall], object]] = []
         self._named_tables: dict[tuple[bytes, bytes], Tensor] = {}
@@ -144,7 +147,8 @@ class Context(Dispatcher):
             self._thread.in_callback = False
 
 
-_context = Context()
+_context = Context.__new__(Context)
+_context._set_up()
 
 
 def context() -> Context:

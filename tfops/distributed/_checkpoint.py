@@ -12,9 +12,10 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from tfops import errors
+from tfops._checks import checked_integer
 from tfops._runtime.files import file_errors
 from tfops.lookup._base import as_data_loss
-from tfops.lookup._embedding_settings import Settings, checked_integer
+from tfops.lookup._embedding_settings import Settings
 from tfops.lookup._files import Path, replace_file
 
 FORMAT = "tfops.sharded_table"

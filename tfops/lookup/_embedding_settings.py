@@ -2,9 +2,9 @@
 
 import dataclasses
 import numbers
-import operator
 from typing import Any, NamedTuple, TypeAlias
 
+from tfops._checks import checked_integer
 from tfops._dtype import DType, DTypeLike, as_dtype, int32, int64, string
 from tfops._native.embedding import Engine
 from tfops.optimizers import SGD, Adagrad, Adam, Optimizer
@@ -21,18 +21,6 @@ _NAMED_INITIALIZERS = {
 }
 _LARGEST_DIM = 2**24
 _LARGEST_SCALE = 1e37
-
-
-def checked_integer(owner: str, argument: str, value: Any, lowest: int, highest: int) -> int:
-    try:
-        number = operator.index(None if isinstance(value, bool) else value)  # type: ignore[arg-type]
-    except TypeError:
-        raise TypeError(f"{owner}: `{argument}` must be an integer, but is {value!r}") from None
-    if not lowest <= number <= highest:
-        raise ValueError(
-            f"{owner}: `{argument}` must be from {lowest} to {highest}, but is {number}"
-        )
-    return number
 
 
 def _checked_initializer(given: Any) -> tuple[str, float]:

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Iterator
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NoReturn
 
 import numpy as np
 
@@ -23,6 +23,19 @@ from tfops.lookup._token_counts import TokenCounts
 from tfops.ops._hashing import _LookupTableFindOrBucket
 
 
+class _Argument:
+    """An argument of the constructor, which can be read back as from Keras's layers."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, lookup: Any, owner: type | None = None) -> Any:
+        return self if lookup is None else getattr(lookup._numbering.settings, self._name)
+
+    def __set__(self, lookup: Any, value: NoReturn) -> None:
+        raise AttributeError(f"{lookup._kind}: `{self._name}` is set by the constructor alone")
+
+
 class _IndexLookup(Storable):
     __slots__ = ("_is_given", "_numbering", "_vocabulary")
     _token_dtype: ClassVar[DType]
@@ -39,16 +52,16 @@ class _IndexLookup(Storable):
             empty = numbering.build(constant([], self._token_dtype), None)
             self._vocabulary = empty._replace(is_set=False)
 
-    def __getattr__(self, name: str) -> Any:
-        """The constructor's arguments can be read back, as from Keras's layers."""
-        if name not in Settings._fields:
-            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
-        return getattr(self._numbering.settings, name)
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        if name in Settings._fields:
-            raise AttributeError(f"{self._kind}: `{name}` is set by the constructor alone")
-        super().__setattr__(name, value)
+    max_tokens = _Argument()
+    num_oov_indices = _Argument()
+    mask_token = _Argument()
+    oov_token = _Argument()
+    invert = _Argument()
+    output_mode = _Argument()
+    sparse = _Argument()
+    pad_to_max_tokens = _Argument()
+    salt = _Argument()
+    name = _Argument()
 
     @property
     def idf_weights(self) -> Tensor | None:
@@ -198,6 +211,7 @@ class StringLookup(_IndexLookup, is_public=True):
 
     __slots__ = ()
     _token_dtype = string
+    encoding = _Argument()
 
     def __init__(
         self,
@@ -226,6 +240,7 @@ class IntegerLookup(_IndexLookup, is_public=True):
 
     __slots__ = ()
     _token_dtype = int64
+    oov_method = _Argument()
 
     def __init__(
         self,
