@@ -76,7 +76,7 @@ class _Decorated:
         owner = getattr(self._function, "__self__", None)
         if isinstance(getattr(type(owner), getattr(self, "__name__", ""), None), _Decorated):
             return getattr, (owner, self._function.__name__)
-        return _Decorated, (self._function,)
+        return custom_gradient, (self._function,)
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
         leaves, structure = nest.flatten(arguments)

@@ -36,11 +36,11 @@ class _FunctionBody(Body):
 class _Methods(dict["Function", "Function"]):
     """An instance's traced methods. A copy of the instance starts afresh."""
 
-    def __init__(self, owner: int | None = None) -> None:
+    def __init__(self, owner: int) -> None:
         self.owner = owner
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Methods, ()
+        return dict, ()
 
 
 class Function:
@@ -81,11 +81,11 @@ class Function:
         if instance is None:
             return self
         attributes = vars(instance)
-        methods = attributes.get("_tfops_methods")
-        if methods is None or methods.owner != id(instance):
+        methods: Any = attributes.get("_tfops_methods")
+        if getattr(methods, "owner", None) != id(instance):
             fresh = _Methods(id(instance))
             methods = attributes.setdefault("_tfops_methods", fresh)  # Another thread may be first.
-            if methods.owner != fresh.owner:
+            if getattr(methods, "owner", None) != fresh.owner:
                 methods = attributes["_tfops_methods"] = fresh
         if self not in methods:
             function: Any = self._python_function
@@ -99,7 +99,7 @@ class Function:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy starts with no traces."""
-        return Function, (self._python_function, self._input_signature)
+        return function, (self._python_function, self._input_signature)
 
     def _bind(self, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
         try:

@@ -1,5 +1,6 @@
 """Variable: a tensor that can be replaced, and that tapes watch."""
 
+import functools
 import weakref
 from collections.abc import Iterator
 from typing import Any
@@ -121,8 +122,5 @@ class Variable(Operand):
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _restore, (self._cell.value, self.trainable, self._name, self.shape)
-
-
-def _restore(value: Tensor, trainable: bool, name: str, shape: TensorShape) -> Variable:
-    return Variable(value, trainable, name=name, shape=shape)
+        make = functools.partial(Variable, name=self._name, shape=self.shape)
+        return make, (self._cell.value, self.trainable)

@@ -5,7 +5,7 @@ from tfops._public import publish
 from tfops._runtime import registry
 
 _functions = registry.public_functions(raw=True)
-globals().update(_functions)
+globals().update(_functions, **registry.result_types())
 __all__ = sorted(_functions)
 
 publish(globals())

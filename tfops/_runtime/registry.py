@@ -95,6 +95,12 @@ def _parameters_of(function: Any) -> tuple[Parameter, ...]:
     return tuple(map(Parameter, names, converters, padded))
 
 
+def _result_type(name: str, outputs: tuple[str, ...]) -> type:
+    cls = collections.namedtuple(name, outputs, module="tfops.raw_ops")  # type: ignore[misc]
+    cls.__qualname__ = f"_{name}"  # Where pickles find it, beside the op.
+    return cls
+
+
 def _no_outputs(call: Call) -> None:
     return None
 
@@ -120,7 +126,7 @@ def _declare(given_name: str, declaration: Declaration) -> OpFunction:
         defaults,
         declaration.kernel,
         kernel_arity,
-        collections.namedtuple(name, outputs, module=__name__) if outputs else None,
+        _result_type(name, outputs) if outputs else None,
         shape_rule=shape,
         gradient_rules=tuple(map(rules.get, names)) if isinstance(rules, Mapping) else None,
         call_rule=None if isinstance(rules, Mapping) else rules,
@@ -187,6 +193,11 @@ def twin(original: OpFunction, name: str, **changes: Any) -> OpFunction:
 def public_functions(*, raw: bool) -> dict[str, OpFunction]:
     chosen = (each.raw if raw else each.positional for each in declared.values() if each.raw)
     return {each.__name__: each for each in chosen}
+
+
+def result_types() -> dict[str, type]:
+    types = (each.positional._op.result_type for each in declared.values())
+    return {each.__qualname__: each for each in types if each is not None}
 
 
 def call_op(op: Op, arguments: Sequence[Any]) -> list[Tensor]:
