@@ -1,6 +1,5 @@
 """Everything about an embedding table but its rows: checked, stored, and given to the kernels."""
 
-import dataclasses
 import numbers
 from typing import Any, NamedTuple, TypeAlias
 
@@ -82,7 +81,7 @@ class Settings(NamedTuple):
 
     def to_json(self) -> dict[str, Any]:
         rule = self.optimizer
-        optimizer = rule and {"rule": type(rule).__name__, **dataclasses.asdict(rule)}
+        optimizer = rule and {"rule": type(rule).__name__, **vars(rule)}
         return {**self._asdict(), "key_dtype": self.key_dtype.name, "optimizer": optimizer}
 
     @classmethod
