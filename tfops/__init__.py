@@ -2,21 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from tfops import (
-    cluster,
-    config,
-    context,
-    dtypes,
-    errors,
-    lookup,
-    math,
-    ops,
-    optimizers,
-    ragged,
-    raw_ops,
-    sparse,
-    strings,
-)
+from tfops import context, dtypes, errors, math, ops, raw_ops, strings
 from tfops._arrays import (
     broadcast_to,
     concat,
@@ -266,9 +252,13 @@ __all__ = [
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from tfops import cluster, config, lookup, optimizers, ragged, sparse, subbyte
     from tfops import distributed as distributed
     from tfops import onnx as onnx
-    from tfops import subbyte
 
-# `distributed` and `onnx` import the extras, so `import *` and `help` leave them alone.
-publish(globals(), lazy=("distributed", "onnx", "subbyte"))
+# These two import the extras, so `import *` and `help` leave them alone.
+_EXTRAS = "distributed", "onnx"
+publish(
+    globals(),
+    lazy=("cluster", "config", "lookup", "optimizers", "ragged", "sparse", "subbyte", *_EXTRAS),
+)
