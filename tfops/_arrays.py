@@ -1,4 +1,4 @@
-"""The functions that make and rearrange tensors, with TensorFlow's names."""
+"""The functions that make, combine and rearrange tensors, with TensorFlow's names."""
 
 from collections.abc import Sequence
 from typing import Any, cast
@@ -7,7 +7,7 @@ from tfops._dtype import DTypeLike, as_dtype, float32, float64, int32, int64
 from tfops._native.operand import Operand
 from tfops._native.tensor import Tensor
 from tfops._runtime.conversion import TensorLike, to_dtype, to_tensor
-from tfops.ops import _elementwise, _filling, _gathering, _shaping
+from tfops.ops import _batch_gather, _elementwise, _filling, _gathering, _reductions, _shaping
 from tfops.ops._cast import Cast
 from tfops.ops._everyday import checked_axis, one, zero
 
@@ -107,24 +107,31 @@ def broadcast_to(input: TensorLike, shape: TensorLike, name: str | None = None) 
 
 
 def transpose(
-    a: TensorLike, perm: Sequence[int] | None = None, *, name: str | None = None
+    a: TensorLike,
+    perm: Sequence[int] | None = None,
+    conjugate: bool = False,
+    name: str | None = "transpose",
 ) -> Tensor:
-    """Puts the axes in the order `perm`, or reverses them."""
-    return cast(Tensor, _shaping._Transpose(a, perm, name))
+    """Puts the axes in the order `perm`, or reverses them. `conjugate` is for complex numbers."""
+    return cast(Tensor, _shaping._Transpose(a, perm, bool(conjugate), name))
 
 
-def concat(values: Sequence[TensorLike], axis: int, name: str | None = None) -> Tensor:
-    """Joins tensors along an axis that they have."""
+def concat(values: Sequence[TensorLike] | Tensor, axis: int, name: str | None = "concat") -> Tensor:
+    """Joins tensors along an axis that they have. A bare tensor stays as it is."""
+    if isinstance(values, Operand):
+        return identity(values, name)
     return cast(Tensor, _shaping._Concat(values, axis, name))
 
 
-def stack(values: Sequence[TensorLike], axis: int = 0, name: str | None = None) -> Tensor:
-    """Joins tensors of one shape along a new axis."""
+def stack(values: TensorLike, axis: int = 0, name: str | None = "stack") -> Tensor:
+    """Joins tensors of one shape along a new axis. Along the first, a tensor stays as it is."""
+    if not (isinstance(values, list | tuple) and values) and axis == 0:
+        return identity(values, name)
     return cast(Tensor, _shaping._Stack(values, axis, name))
 
 
 def unstack(
-    value: TensorLike, num: int | None = None, axis: int = 0, name: str | None = None
+    value: TensorLike, num: int | None = None, axis: int = 0, name: str | None = "unstack"
 ) -> list[Tensor]:
     """The inverse of `stack`. A trace that does not know the length of the axis needs `num`."""
     tensor = to_tensor(value)
@@ -136,10 +143,37 @@ def unstack(
 
 
 def gather(
-    params: TensorLike, indices: TensorLike, *, axis: int | None = None, name: str | None = None
+    params: TensorLike,
+    indices: TensorLike,
+    validate_indices: bool | None = None,
+    axis: int | None = None,
+    batch_dims: int = 0,
+    name: str | None = None,
 ) -> Tensor:
-    """Picks along `axis`, by default the first, in which case the gradient is IndexedSlices."""
-    return cast(Tensor, _gathering._Gather(params, indices, 0 if axis is None else axis, name))
+    """Picks along `axis`. Along the first, the gradient is IndexedSlices.
+
+    `params` and `indices` share their first `batch_dims` axes, and `axis` defaults to the next.
+    Indices are always checked, so `validate_indices` has no effect.
+    """
+    axis = batch_dims if axis is None else axis
+    if batch_dims == 0:
+        return cast(Tensor, _gathering._Gather(params, indices, axis, name))
+    params = to_tensor(params)
+    places = _batch_gather._BatchPlaces(params, indices, axis, batch_dims)
+    return cast(Tensor, _gathering._Gather(_batch_gather._MergeAxes(params, axis), places, 0, name))
+
+
+def matmul(
+    a: TensorLike,
+    b: TensorLike,
+    transpose_a: bool = False,
+    transpose_b: bool = False,
+    *,
+    name: str | None = None,
+) -> Tensor:
+    """The matrix product over the last two axes. The others broadcast."""
+    product: Tensor = _reductions._Matmul(a, b, transpose_a, transpose_b, name)
+    return product
 
 
 def unique(x: TensorLike, out_idx: DTypeLike = int32, name: str | None = None) -> Any:

@@ -13,7 +13,7 @@ from tfops._runtime.spec import TensorSpec, describe, widen, with_shape
 from tfops._runtime.tracing import current_trace, tracing
 from tfops._shape import TensorShape
 from tfops.ops._functional import Case, If, ToBool, While
-from tfops.ops._shaping import _Reshape
+from tfops.ops._shaping import _Reshape, _StopGradient
 
 Branch = Callable[[], Any]
 
@@ -155,14 +155,16 @@ def while_loop(
     loop_vars: Any,
     shape_invariants: Any = None,
     parallel_iterations: int = 10,
-    *,
+    back_prop: bool = True,
+    swap_memory: bool = False,
     maximum_iterations: TensorLike | None = None,
     name: str | None = None,
 ) -> Any:
     """Replaces `loop_vars` by `body(*loop_vars)` while `cond(*loop_vars)`, and returns them.
 
     Shapes may change from turn to turn. Tracing starts from `shape_invariants`, or else from the
-    first shapes. Turns run in order, whatever `parallel_iterations` is.
+    first shapes. Turns run in order, whatever `parallel_iterations` and `swap_memory` are. In a
+    trace, no gradient passes through the results unless `back_prop`.
     """
     _require_callable(cond=cond, body=body)
     loop = _Loop(cond, body, loop_vars)
@@ -186,4 +188,6 @@ def while_loop(
         shapes = []
     bodies = Body(goes_on, name_of(cond)), _WideBody(step, name_of(body), shapes)
     state = While([*counter, *loop.start], *bodies, name=name)
+    if not back_prop and current_trace() is not None:
+        state = list(map(_StopGradient, state))
     return nest.pack(loop.structure, state[len(counter) :])

@@ -28,7 +28,6 @@ __all__ = [
     "logical_not",
     "logical_or",
     "logical_xor",
-    "matmul",
     "maximum",
     "minimum",
     "multiply",
@@ -72,17 +71,6 @@ class _Reduction(Protocol):
         input_tensor: TensorLike,
         axis: _Axes = None,
         keepdims: bool = False,
-        name: str | None = None,
-    ) -> Tensor: ...
-
-
-class _Product(Protocol):
-    def __call__(
-        self,
-        a: TensorLike,
-        b: TensorLike,
-        transpose_a: bool = False,
-        transpose_b: bool = False,
         name: str | None = None,
     ) -> Tensor: ...
 
@@ -134,7 +122,6 @@ reduce_max: _Reduction = _reductions._ReduceMax
 reduce_min: _Reduction = _reductions._ReduceMin
 reduce_any: _Reduction = _reductions._ReduceAny
 reduce_all: _Reduction = _reductions._ReduceAll
-matmul: _Product = _reductions._Matmul
 unsorted_segment_sum: _SegmentSum = _gathering._UnsortedSegmentSum
 
 publish(globals())

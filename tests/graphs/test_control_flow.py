@@ -190,3 +190,17 @@ def test_body_is_traced_for_its_shape_invariants(lib):
         return lib.while_loop(lambda i, _: i < 3, step, (0, lib.zeros([0])), shapes)[1]
 
     assert_tensor(evens(), [2, 4, 6])
+
+
+def test_traced_loop_without_back_prop_passes_no_gradient(lib):
+    def slope(x):
+        with lib.GradientTape() as tape:
+            tape.watch(x)
+            (y,) = lib.while_loop(
+                lambda y: y < 100, lambda y: [y * x], [x], None, 10, False, False, 2
+            )
+            total = y + x
+        return total, tape.gradient(total, x)
+
+    assert list(map(float, lib.function(slope)(lib.constant(2.0)))) == [10, 1]
+    assert list(map(float, slope(lib.constant(2.0)))) == [10, 13]

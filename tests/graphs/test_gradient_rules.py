@@ -88,6 +88,7 @@ CASES = {
     "mask": (lambda x: x[MASK], (2, 3)),
     "gather": (lambda x: tf.gather(x, [[2, 0], [2, 2]]) + tf.gather(x, 1), (3, 2)),
     "gather columns": (lambda x: tf.gather(x, [[2, 0], [2, 2]], axis=1), (2, 3, 2)),
+    "gather in batches": (lambda x: tf.gather(x, [[2, 2], [0, 1]], batch_dims=1), (2, 3, 2)),
     "segments": (lambda x: tf.unsorted_segment_sum(x, [2, -1, 2, 0], 3), (4, 2)),
     "cast": (lambda x: tf.ops.cast(x, tf.float64), (2,)),
     "to_dense": (

@@ -8,6 +8,7 @@ from tfops._runtime import (
 
 # Every family is listed, since a graph from another process may use any op.
 from tfops.ops import (  # noqa: F401
+    _batch_gather,
     _cast,
     _count,
     _custom_gradient,

@@ -193,6 +193,11 @@ logical_and = _predicate("LogicalAnd", "x & y", "b", np.logical_and)
 logical_or = _predicate("LogicalOr", "x | y", "b", np.logical_or)
 logical_xor = _predicate("LogicalXor", "x ^ y", "b", np.logical_xor)
 logical_not = _unary("LogicalNot", "Returns `~x`.", "b", np.logical_not)
+# The operators, unlike the functions, also take integers.
+bitwise_and = _binary("BitwiseAnd", "Returns `x & y`.", "biu", np.bitwise_and)
+bitwise_or = _binary("BitwiseOr", "Returns `x | y`.", "biu", np.bitwise_or)
+bitwise_xor = _binary("BitwiseXor", "Returns `x ^ y`.", "biu", np.bitwise_xor)
+invert = _unary("Invert", "Returns `~x`.", "biu", np.invert)
 
 negative = _unary("Negative", "Returns `-x`.", "ifc", np.negative, lambda call, g: -g)
 sign = _unary("Sign", "Returns -1, 0 or 1.", _REAL, np.sign, lambda call, g: zeros_like(g))
@@ -282,9 +287,12 @@ methods.update(
         for each in (
             *(add, subtract, multiply, divide, floordiv, floormod, power, negative, absolute),
             *(less, less_equal, greater, greater_equal),
-            *(logical_and, logical_or, logical_xor, logical_not),
         )
     },
+    logical_and=bitwise_and,
+    logical_or=bitwise_or,
+    logical_xor=bitwise_xor,
+    logical_not=invert,
     equal=_comparison(equal, if_unlike=False),
     not_equal=_comparison(not_equal, if_unlike=True),
 )

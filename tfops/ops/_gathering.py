@@ -84,7 +84,7 @@ def join_slices(parts: list[IndexedSlices]) -> IndexedSlices:
     return IndexedSlices(values, _Concat(indices, 0), parts[0].dense_shape)
 
 
-def _check_indices(argument: str, indices: Any, lowest: float, count: int) -> None:
+def check_indices(argument: str, indices: Any, lowest: float, count: int) -> None:
     if indices.size and (indices.min() < lowest or indices.max() >= count):
         position = int(np.argmax((indices < lowest) | (indices >= count)))
         raise _invalid_argument(
@@ -119,9 +119,9 @@ def _Gather(params: Elements, indices: Integers, axis: Int = 0) -> Tensor:
         try:
             return elements.take(params, rows)
         except InvalidArgumentError:
-            _check_indices("indices", rows, 0, len(params))  # For a message in Gather's terms.
+            check_indices("indices", rows, 0, len(params))  # For a message in Gather's terms.
             raise
-    _check_indices("indices", rows, 0, params.shape[axis])
+    check_indices("indices", rows, 0, params.shape[axis])
     return adopt_array(array_view(params).take(rows.astype(np.intp), axis), params.dtype)
 
 
@@ -171,7 +171,7 @@ def _UnsortedSegmentSum(data: Numbers, segment_ids: Integers, num_segments: Inte
             f"the shape of `data`, {data.shape}, must start with that of `segment_ids`, "
             f"{segment_ids.shape}"
         )
-    _check_indices("segment_ids", segment_ids, -math.inf, int(num_segments))
+    check_indices("segment_ids", segment_ids, -math.inf, int(num_segments))
     return _add_rows(data, segment_ids, int(num_segments))
 
 

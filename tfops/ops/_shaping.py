@@ -12,7 +12,7 @@ from tfops._native.operand import methods
 from tfops._native.readers import read_common
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor, alias, owned
-from tfops._runtime.converters import Input, Inputs, Int, Type
+from tfops._runtime.converters import Bool, Input, Inputs, Int, Type
 from tfops._runtime.registry import NO_GRADIENT, op
 from tfops._runtime.spec import TensorSpec
 from tfops._shape import TensorShape
@@ -96,15 +96,15 @@ def _reshape_back(call: Call, upstream: Tensor) -> Any:
     return _ReshapeLike(upstream, call.tensor)
 
 
-_RESHAPE_BACK = {"tensor": _reshape_back}
+RESHAPE_BACK = {"tensor": _reshape_back}
 
 
-@op(shape=_reshape_spec, gradients=_RESHAPE_BACK)
+@op(shape=_reshape_spec, gradients=RESHAPE_BACK)
 def _Reshape(tensor: Elements, shape: Integers) -> Tensor:
     return elements.reshape(owned(tensor), _reshaped(tensor, known_integers(shape)) or ())
 
 
-@op(shape=shaped_like, gradients=_RESHAPE_BACK)
+@op(shape=shaped_like, gradients=RESHAPE_BACK)
 def _ReshapeLike(tensor: Elements, like: Input) -> Tensor:
     return elements.reshape(owned(tensor), like.shape.as_list())
 
@@ -118,7 +118,7 @@ def _with_axis(shape: Dims, axis: int, length: int) -> Dims:
 
 @op(
     shape=lambda call: TensorSpec(_with_axis(dims(call.tensor), call.axis, 1), call.tensor.dtype),
-    gradients=_RESHAPE_BACK,
+    gradients=RESHAPE_BACK,
 )
 def _ExpandDims(tensor: Elements, axis: Int) -> Tensor:
     return elements.reshape(owned(tensor), _with_axis(dims(tensor), axis, 1) or ())
@@ -135,7 +135,7 @@ def _squeezed(shape: Dims, axes: Sequence[int] | None) -> Dims:
 
 @op(
     shape=lambda call: TensorSpec(_squeezed(dims(call.tensor), call.axis), call.tensor.dtype),
-    gradients=_RESHAPE_BACK,
+    gradients=RESHAPE_BACK,
 )
 def _Squeeze(tensor: Elements, axis: Axes = None) -> Tensor:
     return elements.reshape(owned(tensor), _squeezed(dims(tensor), axis) or ())
@@ -157,8 +157,8 @@ def _transpose_back(call: Call, upstream: Tensor) -> Any:
 
 
 @numpy_op(shape=_transpose_spec, gradients={"a": _transpose_back})
-def _Transpose(a: Elements, perm: Axes = None) -> Any:
-    return a.transpose(perm)
+def _Transpose(a: Elements, perm: Axes = None, conjugate: Bool = False) -> Any:
+    return (a.conj() if conjugate and a.dtype.kind == "c" else a).transpose(perm)
 
 
 def _common_shape(shapes: Sequence[Dims], values: Sequence[Tensor]) -> Dims:
