@@ -215,3 +215,9 @@ def test_adapted_lookup_equals_keras(tensorflow, text, options, mode):
     assert results[0][0] == results[1][0]
     for ours, theirs in zip(results[0][1:], results[1][1:], strict=True):
         np.testing.assert_allclose(ours, theirs, rtol=1e-6, strict=True)
+
+
+@pytest.mark.parametrize("options", [{}, {"invert": True}, {"mask_token": "elm"}], ids=str)
+def test_repeated_token_is_named(options):
+    with pytest.raises(ValueError, match="`vocabulary` repeats b'elm'"):
+        tfops.lookup.StringLookup(vocabulary=[b"ash", b"elm", b"fir", b"elm"], **options)

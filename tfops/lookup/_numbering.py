@@ -16,6 +16,7 @@ from tfops._native import elements, tables
 from tfops._native.tensor import Tensor, array_view
 from tfops._runtime.context import with_elements
 from tfops._runtime.conversion import TensorLike, constant, to_tensor
+from tfops.errors import FailedPreconditionError
 from tfops.lookup._base import convert, keep
 from tfops.lookup._lookup_settings import Settings
 
@@ -130,18 +131,23 @@ class Numbering:
             size > (settings.max_tokens or size),
             f"the vocabulary needs {size} ids, but `max_tokens` is {settings.max_tokens}",
         )
-        counts, zero = tables.new_mutable(self.dtype, int64), constant(0, int64)
-        tables.accumulate(counts, tokens, to_tensor(np.ones(len(tokens), np.int64)))
-        if int(tables.size(counts)) < len(tokens):
-            repeated = int(np.argmax(array_view(tables.find(counts, tokens, zero)) > 1))
-            raise ValueError(f"{self.owner}: `vocabulary` repeats {tokens[repeated].numpy()!r}")
+        if settings.invert:  # Otherwise the table that `build` makes finds them.
+            self._refuse_repeats(tokens)
         reserved = {"mask_token": self.mask, "oov_token": self.oov if settings.invert else None}
         for argument, token in reserved.items():
             self.refuse_if(
-                sees_specials and token is not None and int(tables.find(counts, token, zero)),
+                sees_specials and token is not None and _equals(tokens, token).any(),
                 f"`vocabulary` holds the `{argument}` {getattr(settings, argument)!r}, but does "
                 "not start with all the special tokens",
             )
+
+    def _refuse_repeats(self, tokens: Tensor) -> None:
+        counts = tables.new_mutable(self.dtype, int64)
+        tables.accumulate(counts, tokens, to_tensor(np.ones(len(tokens), np.int64)))
+        if int(tables.size(counts)) < len(tokens):
+            repeats = array_view(tables.find(counts, tokens, constant(0, int64))) > 1
+            first = tokens[int(np.argmax(repeats))].numpy()
+            raise ValueError(f"{self.owner}: `vocabulary` repeats {first!r}") from None
 
     def build(self, tokens: Tensor, weights: NDArray[Any] | None) -> Vocabulary:
         """Special ids that `weights` leaves out get the mean weight."""
@@ -151,12 +157,18 @@ class Numbering:
         if self.mask is not None:
             if not settings.invert:  # A file may hold the mask token, which keeps its own id.
                 kept = np.flatnonzero(~_equals(tokens, self.mask))
+                if len(kept) < len(tokens) - 1:
+                    self._refuse_repeats(tokens)
                 tokens, ids = elements.take(tokens, kept), ids[kept]
             tokens = _append(tokens, self.mask)
             ids = np.append(ids, 0 if settings.output_mode == "int" else _MASKED)
         keys, values = (to_tensor(ids), tokens) if settings.invert else (tokens, to_tensor(ids))
         handle = tables.new_static(keys.dtype, values.dtype)
-        tables.initialize(handle, keys, values)
+        try:
+            tables.initialize(handle, keys, values)
+        except FailedPreconditionError:
+            self._refuse_repeats(tokens)
+            raise
         if weights is None:
             return Vocabulary(handle, size, None)
         padding = size - len(weights), max(settings.depth(size) - size, 0)
