@@ -216,3 +216,9 @@ def test_running_out_of_memory_leaves_the_table_as_it_was(max_size):
         table.insert([5], np.ones((1, 256)))
         assert 5 in table
     """)
+
+
+def test_in_takes_an_int32_tensor_as_lookup_does():
+    table = EmbeddingTable("int64", 1)
+    table.insert([7], [[1.0]])
+    assert [tfops.constant(key) in table for key in (7, 8)] == [True, False]

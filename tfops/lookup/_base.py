@@ -209,6 +209,11 @@ class Table(Storable):
         )
         return keys, values
 
+    def _store(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
+        keys, values = tables.export(self._handle)
+        tensors = {"keys": keys, "values": values, "default_value": self._default_value}
+        return {"name": self._name}, tensors
+
     def __getitem__(self, keys: TensorLike) -> Any:
         return self.lookup(keys)  # type: ignore[attr-defined]
 

@@ -9,10 +9,9 @@ from tfops._composite import elementwise, flat_values
 from tfops._dtype import DType, float32, int32, int64
 from tfops._native import elements
 from tfops._native.tensor import Tensor, array_view, new_handle
-from tfops._runtime.context import context
-from tfops._runtime.conversion import TensorLike, to_dtype
+from tfops._runtime.conversion import TensorLike
 from tfops._sparse_tensor import SparseTensor
-from tfops.lookup._base import convert
+from tfops.lookup._base import convert, one_key
 from tfops.lookup._embedding_settings import Settings
 from tfops.lookup._pooling import pool
 from tfops.ops._embedding import (
@@ -180,15 +179,8 @@ class Embeddings:
 
     def __contains__(self, key: TensorLike) -> bool:
         """Whether one key has a row. Asking does not count as a use."""
-        try:
-            keys = to_dtype(key, self.key_dtype)
-        except (TypeError, ValueError):
-            return False
-        if not context().executing_eagerly():
-            raise TypeError("`in` gives a Python bool, so it cannot be traced")
-        if keys.ndim != 0:
-            raise TypeError(f"`in` takes one key, but got the shape {keys.shape}")
-        return bool(self._rows.engine.contains(keys))
+        keys = one_key(key, self.key_dtype)
+        return keys is not None and bool(self._rows.engine.contains(keys))
 
     def _describe(self, extent: str) -> str:
         bound = "" if self.max_size is None else f", at most {self.max_size:,} rows"

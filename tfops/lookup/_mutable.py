@@ -94,11 +94,6 @@ class MutableHashTable(_MutableTable, is_public=True):
         """The keys and the values, in no particular order."""
         return self._export(name)
 
-    def _store(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
-        keys, values = tables.export(self._handle)
-        tensors = {"keys": keys, "values": values, "default_value": self._default_value}
-        return {"name": self._name}, tensors
-
     def _restore(self, contents: Contents) -> None:
         keys, values = contents.borrow("keys"), contents.borrow("values")
         default, name = contents.copy("default_value"), contents.settings["name"]

@@ -66,11 +66,6 @@ class StaticHashTable(_StaticTable, is_public=True):
         """The keys and the values, in no particular order."""
         return self._export(name)
 
-    def _store(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
-        keys, values = tables.export(self._handle)
-        tensors = {"keys": keys, "values": values, "default_value": self._default_value}
-        return {"name": self._name}, tensors
-
     def _restore(self, contents: Contents) -> None:
         default = contents.copy("default_value")
         self._attach(contents.static_table(), default, contents.settings["name"])
