@@ -1,5 +1,6 @@
 """The kinds of call for which `function` makes separate traces."""
 
+import reprlib
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from tfops._native.plan import layout_key
 from tfops._native.tensor import Tensor
 from tfops._runtime import nest
 from tfops._runtime.conversion import convert_to_tensor
-from tfops._runtime.spec import TensorSpec, spec_of, with_shape
+from tfops._runtime.spec import TensorSpec, describe, spec_of, with_shape
 
 _TENSOR_TYPES = Tensor, np.ndarray, np.generic
 _PLAIN_TYPES = int, bool, str, type(None)
@@ -42,6 +43,12 @@ class Pattern(NamedTuple):
 
     structure: nest.Structure
     leaves: tuple[TensorSpec | Constant, ...]
+
+    def __str__(self) -> str:
+        return ", ".join(
+            describe(each) if isinstance(each, TensorSpec) else reprlib.repr(each.value)
+            for each in self.leaves
+        )
 
 
 def pattern_of(call: Any, takes_specs: bool = False) -> tuple[Pattern, list[Tensor]]:

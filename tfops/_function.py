@@ -4,6 +4,7 @@ import functools
 import inspect
 import threading
 import types
+import warnings
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Literal, overload
 
@@ -15,6 +16,8 @@ from tfops._runtime import nest
 from tfops._runtime.bodies import Body, check_count, name_of
 from tfops._runtime.spec import TensorSpec
 from tfops._runtime.symbol import Symbol
+
+_MANY_TRACES = 32
 
 
 class _FunctionBody(Body):
@@ -121,7 +124,18 @@ class Function:
             # What it captured from an outer trace dies with that trace.
             if Symbol not in map(type, concrete._closure.captures):
                 self._traces[pattern] = concrete
+                if len(self._traces) == _MANY_TRACES:
+                    self._warn_of_retracing(pattern)
         return concrete
+
+    def _warn_of_retracing(self, latest: Pattern) -> None:
+        warnings.warn(
+            f"{self.__name__} was traced {_MANY_TRACES} times, last for "
+            f"({latest}). Tracing is slow, and each trace is kept. Pass "
+            "values that change as tensors, and give an `input_signature` for shapes that change.",
+            RuntimeWarning,
+            stacklevel=4,
+        )
 
     def get_concrete_function(self, /, *arguments: Any, **keywords: Any) -> ConcreteFunction:
         """Returns the trace for these arguments, among which a TensorSpec stands for a tensor."""

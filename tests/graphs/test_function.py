@@ -340,3 +340,14 @@ def test_any_mapping_is_a_structure(lib):
         batch["x"] = lib.constant(value)
         assert_tensor(double(batch), value * 2)
     assert double.experimental_get_tracing_count() == 1
+
+
+def test_function_that_keeps_retracing_warns_once_at_the_call():
+    @tfops.function
+    def shift(x, step):
+        return x + step
+
+    with pytest.warns(RuntimeWarning, match=r"shift .* 32 times.*\(int32\[2\], 31\)") as caught:
+        results = [int(shift(tfops.constant([0, 1]), step)[0]) for step in range(70)]
+    assert results == list(range(70))
+    assert [each.filename for each in caught] == [__file__]
