@@ -113,3 +113,12 @@ def test_traced_step_sees_a_new_rate():
 def test_bad_settings_are_refused(make, error, message):
     with pytest.raises(error, match=message):
         make()
+
+
+def test_optimizers_are_values():
+    assert len({SGD(1), SGD(1.0), SGD(2), Adagrad(1), Adagrad(1, 0.5)}) == 4
+    assert repr(Adam(1)) == "Adam(learning_rate=1.0, beta_1=0.9, beta_2=0.999, epsilon=1e-08)"
+    with pytest.raises(AttributeError, match="SGD: `learning_rate`"):
+        SGD().learning_rate = 1
+    with pytest.raises(AttributeError, match="SGD: `learning_rate`"):
+        del SGD().learning_rate
