@@ -50,13 +50,16 @@ class Symbol(Placeholder):
             "Return it from that function instead."
         )
 
-    def numpy(self, *_: Any, **__: Any) -> NoReturn:
+    def numpy(self) -> NoReturn:
+        self._refuse_elements()
+
+    def _refuse_elements(self, *_: Any, **__: Any) -> NoReturn:
         if not self._trace.is_open:
             self._refuse_outside()
         raise TypeError(f"{self!r} is being traced, so it has no elements yet")
 
-    __array__ = __int__ = __float__ = __complex__ = __index__ = numpy
-    __dlpack__ = __reduce__ = __deepcopy__ = numpy
+    __array__ = __int__ = __float__ = __complex__ = __index__ = _refuse_elements
+    __dlpack__ = __reduce__ = __deepcopy__ = _refuse_elements
 
     def __bool__(self) -> NoReturn:
         raise TypeError(

@@ -1,0 +1,115 @@
+"""Every public name is a promise. tests/public_names.txt lists them."""
+
+import importlib
+import inspect
+import runpy
+from types import ModuleType
+
+import pytest
+from support import ROOT, run_script
+
+import tfops
+
+TOOL = runpy.run_path(str(ROOT / "tools" / "write_public_names.py"))
+MODULES = TOOL["public_modules"]()
+
+
+@pytest.fixture(params=MODULES)
+def module(request):
+    if TOOL["lacks_extra"](request.param):
+        pytest.skip("its extra is not installed")
+    return importlib.import_module(request.param)
+
+
+def test_public_modules_are_the_listed_ones():
+    assert list(TOOL["listed"]()) == MODULES
+
+
+def test_no_name_is_removed_or_changed(module):
+    found = TOOL["lines_of"](module.__name__)
+    assert [line for line in TOOL["listed"]()[module.__name__] if line not in found] == []
+
+
+def test_no_name_is_unlisted(module):
+    listed = TOOL["listed"]()[module.__name__]
+    new = [line for line in TOOL["lines_of"](module.__name__) if line not in listed]
+    assert new == [], "make these private, or run tools/write_public_names.py"
+
+
+def test_module_offers_exactly_its_all(module):
+    assert {name for name in dir(module) if not name.startswith("__")} == set(module.__all__)
+
+
+def test_classes_and_functions_bear_a_public_path(module):
+    for value in filter(callable, (getattr(module, name) for name in module.__all__)):
+        if value.__module__.startswith("tfops"):
+            assert value.__module__ in MODULES
+            assert getattr(importlib.import_module(value.__module__), value.__qualname__) is value
+
+
+def test_submodules_load_at_their_first_use():
+    run_script("""
+        import sys
+        import tfops
+        from tfops._runtime.registry import declared
+
+        at_first = set(declared)
+        assert "lookup" in dir(tfops) and "tfops.lookup" not in sys.modules
+        assert tfops.lookup.StringLookup(vocabulary=["ash"])("ash") == 1
+        from tfops import *
+        assert subbyte is sys.modules["tfops.subbyte"] and not hasattr(tfops, "colour")
+        assert not sys.modules.keys() & {"onnx", "ray"}
+        assert set(declared) == at_first, "a graph from another process may use any op"
+    """)
+
+
+def test_objects_that_tfops_makes_say_how_to_get_one():
+    makers = {
+        tfops.cluster.Membership: "join",
+        tfops.context.Context: r"context\(\)",
+        tfops.optimizers.Optimizer: "SGD",
+    }
+    for cls, maker in makers.items():
+        with pytest.raises(TypeError, match=maker):
+            cls()
+
+
+def namesakes(path, ours, theirs):
+    """The functions and methods that both libraries have."""
+    is_module = isinstance(ours, ModuleType)
+    for name in ours.__all__ if is_module else dir(ours):
+        if (is_module or name == "__init__" or name[0] != "_") and hasattr(theirs, name):
+            pair = getattr(ours, name), getattr(theirs, name)
+            if isinstance(pair[0], ModuleType | type):
+                yield from namesakes(f"{path}.{name}", *pair)
+            elif (
+                inspect.isfunction(pair[0]) or inspect.ismethod(pair[0]) or hasattr(pair[0], "_op")
+            ):
+                yield f"{path}.{name}", *pair
+
+
+# These follow PyTorch, take keywords alone, or make the object in another way.
+NOT_COMPARED = ("tf.optimizers.", "tf.raw_ops.", "tf.RaggedTensor.__init__")
+OTHER_DEFAULTS = {
+    "tf.cond": {"true_fn", "false_fn"},
+    "tf.custom_gradient": {"f"},
+    "tf.errors.OpError.__init__": {"error_code"},
+    "tf.function": {"autograph"},
+    "tf.math.logical_xor": {"name"},
+    "tf.Variable.__init__": {"initial_value"},
+}
+
+
+@pytest.mark.tensorflow
+def test_arguments_have_tensorflows_names_order_and_defaults(tensorflow):
+    found = [e for e in namesakes("tf", tfops, tensorflow) if not e[0].startswith(NOT_COMPARED)]
+    assert len(found) > 200
+    other_defaults = {}
+    for path, *pair in found:
+        ours, theirs = (inspect.signature(each).parameters for each in pair)
+        positional = [name for name, each in ours.items() if each.kind is not each.KEYWORD_ONLY]
+        assert positional == list(theirs)[: len(positional)], path
+        for name, parameter in ours.items():
+            if repr(parameter.default) != repr(theirs[name].default):
+                other_defaults.setdefault(path, set()).add(name)
+    assert other_defaults == OTHER_DEFAULTS
