@@ -41,7 +41,7 @@ def test_imports_run_one_way():
 def test_import_is_light_and_silent():
     result = run_script("""
         import sys
-        import tfops
+        import tfops.lookup
         heavy = "tensorflow keras torch ray onnx pandas pyarrow polars scipy ml_dtypes".split()
         assert not sys.modules.keys() & heavy
     """)
