@@ -70,25 +70,46 @@ class Variable(Operand):
 
     value = _as_tensor = read_value
 
-    def assign(self, value: TensorLike) -> "Variable":
-        """Replaces the value, and returns the variable."""
+    def assign(
+        self,
+        value: TensorLike,
+        use_locking: bool = False,
+        name: str | None = None,
+        read_value: bool = True,
+    ) -> Any:
+        """Replaces the value, and returns the variable, or None without `read_value`.
+
+        Other threads see each assignment as one step, so `use_locking` has no effect.
+        """
         tensor = to_dtype(value, self.dtype)
         if not self._spec.is_compatible_with(tensor):
             raise ValueError(
                 f"cannot assign {describe(tensor)} to {self.name}, which is {describe(self._spec)}"
             )
-        _AssignVariable(self._gradient_handle, tensor)
-        return self
+        _AssignVariable(self._gradient_handle, tensor, name)
+        return self if read_value else None
 
-    def assign_add(self, delta: TensorLike) -> "Variable":
-        """Adds a tensor of the same shape, in one step as other threads see it."""
-        _UpdateVariable(self._gradient_handle, to_dtype(delta, self.dtype), False)
-        return self
+    def assign_add(
+        self,
+        delta: TensorLike,
+        use_locking: bool = False,
+        name: str | None = None,
+        read_value: bool = True,
+    ) -> Any:
+        """As `assign`, but adds a tensor of the same shape."""
+        _UpdateVariable(self._gradient_handle, to_dtype(delta, self.dtype), False, name)
+        return self if read_value else None
 
-    def assign_sub(self, delta: TensorLike) -> "Variable":
-        """As `assign_add`, but subtracts."""
-        _UpdateVariable(self._gradient_handle, to_dtype(delta, self.dtype), True)
-        return self
+    def assign_sub(
+        self,
+        delta: TensorLike,
+        use_locking: bool = False,
+        name: str | None = None,
+        read_value: bool = True,
+    ) -> Any:
+        """As `assign`, but subtracts a tensor of the same shape."""
+        _UpdateVariable(self._gradient_handle, to_dtype(delta, self.dtype), True, name)
+        return self if read_value else None
 
     def _refuse_in_place(self, other: Any) -> Any:
         raise RuntimeError(

@@ -330,3 +330,11 @@ def straight_through(x):
 
 def test_custom_gradient_pickles_by_name():
     assert pickle.loads(pickle.dumps(straight_through)) is straight_through
+
+
+def test_assignment_need_not_return_the_variable(lib):
+    total = lib.Variable(1)
+    assert total.assign(5, True, "set", False) is None
+    assert total.assign_add(3, read_value=False) is None
+    assert total.assign_sub(1, read_value=False) is None
+    assert int(total.assign_add(1, use_locking=True, name="last")) == 8
