@@ -221,3 +221,11 @@ def test_adapted_lookup_equals_keras(tensorflow, text, options, mode):
 def test_repeated_token_is_named(options):
     with pytest.raises(ValueError, match="`vocabulary` repeats b'elm'"):
         tfops.lookup.StringLookup(vocabulary=[b"ash", b"elm", b"fir", b"elm"], **options)
+
+
+def test_set_vocabulary_replaces_the_old_one_unless_it_is_refused():
+    lookup = tfops.lookup.StringLookup(vocabulary=["ash"])
+    lookup.set_vocabulary(["elm", "ash"])
+    with pytest.raises(ValueError, match="repeats"):
+        lookup.set_vocabulary(["fir", "fir"])
+    assert lookup(["ash", "elm", "fir"]).numpy().tolist() == [2, 1, 0]
