@@ -10,7 +10,13 @@ import tfops
 
 PACKAGE = Path(tfops.__file__).parent
 # A module imports only from its own layer and those before it. The rest are user-facing.
-LAYERS = [["errors", "_dtype", "_shape"], ["_native"], ["_runtime"], ["context"], ["ops"]]
+LAYERS = [
+    ["errors", "_dtype", "_public", "_shape"],
+    ["_native"],
+    ["_runtime"],
+    ["context"],
+    ["ops"],
+]
 
 
 def layer_of(part):
@@ -35,7 +41,7 @@ def test_imports_run_one_way():
 def test_import_is_light_and_silent():
     result = run_script("""
         import sys
-        import tfops
+        import tfops.lookup
         heavy = "tensorflow keras torch ray onnx pandas pyarrow polars scipy ml_dtypes".split()
         assert not sys.modules.keys() & heavy
     """)

@@ -1,23 +1,8 @@
 """TensorFlow's lookup tables and sparse counting, small and fast, without TensorFlow."""
 
-import importlib as _importlib
-import typing as _typing
+from typing import TYPE_CHECKING
 
-from tfops import (
-    cluster,
-    config,
-    context,
-    dtypes,
-    errors,
-    lookup,
-    math,
-    ops,
-    optimizers,
-    ragged,
-    raw_ops,
-    sparse,
-    strings,
-)
+from tfops import context, dtypes, errors, math, ops, raw_ops, strings
 from tfops._arrays import (
     broadcast_to,
     concat,
@@ -25,6 +10,7 @@ from tfops._arrays import (
     fill,
     gather,
     identity,
+    matmul,
     ones,
     ones_like,
     range,
@@ -47,14 +33,15 @@ from tfops._custom_gradient import custom_gradient
 from tfops._function import function
 from tfops._gradient_tape import GradientTape, UnconnectedGradients
 from tfops._native.tensor import Tensor
+from tfops._public import publish
 from tfops._ragged_tensor import RaggedTensor
+from tfops._runtime.context import device, executing_eagerly
 from tfops._runtime.conversion import constant, convert_to_tensor
 from tfops._runtime.spec import TensorSpec
 from tfops._runtime.tracing import init_scope
 from tfops._shape import TensorShape
 from tfops._sparse_tensor import SparseTensor
 from tfops._variable import Variable
-from tfops.context import device, executing_eagerly
 from tfops.dtypes import (
     DType,
     as_dtype,
@@ -108,7 +95,6 @@ from tfops.math import (
     logical_and,
     logical_not,
     logical_or,
-    matmul,
     maximum,
     minimum,
     multiply,
@@ -242,6 +228,7 @@ __all__ = [
     "stop_gradient",
     "string",
     "strings",
+    "subbyte",
     "subtract",
     "switch_case",
     "tanh",
@@ -264,14 +251,14 @@ __all__ = [
 
 __version__ = "0.1.0"
 
-if _typing.TYPE_CHECKING:
+if TYPE_CHECKING:
+    from tfops import cluster, config, lookup, optimizers, ragged, sparse, subbyte
     from tfops import distributed as distributed
     from tfops import onnx as onnx
-    from tfops import subbyte as subbyte
-else:
 
-    def __getattr__(name: str) -> object:
-        # These import Ray, onnx and ml_dtypes, so they load when first used.
-        if name in ("distributed", "onnx", "subbyte"):
-            return _importlib.import_module(f"{__name__}.{name}")
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+# These two import the extras, so `import *` and `help` leave them alone.
+_EXTRAS = "distributed", "onnx"
+publish(
+    globals(),
+    lazy=("cluster", "config", "lookup", "optimizers", "ragged", "sparse", "subbyte", *_EXTRAS),
+)

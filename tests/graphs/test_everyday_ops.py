@@ -56,6 +56,32 @@ RESULTS = [
     ("m[i[2], i[0] - 6 :]", [-2, 3], "float32"),
     ("m[m > 2]", [3, 4], "float32"),
     ("tf.gather(m, [[2], [0]], axis=-1)", [[[3], [1]], [[-6], [4]]], "float32"),
+    ("tf.gather(m, [2, 0], None, 1)", [[3, 1], [-6, 4]], "float32"),
+    ("tf.gather(m, [2, 0], batch_dims=1)", [3, 4], "float32"),
+    ("tf.gather(m, [[2, 2], [0, 1]], batch_dims=-1)", [[3, 3], [4, 0.5]], "float32"),
+    (
+        "tf.gather(tf.stack([m, -m]), [[2], [0]], axis=2, batch_dims=1)",
+        [[[3], [-6]], [[-1], [-4]]],
+        "float32",
+    ),
+    ("tf.gather(tf.stack([m, -m]), [1, 0], batch_dims=1)", [[4, 0.5, -6], [-1, 2, -3]], "float32"),
+    ("tf.gather(tf.reshape(s, [2, 2]), [1, 1], batch_dims=1)", [b"", b"a\0"], "string"),
+    ("tf.stack([tf.stack(v), tf.concat(v, 0)])", [[2, 4, -1]] * 2, "float32"),
+    ("tf.stack([])", [], "float32"),
+    (
+        "tf.transpose(tf.cast(v[None], 'complex64') * 1j, None, True)",
+        [[-2j], [-4j], [1j]],
+        "complex64",
+    ),
+    ("tf.transpose(i, conjugate=True)", [7, -7, 0, 7], "int32"),
+    (
+        "[i & 3, 8 | i, i ^ i[1], ~i]",
+        [[3, 1, 0, 3], [15, -7, 8, 15], [-2, 0, -7, -2], [-8, 6, -1, -8]],
+        "int32",
+    ),
+    ("~tf.cast(i[2:], 'uint8')", [255, 248], "uint8"),
+    ("tf.logical_and(v > 0, tf.logical_not(v > 2))", [True, False, False], "bool"),
+    ("tf.math.logical_xor(v > 0, tf.logical_or(v > 2, v < 0))", [True, False, True], "bool"),
     ("tf.gather(s, 3)", b"a\0", "string"),
     ("tf.unique(s).y", [b"b", b"", b"a\0"], "string"),
     ("tf.unique(i, tf.int64).idx", [0, 1, 2, 0], "int64"),
@@ -84,7 +110,7 @@ def evaluate(lib, expression, shapes):
     concrete = lib.function(f).get_concrete_function(*specs)
     result = concrete(*tensors)
     if lib is tfops:
-        assert concrete.graph.output_specs[0].is_compatible_with(result)
+        assert concrete._graph.output_specs[0].is_compatible_with(result)
     return result
 
 
@@ -117,6 +143,10 @@ REFUSALS = [
     ("v[::0]", "zero"),
     ("tf.gather(v, [0, -1])", "element 1 of `indices` is -1"),
     ("tf.math.unsorted_segment_sum(v, [0, 1, 2], 2)", "segment_ids"),
+    ("tf.gather(m, [3, 0], batch_dims=1)", "element 0 of `indices` is 3"),
+    ("tf.gather(m, [0, 0, 0], batch_dims=1)", "differ within `batch_dims`"),
+    ("tf.gather(m, [0, 0], axis=1, batch_dims=2)", "`batch_dims` is 2"),
+    ("tf.logical_and(i, i)", "int32"),
     ("tf.unique(m).y", "vector"),
     ("tf.range(5, 1)", "delta"),
 ]
@@ -177,7 +207,7 @@ def test_slices_and_their_traced_shapes_agree_with_numpy(data, shape):
         data.draw(arrays.basic_indices(shape, allow_newaxis=True)),
     )
     concrete = tfops.function(lambda x: x[key]).get_concrete_function(array)
-    assert concrete.graph.output_specs[0].shape == array[key].shape
+    assert concrete._graph.output_specs[0].shape == array[key].shape
     assert_tensor(concrete(array), array[key])
 
 

@@ -215,3 +215,17 @@ def test_adapted_lookup_equals_keras(tensorflow, text, options, mode):
     assert results[0][0] == results[1][0]
     for ours, theirs in zip(results[0][1:], results[1][1:], strict=True):
         np.testing.assert_allclose(ours, theirs, rtol=1e-6, strict=True)
+
+
+@pytest.mark.parametrize("options", [{}, {"invert": True}, {"mask_token": "elm"}], ids=str)
+def test_repeated_token_is_named(options):
+    with pytest.raises(ValueError, match="`vocabulary` repeats b'elm'"):
+        tfops.lookup.StringLookup(vocabulary=[b"ash", b"elm", b"fir", b"elm"], **options)
+
+
+def test_set_vocabulary_replaces_the_old_one_unless_it_is_refused():
+    lookup = tfops.lookup.StringLookup(vocabulary=["ash"])
+    lookup.set_vocabulary(["elm", "ash"])
+    with pytest.raises(ValueError, match="repeats"):
+        lookup.set_vocabulary(["fir", "fir"])
+    assert lookup(["ash", "elm", "fir"]).numpy().tolist() == [2, 1, 0]

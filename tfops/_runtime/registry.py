@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from tfops._native.dispatch import REQUIRED, Op, OpFunction
 from tfops._native.tape import Call
+from tfops._native.tensor import Tensor
 from tfops._runtime.context import context
 from tfops._runtime.converters import Argument, Name
 
@@ -78,7 +79,7 @@ def _function(op: Op, parameters: Sequence[Parameter], doc: str | None, *, raw: 
     vars(function).update(
         __name__=name,
         __qualname__=name,
-        __module__="tfops.raw_ops" if raw else "tfops.ops",
+        __module__=__name__,  # Until a public module offers it.
         __doc__=inspect.cleandoc(doc) if doc and "\n" in doc else doc,
         _make_signature=functools.partial(_signature, parameters, raw),
     )
@@ -92,6 +93,12 @@ def _parameters_of(function: Any) -> tuple[Parameter, ...]:
     padded = (REQUIRED,) * (len(names) - len(defaults)) + defaults
     converters = [function.__annotations__[name].__metadata__[0] for name in names]
     return tuple(map(Parameter, names, converters, padded))
+
+
+def _result_type(name: str, outputs: tuple[str, ...]) -> type:
+    cls = collections.namedtuple(name, outputs, module="tfops.raw_ops")  # type: ignore[misc]
+    cls.__qualname__ = f"_{name}"  # Where pickles find it, beside the op.
+    return cls
 
 
 def _no_outputs(call: Call) -> None:
@@ -119,7 +126,7 @@ def _declare(given_name: str, declaration: Declaration) -> OpFunction:
         defaults,
         declaration.kernel,
         kernel_arity,
-        collections.namedtuple(name, outputs, module=__name__) if outputs else None,
+        _result_type(name, outputs) if outputs else None,
         shape_rule=shape,
         gradient_rules=tuple(map(rules.get, names)) if isinstance(rules, Mapping) else None,
         call_rule=None if isinstance(rules, Mapping) else rules,
@@ -186,3 +193,13 @@ def twin(original: OpFunction, name: str, **changes: Any) -> OpFunction:
 def public_functions(*, raw: bool) -> dict[str, OpFunction]:
     chosen = (each.raw if raw else each.positional for each in declared.values() if each.raw)
     return {each.__name__: each for each in chosen}
+
+
+def result_types() -> dict[str, type]:
+    types = (each.positional._op.result_type for each in declared.values())
+    return {each.__qualname__: each for each in types if each is not None}
+
+
+def call_op(op: Op, arguments: Sequence[Any]) -> list[Tensor]:
+    result = declared[op.name].positional(*arguments)
+    return [] if result is None else [result] if isinstance(result, Tensor) else list(result)

@@ -62,10 +62,10 @@ class Storable:
     _kind: ClassVar[str]
     _can_be_mapped: ClassVar[bool] = False
 
-    def __init_subclass__(cls, public_in: str | None = None) -> None:
-        """Files name a class by `_kind` and pickles by its public module, so both are for good."""
-        if public_in is not None:
-            cls.__module__, cls._kind = public_in, cls.__name__
+    def __init_subclass__(cls, is_public: bool = False) -> None:
+        """Files name a table by its public class, also if it is of a user's subclass."""
+        if is_public:
+            cls._kind = cls.__name__
             _CLASS_OF_KIND[cls._kind] = cls
 
     def _store(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
@@ -208,6 +208,11 @@ class Table(Storable):
             self._handle, self._key_dtype, self._value_dtype, name
         )
         return keys, values
+
+    def _store(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
+        keys, values = tables.export(self._handle)
+        tensors = {"keys": keys, "values": values, "default_value": self._default_value}
+        return {"name": self._name}, tensors
 
     def __getitem__(self, keys: TensorLike) -> Any:
         return self.lookup(keys)  # type: ignore[attr-defined]

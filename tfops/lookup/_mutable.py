@@ -57,7 +57,7 @@ class _MutableTable(Table):
         ops.lookup_table_remove_v2(self._handle, self._keys(keys, TypeError), name)
 
 
-class MutableHashTable(_MutableTable, public_in="tfops.lookup.experimental"):
+class MutableHashTable(_MutableTable, is_public=True):
     """A table of scalars or, with a vector as `default_value`, of such vectors."""
 
     __slots__ = ()
@@ -94,11 +94,6 @@ class MutableHashTable(_MutableTable, public_in="tfops.lookup.experimental"):
         """The keys and the values, in no particular order."""
         return self._export(name)
 
-    def _store(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
-        keys, values = tables.export(self._handle)
-        tensors = {"keys": keys, "values": values, "default_value": self._default_value}
-        return {"name": self._name}, tensors
-
     def _restore(self, contents: Contents) -> None:
         keys, values = contents.borrow("keys"), contents.borrow("values")
         default, name = contents.copy("default_value"), contents.settings["name"]
@@ -106,7 +101,7 @@ class MutableHashTable(_MutableTable, public_in="tfops.lookup.experimental"):
         tables.insert(self._handle, keys, values)
 
 
-class DenseHashTable(_MutableTable, public_in="tfops.lookup.experimental"):
+class DenseHashTable(_MutableTable, is_public=True):
     """A mutable table whose keys may be vectors, and whose export is TensorFlow's buckets.
 
     Keys have the shape of `empty_key`. Neither it nor `deleted_key` can be a key.

@@ -24,7 +24,7 @@ class _StaticTable(Table):
         return self._handle
 
 
-class StaticHashTable(_StaticTable, public_in="tfops.lookup"):
+class StaticHashTable(_StaticTable, is_public=True):
     """A table that never changes. Any number of threads read it without a lock."""
 
     __slots__ = ()
@@ -66,17 +66,12 @@ class StaticHashTable(_StaticTable, public_in="tfops.lookup"):
         """The keys and the values, in no particular order."""
         return self._export(name)
 
-    def _store(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
-        keys, values = tables.export(self._handle)
-        tensors = {"keys": keys, "values": values, "default_value": self._default_value}
-        return {"name": self._name}, tensors
-
     def _restore(self, contents: Contents) -> None:
         default = contents.copy("default_value")
         self._attach(contents.static_table(), default, contents.settings["name"])
 
 
-class StaticVocabularyTable(_StaticTable, public_in="tfops.lookup"):
+class StaticVocabularyTable(_StaticTable, is_public=True):
     """Maps keys to int64 ids, and an unknown key to one of `num_oov_buckets` further ids.
 
     That id is the vocabulary's size plus Fingerprint64(key) % num_oov_buckets, where an integer is

@@ -28,13 +28,8 @@ from tfops.ops._everyday import (
     numpy_op,
     shaped_like,
 )
-from tfops.ops._shaping import (
-    _Concat,
-    _Reshape,
-    accumulator,
-    index_dtype,
-    shape_of,
-)
+from tfops.ops._filling import accumulator
+from tfops.ops._shaping import _Concat, _Reshape, index_dtype, shape_of
 
 
 class IndexedSlices(Operand):
@@ -43,8 +38,6 @@ class IndexedSlices(Operand):
     Ops convert it to that tensor. In the gradient of a table, the indices are keys, and there is
     no `dense_shape`.
     """
-
-    __module__ = "tfops"
 
     def __init__(
         self, values: TensorLike, indices: TensorLike, dense_shape: TensorLike | None = None
@@ -91,7 +84,7 @@ def join_slices(parts: list[IndexedSlices]) -> IndexedSlices:
     return IndexedSlices(values, _Concat(indices, 0), parts[0].dense_shape)
 
 
-def _check_indices(argument: str, indices: Any, lowest: float, count: int) -> None:
+def check_indices(argument: str, indices: Any, lowest: float, count: int) -> None:
     if indices.size and (indices.min() < lowest or indices.max() >= count):
         position = int(np.argmax((indices < lowest) | (indices >= count)))
         raise _invalid_argument(
@@ -126,9 +119,9 @@ def _Gather(params: Elements, indices: Integers, axis: Int = 0) -> Tensor:
         try:
             return elements.take(params, rows)
         except InvalidArgumentError:
-            _check_indices("indices", rows, 0, len(params))  # For a message in Gather's terms.
+            check_indices("indices", rows, 0, len(params))  # For a message in Gather's terms.
             raise
-    _check_indices("indices", rows, 0, params.shape[axis])
+    check_indices("indices", rows, 0, params.shape[axis])
     return adopt_array(array_view(params).take(rows.astype(np.intp), axis), params.dtype)
 
 
@@ -178,7 +171,7 @@ def _UnsortedSegmentSum(data: Numbers, segment_ids: Integers, num_segments: Inte
             f"the shape of `data`, {data.shape}, must start with that of `segment_ids`, "
             f"{segment_ids.shape}"
         )
-    _check_indices("segment_ids", segment_ids, -math.inf, int(num_segments))
+    check_indices("segment_ids", segment_ids, -math.inf, int(num_segments))
     return _add_rows(data, segment_ids, int(num_segments))
 
 
