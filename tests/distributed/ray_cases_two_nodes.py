@@ -4,6 +4,7 @@ import pytest
 import ray
 from embedding_helpers import contents, train
 from ray.cluster_utils import Cluster
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from tfops import errors
 from tfops.distributed import ShardedTable
@@ -20,6 +21,9 @@ def second_node():
         try:
             node = cluster.add_node(**options)
             ray.init(cluster.address)
+            # A node spreads work only over the nodes that it has heard of.
+            pinned = NodeAffinitySchedulingStrategy(node.node_id, soft=False)
+            ray.get(ray.remote(scheduling_strategy=pinned)(lambda: None).remote())
             yield cluster, node
         finally:
             ray.shutdown()
