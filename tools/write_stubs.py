@@ -1,6 +1,6 @@
 """Writes the type stubs of `tfops.raw_ops` and `tfops.ops` from the op declarations.
 
-Run it after changing a declaration. A test fails while the stubs are out of date.
+A test fails while the stubs are out of date.
 """
 
 import inspect

@@ -34,6 +34,7 @@ class Declaration(NamedTuple):
     parameters: tuple[Parameter, ...]
     returns: Any
     doc: str | None
+    module: str
     kernel: Callable[..., Any]
     outputs: tuple[str, ...]
     shape: ShapeRule | None
@@ -174,7 +175,7 @@ def op(
 
     def decorate(function: Callable[..., Any]) -> OpFunction:
         signature = _parameters_of(function), function.__annotations__["return"]
-        described = *signature, function.__doc__, kernel or function, outputs
+        described = *signature, function.__doc__, function.__module__, kernel or function, outputs
         flags = stateful, eager, calls_functions, once_per_node
         return _declare(function.__name__, Declaration(*described, shape, gradients, *flags))
 

@@ -1,4 +1,4 @@
-"""The Cast op."""
+"""The op that changes a dtype, low-bit ones included."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""The count ops."""
+"""The ops that count the values of dense, ragged and sparse tensors."""
 
 from collections.abc import Callable
 from typing import Annotated, Any

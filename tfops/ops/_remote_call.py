@@ -1,4 +1,7 @@
-"""RemoteCall. A target in another task is handed to `context()._call_in_task`, by CallInTask."""
+"""The op that runs a function on another device or task.
+
+A target in another task is handed to `context()._call_in_task`, by CallInTask.
+"""
 
 import functools
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Send and Recv."""
+"""The ops that pass tensors between threads and processes."""
 
 from collections.abc import Sequence
 from typing import Annotated, Any

@@ -41,8 +41,9 @@ class _Handle(AnyInput):
         return value
 
 
-def _doc(original: OpFunction) -> str:
-    return f"The form of {original._op.name} for graphs. Called eagerly, it raises RuntimeError."
+def _declare_v1(name: str, original: OpFunction, **changes: Any) -> None:
+    doc = f"The form of {original._op.name} for graphs. Called eagerly, it raises RuntimeError."
+    twin(original, name, doc=doc, module=__name__, eager=False, **changes)
 
 
 def _name_handle(table: Tensor, container: bytes, name: bytes) -> Tensor:
@@ -80,7 +81,7 @@ def _declare_creation(name: str, original: OpFunction) -> None:
         )
         return _name_handle(original._op.kernel(*arguments), call.container, shared)
 
-    twin(original, name, doc=_doc(original), kernel=kernel, shape=_handle_spec, eager=False)
+    _declare_v1(name, original, kernel=kernel, shape=_handle_spec)
 
 
 def _declare_use(name: str, original: OpFunction) -> None:
@@ -89,7 +90,7 @@ def _declare_use(name: str, original: OpFunction) -> None:
 
     handle, *rest = declaration_of(original).parameters
     parameters = handle._replace(converter=_Handle(FastRule.NEVER)), *rest
-    twin(original, name, doc=_doc(original), kernel=kernel, parameters=parameters, eager=False)
+    _declare_v1(name, original, kernel=kernel, parameters=parameters)
 
 
 _declare_creation("HashTable", _table_creation.HashTableV2)
