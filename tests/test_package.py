@@ -62,4 +62,4 @@ def test_environment_forces_the_portable_kernels(setting):
 
 def test_type_stubs_match_the_declarations():
     for path, text in runpy.run_path(str(ROOT / "tools" / "write_stubs.py"))["stubs"]().items():
-        assert (PACKAGE / path).read_text(encoding="utf-8") == text, "run tools/write_stubs.py"
+        assert (PACKAGE / path).read_text(encoding="utf-8") == text, "run tools/write_generated.py"

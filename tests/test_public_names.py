@@ -33,7 +33,7 @@ def test_no_name_is_removed_or_changed(module):
 def test_no_name_is_unlisted(module):
     listed = TOOL["listed"]()[module.__name__]
     new = [line for line in TOOL["lines_of"](module.__name__) if line not in listed]
-    assert new == [], "make these private, or run tools/write_public_names.py"
+    assert new == [], "make these private, or run tools/write_generated.py"
 
 
 def test_module_offers_exactly_its_all(module):
