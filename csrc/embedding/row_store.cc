@@ -25,59 +25,23 @@ void GrowFor(HashIndex<Codec>& index, int64_t entries, int64_t max_size) {
 
 }  // namespace
 
-KeyWriter::KeyWriter(DType dtype, int64_t count, size_t bytes) : dtype_(dtype), shape_{count} {
-  if (dtype == DType::kString) {
-    strings_.Reserve(count + 1, bytes + StringsBuilder::kPadding);
-  } else {
-    integers_ = Tensor::Allocate(dtype, shape_);
-  }
-}
-
-void KeyWriter::Append(int64_t key) {
-  if (dtype_ == DType::kInt32) {
-    integers_.mutable_data<int32_t>()[written_++] = static_cast<int32_t>(key);
-  } else {
-    integers_.mutable_data<int64_t>()[written_++] = key;
-  }
-}
-
-Tensor KeyWriter::Finish() {
-  return dtype_ == DType::kString ? strings_.Finish(std::move(shape_)) : std::move(integers_);
-}
-
-template <class Self, class Body>
-auto RowStore::WithIndex(Self& self, const Tensor& keys, Body body) {
-  if (self.key_dtype_ == DType::kString) return body(std::get<1>(self.index_), keys.strings());
-  return WithIntegers(keys, [&](auto* data) { return body(std::get<0>(self.index_), data); });
-}
-
 RowStore::RowStore(DType key_dtype, int64_t dim, int64_t width, int64_t max_size)
     : key_dtype_(key_dtype),
       dim_(dim),
       max_size_(max_size),
-      record_size_(RecordHeap::OnlyClass(CheckedBytes(width, sizeof(float)))) {
-  if (key_dtype == DType::kString) index_.emplace<1>();
+      record_size_(RecordHeap::OnlyClass(CheckedBytes(width, sizeof(float)))),
+      index_(key_dtype) {
   if (max_size > 0) recency_.emplace(key_dtype == DType::kString);
 }
 
-int64_t RowStore::size() const {
-  return std::visit([](const auto& index) { return index.size(); }, index_);
-}
-
 int64_t RowStore::Find(const Tensor& keys, int64_t begin, int64_t end, int64_t* slots) const {
-  uint64_t payloads[kFindBlock];
-  bool found[kFindBlock];
   int64_t absent = 0;
-  for (int64_t first = begin; first < end; first += kFindBlock) {
-    const int count = static_cast<int>(std::min<int64_t>(kFindBlock, end - first));
-    WithIndex(*this, keys, [&](const auto& index, const auto& view) {
-      index.Find(view, first, count, payloads, found);
-    });
+  index_.FindBlocks(keys, begin, end, [&](int64_t first, int count, auto* payloads, auto* found) {
     for (int i = 0; i < count; ++i) {
       slots[first + i] = Select(found[i], payloads[i], kAbsent);
       absent += !found[i];
     }
-  }
+  });
   return absent;
 }
 
@@ -105,7 +69,7 @@ RowStore::Admission RowStore::Admit(const Tensor& keys, int64_t* slots) {
   if (recency_ && size() + count > max_size_) PrepareEviction(keys, admission);
   Reserve(admission.keys);
 
-  WithIndex(*this, admission.keys, [&](auto& index, const auto& view) {
+  index_.Change(admission.keys, [&](auto& index, const auto& view) {
     index.Upsert(view, count, count, [&](int64_t i, uint64_t& slot, bool) {
       admission.slots[i] = slot = records_.Allocate(record_size_) / record_size_.bytes;
       if (recency_) recency_->Add(slot, admission.keys, i);
@@ -140,7 +104,7 @@ void RowStore::Reserve(const Tensor& new_keys) {
     records_.Reserve(CheckedBytes(entries - slots_made, record_size_.bytes), record_size_.list);
   }
   if (recency_) recency_->Reserve(new_keys, entries);
-  WithIndex(*this, new_keys, [&](auto& index, const auto& view) {
+  index_.Change(new_keys, [&](auto& index, const auto& view) {
     index.ReserveLongKeys(view, count);
     if (entries > index.capacity()) GrowFor(index, entries, max_size_);
   });
@@ -166,7 +130,7 @@ Evicted RowStore::Evict(Admission admission) {
 }
 
 void RowStore::Remove(const Tensor& keys) {
-  WithIndex(*this, keys, [&](auto& index, const auto& view) {
+  index_.Change(keys, [&](auto& index, const auto& view) {
     index.Erase(view, keys.size(), [&](uint64_t slot) {
       records_.Free(slot * record_size_.bytes, record_size_);
       if (recency_) recency_->Remove(slot);
@@ -183,11 +147,10 @@ Tensor RowStore::List(int64_t* slots) const {
     }
     return keys.Finish();
   }
-  const auto list = [&](auto key, uint64_t slot) {
+  index_.ForEach([&](auto key, uint64_t slot) {
     keys.Append(key);
     *slots++ = slot;
-  };
-  std::visit([&](const auto& index) { index.ForEach(list); }, index_);
+  });
   return keys.Finish();
 }
 

@@ -9,29 +9,13 @@
 
 #include <cstdint>
 #include <optional>
-#include <variant>
 
 #include "base/tensor.h"
 #include "embedding/recency.h"
-#include "lookup/hash_index.h"
+#include "lookup/key_index.h"
+#include "lookup/key_writer.h"
 
 namespace tfops {
-
-// Collects `count` keys as a vector. Strings of up to `bytes` in all need no further memory.
-class KeyWriter {
- public:
-  KeyWriter(DType dtype, int64_t count, size_t bytes);
-  void Append(int64_t key);
-  void Append(std::string_view key) { strings_.Append(key); }
-  Tensor Finish();
-
- private:
-  DType dtype_;
-  Shape shape_;
-  int64_t written_ = 0;
-  Tensor integers_;
-  StringsBuilder strings_;
-};
 
 struct Evicted {
   int64_t count = 0;  // The tensors are set only if this is not 0.
@@ -55,7 +39,7 @@ class RowStore {
   // A record has `width` floats, of which the first `dim` are the row. max_size 0 is no bound.
   RowStore(DType key_dtype, int64_t dim, int64_t width, int64_t max_size);
 
-  int64_t size() const;
+  int64_t size() const { return index_.size(); }
   bool bounded() const { return recency_.has_value(); }
 
   float* record(int64_t slot) const {
@@ -81,9 +65,6 @@ class RowStore {
   Tensor List(int64_t* slots) const;
 
  private:
-  template <class Self, class Body>
-  static auto WithIndex(Self& self, const Tensor& keys, Body body);
-
   void PrepareEviction(const Tensor& batch, Admission& admission) const;
   void Reserve(const Tensor& new_keys);
   void AppendKey(int64_t slot, KeyWriter& keys) const;
@@ -92,7 +73,7 @@ class RowStore {
   int64_t dim_;
   int64_t max_size_;
   RecordHeap::SizeClass record_size_;
-  std::variant<HashIndex<IntegerCodec>, HashIndex<StringCodec>> index_;
+  KeyIndex index_;
   RecordHeap records_;
   std::optional<Recency> recency_;
 };

@@ -34,6 +34,15 @@ struct alignas(64) Bucket {
     for (const KeyCode<kWords>& key : keys) count += !key.empty();
     return count;
   }
+
+  // The last key moves into the slot.
+  void Remove(int slot) {
+    const int last = used() - 1;
+    keys[slot] = keys[last];
+    payloads[slot] = payloads[last];
+    keys[last] = {};
+    payloads[last] = 0;
+  }
 };
 
 // One bit for each slot that holds `code`.

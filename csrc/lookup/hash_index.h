@@ -1,10 +1,7 @@
 // Open-addressed map from a key to a 64-bit payload, which value_store.h gives a meaning.
 //
-// Layout    Any number of one-line buckets (bucket.h), probed linearly from hash * count / 2^64.
-//           A probe ends at the first bucket that is not full. Erasing moves later keys back, so
-//           there are no tombstones. One spare bucket at the end holds the integer key whose
-//           code would look like an empty slot. A long string's slot holds the offset of a
-//           record, | payload | bytes |, in place of the payload.
+// Layout    A BucketArray. A long string's slot holds the offset of a record, | payload | bytes |,
+//           in place of the payload.
 // Threads   Const methods may overlap; the others run alone. The owning table holds the lock.
 // Failure   Only the constructor, Reserve and Resize allocate, and they leave the entries as they
 //           were if they fail.
@@ -18,13 +15,12 @@
 #include "base/cpu.h"
 #include "base/host.h"
 #include "base/memory.h"
-#include "lookup/bucket.h"
+#include "lookup/bucket_array.h"
 #include "lookup/key_codec.h"
+#include "lookup/probing.h"
 #include "lookup/record_heap.h"
 
 namespace tfops {
-
-inline constexpr int kFindBlock = 512;
 
 // The memory of an index, for a file to hold.
 struct IndexImage {
@@ -109,7 +105,7 @@ class HashIndex {
   // Removes the keys that are present, calling release(payload) for each.
   template <class Keys, class Release>
   void Erase(const Keys& keys, int64_t count, Release release) {
-    ProbeEach(keys, 0, count, [&](int64_t, [[maybe_unused]] const Code& code, Position at) {
+    LocateEach(keys, 0, count, [&](int64_t, [[maybe_unused]] const Code& code, Position at) {
       if (at.slot < 0) return;
       release(PayloadAt(at));
       if constexpr (Codec::kHasLongKeys) {
@@ -118,7 +114,7 @@ class HashIndex {
                           RecordHeap::ClassOf(RecordBytes(code.words[1])));
         }
       }
-      Vacate(at);
+      array().Vacate(at);
       --size_;
     });
   }
@@ -145,55 +141,16 @@ class HashIndex {
   using Code = KeyCode<Codec::kWords>;
   using Line = Bucket<Codec::kWords>;
 
-  static constexpr int kPrefetchDistance = 32;
   static constexpr size_t kCacheSizedBuckets = 8192;
   static constexpr double kCacheSizedLoad = 0.45;
 
-  struct Probe {
-    Code code;
-    size_t bucket;
-  };
-
-  // With slot -1, the key is absent and `bucket` is where it would go.
-  struct Position {
-    size_t bucket;
-    int slot;
-  };
-
-  // What a probe needs, by value, so that loops keep it in registers while they store results.
-  struct Layout {
-    Codec codec;
-    Line* buckets;
-    size_t count;
-
-    size_t Home(const Code& code) const {
-      return static_cast<__uint128_t>(codec.Hash(code)) * count >> 64;
-    }
-
-    size_t Next(size_t bucket) const { return bucket + 1 >= count ? 0 : bucket + 1; }
-
-    template <class Keys>
-    Probe Start(const Keys& keys, int64_t i) const {
-      const Code code = codec.Encode(keys, i);
-      if (!Codec::kHasLongKeys && TFOPS_UNLIKELY(code.empty())) return {{{1}}, count};
-      const size_t home = Home(code);
-      Prefetch(buckets + home);
-      return {code, home};
-    }
-  };
-
   Line* buckets() const { return reinterpret_cast<Line*>(lines_.data()); }
-  Layout layout() const { return {codec_, buckets(), bucket_count_}; }
+  BucketArray<Codec> array() const { return {codec_, buckets(), bucket_count_, lines_.borrowed()}; }
 
   static size_t RecordBytes(size_t key_length) { return sizeof(uint64_t) + key_length; }
 
   std::string_view LongKey(uint64_t record, const Code& code) const {
     return long_keys_.Read(record, RecordBytes(code.words[1])).substr(sizeof(uint64_t));
-  }
-
-  // At a frozen table's load, chance makes a probe of even a fifth this length unthinkable.
-  void CheckProbeLength(size_t buckets_probed) const {
-    if (TFOPS_UNLIKELY(buckets_probed == 1024 && lines_.borrowed())) FailDamagedImage();
   }
 
   uint64_t StoreLongKey(std::string_view key) {
@@ -213,77 +170,26 @@ class HashIndex {
   }
 
   template <class Isa, class Keys>
-  Position Locate(Isa isa, const Layout& table, const Probe& probe,
+  Position Locate(Isa isa, const BucketArray<Codec>& table, const Probe<Codec>& probe,
                   [[maybe_unused]] const Keys& keys, [[maybe_unused]] int64_t i) const {
-    for (size_t b = probe.bucket, probed = 1;; b = table.Next(b), CheckProbeLength(++probed)) {
-      const Line& bucket = table.buckets[b];
-      for (unsigned matches = MatchSlots(isa, bucket, probe.code); matches != 0;
-           matches &= matches - 1) {
-        const int slot = __builtin_ctz(matches);
-        if constexpr (Codec::kHasLongKeys) {
-          if (Codec::IsLong(probe.code) && LongKey(bucket.payloads[slot], probe.code) != keys[i]) {
-            continue;
-          }
-        }
-        return {b, slot};
-      }
-      if (!bucket.full()) return {b, -1};
-    }
-  }
-
-  // Calls act(i, code, position) for each key in order, hashing and prefetching well ahead.
-  template <class Keys, class Act>
-  void ProbeEach(const Keys& keys, int64_t first, int64_t count, Act act) {
-    WithBestIsa([&](auto isa) {
-      const Layout table = layout();
-      Probe ahead[kPrefetchDistance];
-      for (int64_t i = 0; i < std::min<int64_t>(count, kPrefetchDistance); ++i) {
-        ahead[i] = table.Start(keys, first + i);
-      }
-      for (int64_t i = 0; i < count; ++i) {
-        Probe& probe = ahead[i % kPrefetchDistance];
-        act(first + i, probe.code, Locate(isa, table, probe, keys, first + i));
-        if (i + kPrefetchDistance < count) {
-          probe = table.Start(keys, first + i + kPrefetchDistance);
-          Prefetch(table.buckets + probe.bucket + 1);  // Near the load limit, many probes go on.
-        }
+    return FinishProbe(isa, table, probe, [&]([[maybe_unused]] uint64_t record) {
+      if constexpr (Codec::kHasLongKeys) {
+        return !Codec::IsLong(probe.code) || LongKey(record, probe.code) == keys[i];
+      } else {
+        return true;
       }
     });
   }
 
-  // Probes for a block of keys with no branch on whether one hits, misses or must go on.
-  // try_bucket(i, bucket) returns true for a key that must. Those keys are listed for another
-  // round, in order, and their next bucket is prefetched meanwhile.
-  template <class Keys, class TryBucket>
-  void ProbeInRounds(const Keys keys, int64_t first, int count, Probe* probes,
-                     TryBucket try_bucket) const {
-    const Layout table = layout();
-    uint16_t unresolved[kFindBlock];
-    int unresolved_count = 0;
-    const auto step = [&](int i) {
-      Line& bucket = table.buckets[probes[i].bucket];
-      const bool goes_on = try_bucket(i, bucket);
-      unresolved[unresolved_count] = static_cast<uint16_t>(i);
-      unresolved_count += goes_on;
-      Prefetch(&bucket + goes_on);
-    };
-
-    const int lead = std::min(count, kPrefetchDistance);
-    for (int i = 0; i < lead; ++i) probes[i] = table.Start(keys, first + i);
-    for (int i = lead; i < count; ++i) {
-      probes[i] = table.Start(keys, first + i);
-      step(i - lead);
-    }
-    for (int i = count - lead; i < count; ++i) step(i);
-
-    for (size_t probed = 1; unresolved_count > 0; CheckProbeLength(++probed)) {
-      const int round = std::exchange(unresolved_count, 0);
-      for (int k = 0; k < round; ++k) {
-        const int i = unresolved[k];
-        probes[i].bucket = table.Next(probes[i].bucket);
-        step(i);
-      }
-    }
+  // Calls act(i, code, position) for each key in order.
+  template <class Keys, class Act>
+  void LocateEach(const Keys& keys, int64_t first, int64_t count, Act act) {
+    WithBestIsa([&](auto isa) {
+      const BucketArray<Codec> table = array();
+      ProbeInOrder(table, keys, first, count, [&](int64_t i, const Probe<Codec>& probe) {
+        act(i, probe.code, Locate(isa, table, probe, keys, i));
+      });
+    });
   }
 
   template <class Keys>
@@ -299,8 +205,8 @@ class HashIndex {
   template <class Isa, class Keys>
   void ClaimBlock(Isa isa, const Keys& keys, int64_t first, int count, uint64_t** payloads,
                   bool* is_new) {
-    Probe probes[kFindBlock];
-    ProbeInRounds(keys, first, count, probes, [&](int i, Line& bucket) {
+    Probe<Codec> probes[kFindBlock];
+    ProbeInRounds(array(), keys, first, count, probes, [&](int i, Line& bucket) {
       const unsigned matches = MatchSlots(isa, bucket, probes[i].code);
       const unsigned usable = matches | EmptySlots(isa, bucket);
       const int slot = __builtin_ctz(usable | 1u << (Line::kSlots - 1));
@@ -316,7 +222,7 @@ class HashIndex {
   template <class Keys, class Visit>
   void UpsertOneByOne(const Keys& keys, int64_t first, int count, int64_t largest_size,
                       Visit& visit) {
-    ProbeEach(keys, first, count, [&](int64_t i, const Code& code, Position at) {
+    LocateEach(keys, first, count, [&](int64_t i, const Code& code, Position at) {
       if (at.slot >= 0) return visit(i, PayloadAt(at), false);
       if (TFOPS_UNLIKELY(size_ == largest_size)) return;  // Another thread rewrites the keys.
       Line& bucket = buckets()[at.bucket];
@@ -333,9 +239,9 @@ class HashIndex {
   template <class Isa, class Keys>
   void FindBlock(Isa isa, const Keys& keys, int64_t first, int count, uint64_t* payloads,
                  bool* found) const {
-    Probe probes[kFindBlock];
+    Probe<Codec> probes[kFindBlock];
     uint64_t last_words = 0;
-    ProbeInRounds(keys, first, count, probes, [&](int i, const Line& bucket) {
+    ProbeInRounds(array(), keys, first, count, probes, [&](int i, const Line& bucket) {
       const unsigned matches = MatchSlots(isa, bucket, probes[i].code);
       payloads[i] = bucket.payloads[__builtin_ctz(matches | 1u << (Line::kSlots - 1))];
       found[i] = matches != 0;
@@ -350,7 +256,7 @@ class HashIndex {
   }
 
   // So far a long key has matched by hash and length only, and its payload is a record's offset.
-  void ConfirmLongKeys(const Strings& keys, int64_t first, int count, const Probe* probes,
+  void ConfirmLongKeys(const Strings& keys, int64_t first, int count, const Probe<Codec>* probes,
                        uint64_t* payloads, bool* found) const {
     uint16_t candidates[kFindBlock];
     int candidate_count = 0;
@@ -368,44 +274,11 @@ class HashIndex {
       if (LongKey(payloads[i], probes[i].code) == keys[first + i]) {
         payloads[i] = Load<uint64_t>(long_keys_.At(payloads[i]));
       } else {
-        const Position at = Locate(Portable{}, layout(), probes[i], keys, first + i);
+        const Position at = Locate(Portable{}, array(), probes[i], keys, first + i);
         found[i] = at.slot >= 0;
         if (found[i]) {
           payloads[i] = Load<uint64_t>(long_keys_.At(buckets()[at.bucket].payloads[at.slot]));
         }
-      }
-    }
-  }
-
-  static void RemoveSlot(Line& bucket, int slot) {
-    const int last = bucket.used() - 1;
-    bucket.keys[slot] = bucket.keys[last];
-    bucket.payloads[slot] = bucket.payloads[last];
-    bucket.keys[last] = Code{};
-    bucket.payloads[last] = 0;
-  }
-
-  // A key that probed past a full bucket would be lost once that bucket has a gap, so one such
-  // key moves into the gap, which leaves a gap further on.
-  void Vacate(Position at) {
-    const Layout table = layout();
-    const auto distance = [&](size_t from, size_t to) {
-      return to >= from ? to - from : to + table.count - from;
-    };
-    size_t gap = at.bucket;
-    bool chain_goes_on = table.buckets[gap].full();
-    RemoveSlot(table.buckets[gap], at.slot);
-    for (size_t b = gap; chain_goes_on;) {
-      b = table.Next(b);
-      Line& bucket = table.buckets[b];
-      chain_goes_on = bucket.full();
-      for (int slot = 0, used = bucket.used(); slot < used; ++slot) {
-        if (distance(table.Home(bucket.keys[slot]), b) < distance(gap, b)) continue;
-        table.buckets[gap].keys[Line::kSlots - 1] = bucket.keys[slot];
-        table.buckets[gap].payloads[Line::kSlots - 1] = bucket.payloads[slot];
-        RemoveSlot(bucket, slot);
-        gap = b;
-        break;
       }
     }
   }
@@ -428,34 +301,8 @@ void HashIndex<Codec>::Resize(int64_t entries, double load) {
                std::min(kCacheSizedBuckets, buckets_at(load * kCacheSizedLoad / Codec::kMaxLoad)));
   ReleaseHostFor(size_);
   Pages lines(CheckedBytes(count + 1, sizeof(Line)));
-  const Layout table{codec_, reinterpret_cast<Line*>(lines.data()), count};
-
-  if (size_ > 0) {
-    // Homes keep their order, so this reads and writes memory in sequence. Counting the fill on
-    // the side spares each key a wait for the previous one's store.
-    Pages fill_counts(count);
-    auto* const fill = reinterpret_cast<uint8_t*>(fill_counts.data());
-    const Line* const old_buckets = buckets();
-    constexpr size_t kBlock = 64;
-    for (size_t first = 0; first < bucket_count_; first += kBlock) {
-      Code codes[kBlock * Line::kSlots];
-      uint64_t payloads[kBlock * Line::kSlots];
-      int gathered = 0;
-      for (size_t b = first; b < std::min(first + kBlock, bucket_count_); ++b) {
-        std::memcpy(codes + gathered, old_buckets[b].keys, sizeof(Line::keys));
-        std::memcpy(payloads + gathered, old_buckets[b].payloads, sizeof(Line::payloads));
-        gathered += old_buckets[b].used();
-      }
-      for (int i = 0; i < gathered; ++i) {
-        size_t b = table.Home(codes[i]);
-        while (fill[b] == Line::kSlots) b = table.Next(b);
-        const int slot = fill[b]++;
-        table.buckets[b].keys[slot] = codes[i];
-        table.buckets[b].payloads[slot] = payloads[i];
-      }
-    }
-    table.buckets[count] = old_buckets[bucket_count_];
-  }
+  if (size_ > 0)
+    CopyEntries(array(), {codec_, reinterpret_cast<Line*>(lines.data()), count, false});
   lines_ = std::move(lines);
   bucket_count_ = count;
   const double limit = count < kCacheSizedBuckets ? kCacheSizedLoad : Codec::kMaxLoad;

@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <atomic>
 #include <cstring>
+#include <exception>
 
-#include "base/error.h"
 #include "base/host.h"
 #include "base/thread_pool.h"
 #include "lookup/add_rows.h"
+#include "lookup/key_writer.h"
 
 namespace tfops {
 namespace {
@@ -36,46 +37,16 @@ void TrimAfterRepeats(HashIndex<Codec>& index, int64_t expected_size) noexcept {
 
 }  // namespace
 
-template <class Self, class Body>
-auto Map::WithIndex(Self& self, const Tensor& keys, Body body) {
-  if (self.key_dtype_ == DType::kString) return body(std::get<1>(self.index_), keys.strings());
-  return WithIntegers(keys, [&](auto* data) { return body(std::get<0>(self.index_), data); });
-}
-
-template <class Use>
-void Map::FindBlocks(const Tensor& keys, int64_t begin, int64_t end, Use use) const {
-  uint64_t payloads[kFindBlock];
-  bool found[kFindBlock];
-  for (int64_t first = begin; first < end; first += kFindBlock) {
-    const int count = static_cast<int>(std::min<int64_t>(kFindBlock, end - first));
-    WithIndex(*this, keys, [&](const auto& index, const auto& view) {
-      index.Find(view, first, count, payloads, found);
-    });
-    use(first, count, payloads, found);
-  }
-}
-
 Map::Map(DType key_dtype, DType value_dtype, const Shape& value_shape)
     : key_dtype_(key_dtype),
       value_shape_(value_shape),
-      index_(key_dtype == DType::kString ? decltype(index_)(std::in_place_index<1>)
-                                         : decltype(index_)(std::in_place_index<0>)),
+      index_(key_dtype),
       values_(value_dtype, ElementCount(value_shape)) {}
 
 Map::Map(DType key_dtype, DType value_dtype, const MapImage& image, int64_t size)
     : key_dtype_(key_dtype),
-      index_(key_dtype == DType::kString
-                 ? decltype(index_)(std::in_place_index<1>, image.index, size)
-                 : decltype(index_)(std::in_place_index<0>, image.index, size)),
+      index_(key_dtype, image.index, size),
       values_(value_dtype, 1, RecordHeap(image.values)) {}
-
-MapImage Map::image() const {
-  return {std::visit([](const auto& index) { return index.image(); }, index_), values_.image()};
-}
-
-int64_t Map::size() const {
-  return std::visit([](const auto& index) { return index.size(); }, index_);
-}
 
 Tensor Map::Find(const Tensor& keys, const Defaults& defaults, Shape result_shape,
                  bool* mask) const {
@@ -85,10 +56,11 @@ Tensor Map::Find(const Tensor& keys, const Defaults& defaults, Shape result_shap
     StringsBuilder result;
     const int64_t count = ElementCount(result_shape);
     result.Reserve(count, 8 * count);
-    FindBlocks(keys, 0, keys.size(), [&](int64_t first, int count, auto* payloads, auto* found) {
-      values_.AppendRows(payloads, found, first, count, defaults, result);
-      if (mask != nullptr) std::copy_n(found, count, mask + first);
-    });
+    index_.FindBlocks(keys, 0, keys.size(),
+                      [&](int64_t first, int count, auto* payloads, auto* found) {
+                        values_.AppendRows(payloads, found, first, count, defaults, result);
+                        if (mask != nullptr) std::copy_n(found, count, mask + first);
+                      });
     return result.Finish(std::move(result_shape));
   }
 
@@ -96,7 +68,7 @@ Tensor Map::Find(const Tensor& keys, const Defaults& defaults, Shape result_shap
   char* const out = result.mutable_bytes();
   const int64_t grain = std::max<int64_t>(kKeysPerTask / cost_per_key, 64);
   ParallelRanges(keys.size(), grain, [&](int64_t begin, int64_t end) {
-    FindBlocks(keys, begin, end, [&](int64_t first, int count, auto* payloads, auto* found) {
+    index_.FindBlocks(keys, begin, end, [&](int64_t first, int count, auto* payloads, auto* found) {
       values_.CopyRows(payloads, found, first, count, defaults, out);
       if (mask != nullptr) std::copy_n(found, count, mask + first);
     });
@@ -107,7 +79,7 @@ Tensor Map::Find(const Tensor& keys, const Defaults& defaults, Shape result_shap
 int64_t Map::CountAbsent(const Tensor& keys) const {
   std::atomic<int64_t> absent{0};
   ParallelRanges(keys.size(), kKeysPerTask, [&](int64_t begin, int64_t end) {
-    FindBlocks(keys, begin, end, [&](int64_t, int count, auto*, const bool* found) {
+    index_.FindBlocks(keys, begin, end, [&](int64_t, int count, auto*, const bool* found) {
       absent += std::count(found, found + count, false);
     });
   });
@@ -125,7 +97,7 @@ template <class Visit>
 void Map::Upsert(const Tensor& keys, const Tensor& values, Visit visit) {
   const int64_t count = keys.size();
   ReleaseHostFor(count + values.size() / 16);
-  WithIndex(*this, keys, [&](auto& index, const auto& view) {
+  index_.Change(keys, [&](auto& index, const auto& view) {
     // Updates must not grow the index, so near the limit it pays to see which keys are new.
     const int64_t room = index.size() + count > index.capacity() ? BoundNewKeys(keys) : count;
     const int64_t expected_size = index.size() + room;
@@ -158,7 +130,7 @@ std::optional<int64_t> Map::FillOnce(const Tensor& keys, const Tensor& values) {
   const int64_t count = keys.size();
   ReleaseHostFor(count);
   std::optional<int64_t> conflict;
-  WithIndex(*this, keys, [&](auto& index, const auto& view) {
+  index_.Change(keys, [&](auto& index, const auto& view) {
     values_.Reserve(values, count, count);
     index.ReserveLongKeys(view, count);
     index.Resize(count, kFrozenLoad);
@@ -176,7 +148,7 @@ std::optional<int64_t> Map::FillOnce(const Tensor& keys, const Tensor& values) {
 
 void Map::Remove(const Tensor& keys) {
   ReleaseHostFor(keys.size());
-  WithIndex(*this, keys, [&](auto& index, const auto& view) {
+  index_.Change(keys, [&](auto& index, const auto& view) {
     index.Erase(view, keys.size(), [&](uint64_t payload) { values_.Release(payload); });
   });
 }
@@ -184,28 +156,14 @@ void Map::Remove(const Tensor& keys) {
 Entries Map::Export() const {
   const int64_t count = size();
   ReleaseHostFor(count + count * values_.width() / 16);
-  Entries entries;
   const Scratch<uint64_t> payloads(count);
-  int64_t next = 0;
-  if (key_dtype_ == DType::kString) {
-    StringsBuilder keys;
-    keys.Reserve(count, 8 * count);
-    std::get<1>(index_).ForEach([&](std::string_view key, uint64_t payload) {
-      keys.Append(key);
-      payloads[next++] = payload;
-    });
-    entries.keys = keys.Finish({count});
-  } else {
-    entries.keys = Tensor::Allocate(key_dtype_, {count});
-    std::get<0>(index_).ForEach([&](int64_t key, uint64_t payload) {
-      if (key_dtype_ == DType::kInt32) {
-        entries.keys.mutable_data<int32_t>()[next] = static_cast<int32_t>(key);
-      } else {
-        entries.keys.mutable_data<int64_t>()[next] = key;
-      }
-      payloads[next++] = payload;
-    });
-  }
+  KeyWriter keys(key_dtype_, count, 8 * count);
+  index_.ForEach([&keys, next = payloads.data()](auto key, uint64_t payload) mutable {
+    keys.Append(key);
+    *next++ = payload;
+  });
+  Entries entries;
+  entries.keys = keys.Finish();
 
   Shape shape = value_shape_;
   shape.insert(shape.begin(), count);

@@ -7,10 +7,9 @@
 
 #include <cstdint>
 #include <optional>
-#include <variant>
 
 #include "base/tensor.h"
-#include "lookup/hash_index.h"
+#include "lookup/key_index.h"
 #include "lookup/value_store.h"
 
 namespace tfops {
@@ -34,9 +33,9 @@ class Map {
   // Uses an image of `size` entries in place. Only Find may be called.
   Map(DType key_dtype, DType value_dtype, const MapImage& image, int64_t size);
 
-  MapImage image() const;
+  MapImage image() const { return {index_.image(), values_.image()}; }
 
-  int64_t size() const;
+  int64_t size() const { return index_.size(); }
 
   // `mask`, unless null, gets whether each key is present.
   Tensor Find(const Tensor& keys, const Defaults& defaults, Shape result_shape,
@@ -61,14 +60,6 @@ class Map {
   bool SameEntries(const Map& other) const;
 
  private:
-  // Calls body(index, keys) with the index and a view of the keys that belong together.
-  template <class Self, class Body>
-  static auto WithIndex(Self& self, const Tensor& keys, Body body);
-
-  // Calls use(first, count, payloads, found) for each block of keys in [begin, end).
-  template <class Use>
-  void FindBlocks(const Tensor& keys, int64_t begin, int64_t end, Use use) const;
-
   // Makes room, and then calls visit(i, payload&, is_new) for each key.
   template <class Visit>
   void Upsert(const Tensor& keys, const Tensor& values, Visit visit);
@@ -80,7 +71,7 @@ class Map {
 
   DType key_dtype_;
   Shape value_shape_;
-  std::variant<HashIndex<IntegerCodec>, HashIndex<StringCodec>> index_;
+  KeyIndex index_;
   ValueStore values_;
 };
 
