@@ -25,7 +25,6 @@ cdef extern from "base/dtype.h" namespace "tfops":
         kInt64
         kBool
         kResource
-        kVariant
 
     size_t SizeOf(DType dtype)
 
