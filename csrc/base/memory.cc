@@ -53,8 +53,8 @@ size_t CheckedBytes(size_t count, size_t size) {
 
 void Buffer::Resize(size_t size) {
   void* data = std::realloc(data_, std::max<size_t>(size, 1));
-  if (data == nullptr) FailAllocation(size);
-  data_ = static_cast<char*>(data);
+  if (data == nullptr && size >= size_) FailAllocation(size);
+  if (data != nullptr) data_ = static_cast<char*>(data);  // A block that cannot shrink will do.
   size_ = size;
   AdviseHugePages(data_, size_);
 }

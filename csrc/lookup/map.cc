@@ -30,7 +30,7 @@ void TrimAfterRepeats(HashIndex<Codec>& index, int64_t expected_size) noexcept {
   if (expected_size <= index.size() * kGrowth) return;
   try {
     index.Resize(index.size(), Codec::kMaxLoad / kGrowth);
-  } catch (const Error&) {
+  } catch (const std::exception&) {
     // The batch is in, and the larger index is as good.
   }
 }
