@@ -3,6 +3,7 @@
 
 from libc.stdint cimport int64_t
 
+from tfops._native.containers cimport append_integers
 from tfops._native.cpp cimport DType, GatherRows, Shape, Strings, Value
 from tfops._native.tensor cimport Tensor, new_tensor
 
@@ -26,9 +27,11 @@ def reshape(Tensor tensor not None, shape):
         raise _invalid_argument(
             f"cannot give {tensor.dtype.name} of shape {tensor.shape} the shape {tuple(shape)}"
         )
+    cdef Shape lengths
+    append_integers(lengths, shape)
     # Views of views point at the first tensor, so that chains of them stay short.
     cdef Tensor view = view_of(tensor.owner if type(tensor.owner) is Tensor else tensor)
-    view.value = tensor.value.View(<Shape>shape, 0)
+    view.value = tensor.value.View(lengths, 0)
     return view
 
 
@@ -83,8 +86,10 @@ def join_strings(offsets, data, shape, *, bint check=True):
     strings.readable = content.shape[0]
     if check and not strings.Ascend(count):
         raise ValueError("the offsets of the strings fall, or lie outside their bytes")
+    cdef Shape lengths
+    append_integers(lengths, shape)
     cdef Tensor tensor = new_tensor()
-    tensor.value = Value.BorrowStrings(<Shape>shape, strings)
+    tensor.value = Value.BorrowStrings(lengths, strings)
     tensor.owner = bounds, content
     tensor.is_borrowed = True
     return tensor

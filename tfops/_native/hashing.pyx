@@ -4,6 +4,7 @@
 from libc.stdint cimport int64_t, uint64_t
 from libcpp.string cimport string
 
+from tfops._native.containers cimport append_bytes
 from tfops._native.cpp cimport DType, Shape, Value
 from tfops._native.host cimport raise_error
 from tfops._native.tables cimport table_of
@@ -81,6 +82,8 @@ def find_or_bucket(
 
 
 def as_strings(Tensor integers not None, int64_t width, bytes fill not None):
+    cdef string padding
+    append_bytes(padding, fill)
     cdef Tensor result = new_tensor()
-    result.value = IntegersAsStrings(integers.value, width, fill)
+    result.value = IntegersAsStrings(integers.value, width, padding)
     return result

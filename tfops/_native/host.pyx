@@ -1,6 +1,7 @@
 # distutils: language = c++
 """What the kernels need from Python (errors, the GIL), and the switches of the process."""
 
+from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libcpp.string cimport string
 
 from tfops.errors import _from_code
@@ -45,7 +46,8 @@ cdef int raise_error() except -1:
     cdef int code = 0
     cdef string message
     DescribeCurrentException(&code, &message)
-    raise _from_code(code, message.decode("utf-8", "backslashreplace"))
+    # `message.decode` would copy the string, outside any `try`.
+    raise _from_code(code, PyUnicode_DecodeUTF8(message.data(), message.size(), "backslashreplace"))
 
 
 def uses_avx2():

@@ -7,6 +7,7 @@ from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 from libc.stdint cimport int64_t
 from libcpp.vector cimport vector
 
+from tfops._native.containers cimport append_integers
 from tfops._native.cpp cimport DType, Shape
 from tfops._native.dispatch cimport (
     Dispatcher,
@@ -107,7 +108,7 @@ cdef class Step:
     cdef object kernel
     cdef tuple arguments
     cdef Py_ssize_t first_output, output_count
-    cdef vector[Py_ssize_t] last_uses
+    cdef vector[int64_t] last_uses
     cdef str place
 
     def __init__(
@@ -117,7 +118,8 @@ cdef class Step:
         if len(arguments) != len(op.argument_names):
             raise ValueError(f"{op.name} has {len(op.argument_names)} arguments")
         self.op, self.kernel, self.arguments, self.place = op, kernel, arguments, place
-        self.first_output, self.output_count, self.last_uses = first_output, output_count, last_uses
+        self.first_output, self.output_count = first_output, output_count
+        append_integers(self.last_uses, last_uses)
 
     cdef int run(self, list frame, Dispatcher dispatcher, ThreadState state) except -1:
         cdef Py_ssize_t i
@@ -147,7 +149,8 @@ cdef class InputCheck:
 
     def __init__(self, spec):
         self.dtype, self.knows_rank = spec.dtype._enum, spec.shape.rank is not None
-        self.lengths = [-1 if length is None else length for length in spec.shape.dims or ()]
+        lengths = [-1 if length is None else length for length in spec.shape.dims or ()]
+        append_integers(self.lengths, lengths)
 
     cdef bint passes(self, value) noexcept:
         if type(value) is not Tensor or <int>(<Tensor>value).value.dtype() != self.dtype:
@@ -172,12 +175,13 @@ cdef class Plan:
     cdef str name
     cdef tuple specs
     cdef list checks, frame, steps
-    cdef vector[Py_ssize_t] outputs
+    cdef vector[int64_t] outputs
 
     def __init__(self, Dispatcher dispatcher not None, name, specs, frame, steps, outputs):
         self.dispatcher, self.name, self.specs = dispatcher, name, specs
         self.checks = [InputCheck(spec) for spec in specs]
-        self.frame, self.steps, self.outputs = frame, [<Step?>step for step in steps], outputs
+        self.frame, self.steps = frame, [<Step?>step for step in steps]
+        append_integers(self.outputs, outputs)
 
     def accepts(self, tuple inputs not None):
         """Whether these are fit to be the first inputs."""

@@ -12,6 +12,7 @@ from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
 from libcpp.utility cimport move
 
+from tfops._native.containers cimport append_integers
 from tfops._native.cpp cimport DType, Shape, StringsBuilder, Value
 from tfops._native.tensor cimport Tensor, borrow_array, new_tensor
 
@@ -195,7 +196,8 @@ cdef refuse(item, Py_ssize_t position):
 
 def read_texts(list items not None, lengths):
     """A string tensor of the given shape from a flat list of `str` and `bytes`."""
-    cdef Shape shape = lengths
+    cdef Shape shape
+    append_integers(shape, lengths)
     cdef StringsBuilder strings
     cdef Py_ssize_t read = append_texts(strings, PySequence_Fast_ITEMS(items), len(items))
     if read < len(items):
@@ -254,7 +256,8 @@ def from_array(source, dtype):
             raise TypeError(f"an array of {array.dtype} does not hold {dtype.name}")
         return borrow_array(array, number)
 
-    cdef Shape shape = source.shape
+    cdef Shape shape
+    append_integers(shape, source.shape)
     cdef StringsBuilder strings
     cdef Py_ssize_t read, count = cnp.PyArray_SIZE(array)
     strings.Reserve(count, 8 * count)

@@ -7,6 +7,7 @@ from libc.stdint cimport int64_t
 from libcpp.optional cimport optional
 from libcpp.string cimport string
 
+from tfops._native.containers cimport append_bytes
 from tfops._native.cpp cimport DType
 from tfops._native.tensor cimport Tensor, owned
 from tfops._native.transport cimport Member
@@ -66,7 +67,7 @@ cdef Endpoint endpoint_of(str name, str argument):
     endpoint.is_cpu = parts["type"] == "CPU" or parts["old_type"] in ("cpu", "CPU")
     # The channel says which tasks a message is between, so the usual name needs no more bytes.
     is_usual = name == f"/job:worker/replica:0/task:{endpoint.task}/device:CPU:0"
-    endpoint.key_part = b";" if is_usual else f";{name}".encode()
+    append_bytes(endpoint.key_part, b";" if is_usual else f";{name}".encode())
     if len(endpoints) >= MOST_CACHED_NAMES:
         endpoints.clear()
     endpoints[name] = endpoint
@@ -91,7 +92,7 @@ cdef int encode_key(
         data = PyUnicode_AsUTF8AndSize(tensor_name, &size)
         key.append(data, size)
     except UnicodeEncodeError:
-        key.append(<string>tensor_name.encode("utf-8", "surrogatepass"))
+        append_bytes(key, tensor_name.encode("utf-8", "surrogatepass"))
     key.append(source.key_part)
     key.append(destination.key_part)
     key.append(<const char*>&incarnation, sizeof(incarnation))

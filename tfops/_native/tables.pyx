@@ -5,6 +5,7 @@ from libc.stdint cimport int64_t, uint64_t
 from libcpp.string cimport string
 from libcpp.utility cimport move
 
+from tfops._native.containers cimport append_bytes, append_integers
 from tfops._native.cpp cimport DType, Shape, Value
 from tfops._native.host cimport raise_error
 from tfops._native.tensor cimport Tensor, new_handle, new_tensor
@@ -114,7 +115,8 @@ def new_static(key_dtype, value_dtype):
 
 
 def new_mutable(key_dtype, value_dtype, value_shape=()):
-    cdef Shape shape = value_shape
+    cdef Shape shape
+    append_integers(shape, value_shape)
     return handle_for(
         new MutableTable(number_of(key_dtype), number_of(value_dtype), shape), "mutable"
     )
@@ -128,7 +130,8 @@ def new_dense(
     int64_t bucket_count,
     float max_load_factor,
 ):
-    cdef Shape shape = value_shape
+    cdef Shape shape
+    append_integers(shape, value_shape)
     cdef const Value* deleted = NULL
     if deleted_key is not None:
         deleted = &deleted_key.value
@@ -228,7 +231,8 @@ def initialize_from_text(
     """`pieces` yields the bytes of the file. It is not started if an argument is wrong."""
     cdef StaticTable* table = static_engine_of(handle)
     cdef ParserOptions options
-    options.filename, options.delimiter = filename, delimiter
+    append_bytes(options.filename, filename)
+    append_bytes(options.delimiter, delimiter)
     options.key_dtype, options.value_dtype = table.key_dtype(), table.value_dtype()
     options.key_index, options.value_index = key_index, value_index
     options.vocab_size, options.offset = vocab_size, offset

@@ -149,7 +149,8 @@ cdef class Tape:
 
     def copy(self):
         cdef Tape other = Tape(self.watches_resources)
-        other.known, other.calls, other.watched = self.known, self.calls[:], self.watched[:]
+        other.known.insert(self.known.begin(), self.known.end())
+        other.calls, other.watched = self.calls[:], self.watched[:]
         return other
 
     def knows(self, tensor):

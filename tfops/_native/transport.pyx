@@ -9,6 +9,7 @@ from libcpp.string cimport string
 from libcpp.utility cimport move
 from libcpp.vector cimport vector
 
+from tfops._native.containers cimport append_bytes
 from tfops._native.cpp cimport DType
 from tfops._native.tensor cimport Tensor, new_tensor
 from tfops._native.waiting cimport Deadline
@@ -38,11 +39,10 @@ cdef list tensors_of(Message& message):
     return tensors
 
 
-cdef vector[ValuePointer] values_of(tuple tensors) except *:
-    cdef vector[ValuePointer] values
+cdef int append_values(vector[ValuePointer]& values, tuple tensors) except -1:
     for tensor in tensors:
         values.push_back(&(<Tensor?>tensor).value)
-    return values
+    return 0
 
 
 @cython.final
@@ -88,15 +88,25 @@ cdef class Member:
             wait = Wait(deadline.next_wait(), False)
         return None
 
-    def send(self, int peer, uint64_t incarnation, string key, tuple tensors not None):
-        self.engine.get().Send(peer, incarnation, key, values_of(tensors))
+    def send(self, int peer, uint64_t incarnation, bytes key not None, tuple tensors not None):
+        cdef string name
+        cdef vector[ValuePointer] values
+        append_bytes(name, key)
+        append_values(values, tensors)
+        self.engine.get().Send(peer, incarnation, name, values)
 
-    def receive(self, int peer, uint64_t incarnation, string key, Deadline deadline not None):
+    def receive(
+        self, int peer, uint64_t incarnation, bytes key not None, Deadline deadline not None
+    ):
+        cdef string name
         cdef optional[DType] any_dtype
-        return self.receive_tensors(peer, incarnation, key, any_dtype, deadline)
+        append_bytes(name, key)
+        return self.receive_tensors(peer, incarnation, name, any_dtype, deadline)
 
     def send_call(self, int peer, uint64_t incarnation, tuple tensors not None):
-        self.engine.get().SendCall(peer, incarnation, values_of(tensors))
+        cdef vector[ValuePointer] values
+        append_values(values, tensors)
+        self.engine.get().SendCall(peer, incarnation, values)
 
     def receive_call(self):
         """Waits for a call, and returns its task and tensors. Leaving raises CancelledError."""
@@ -107,14 +117,19 @@ cdef class Member:
         return caller, tensors_of(message)
 
 
-def join(string root, string group, int task, int task_count, Deadline deadline not None):
+def join(
+    bytes root not None, bytes group not None, int task, int task_count, Deadline deadline not None
+):
     """Claims the task. The other tasks need not have arrived."""
+    cdef string folder, name
+    append_bytes(folder, root)
+    append_bytes(name, group)
     cdef Member member = Member.__new__(Member)
     member.task, member.task_count = task, task_count
     cdef double seconds
     # Even with no time left, another process gets a moment to finish its own joining.
     while (seconds := deadline.next_wait()) >= 0:
-        member.engine = Engine.TryJoin(root, group, task, task_count, max(seconds, 0.1))
+        member.engine = Engine.TryJoin(folder, name, task, task_count, max(seconds, 0.1))
         if member.engine.get() != NULL:
             return member
     return None
