@@ -118,9 +118,11 @@ cdef class Tape:
         cdef Call call = Call.__new__(Call)
         call.op, call.edges, call.result = op, edges, result
         call.outputs = [result] if isinstance(result, Tensor) else list(result)
-        call.arguments = tuple(
-            [owned(each) if type(each) is Tensor else each for each in arguments]
-        )
+        # Not a comprehension: Cython 3.3's releases an item twice if its list cannot grow.
+        cdef list kept = []
+        for each in arguments:
+            kept.append(owned(each) if type(each) is Tensor else each)
+        call.arguments = tuple(kept)
         self.calls.append(call)
         for output in call.outputs:
             if is_continuous(output):
