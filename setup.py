@@ -2,6 +2,8 @@
 
 One library means one thread pool and one set of fork hooks. `tfops/_native/__init__.py` loads the
 modules from it.
+
+TFOPS_SANITIZE, such as `address,undefined`, builds for those sanitizers (see tox.ini).
 """
 
 import os
@@ -17,6 +19,17 @@ from setuptools.command.build_ext import build_ext
 FLAGS = ["-std=c++17", "-g0", "-ffp-contract=off", "-fvisibility=hidden", "-pthread"]
 KERNEL_FLAGS = ["-O3", "-Wall", "-Wextra"]
 WRAPPER_FLAGS = ["-O2"]
+BUILD_FOLDER = "build"
+
+if sanitizers := os.environ.get("TFOPS_SANITIZE"):
+    FLAGS.remove("-g0")
+    FLAGS += [f"-fsanitize={sanitizers}", "-fno-sanitize-recover=all", "-fno-omit-frame-pointer"]
+    FLAGS += ["-DTFOPS_SANITIZED", "-D_GLIBCXX_ASSERTIONS"]
+    # Python's own flags define signed overflow, which would hide it from the sanitizer.
+    KERNEL_FLAGS = ["-g1", "-O1", "-fno-wrapv"]
+    WRAPPER_FLAGS = ["-g1", "-O0"]
+    # setuptools reuses a library that is newer than its sources, whatever flags built it.
+    BUILD_FOLDER = f"build/{sanitizers.replace(',', '-')}"
 
 
 def files(folder, pattern):
@@ -49,6 +62,7 @@ class BuildLibrary(build_ext):
 
 setup(
     cmdclass={"build_ext": BuildLibrary},
+    options={"build": {"build_base": BUILD_FOLDER}},
     ext_modules=[
         Extension(
             "tfops._native._library",
@@ -59,7 +73,7 @@ setup(
                 ("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION"),
                 ("NPY_TARGET_VERSION", "NPY_2_0_API_VERSION"),
             ],
-            extra_link_args=["-pthread"],
+            extra_link_args=FLAGS,
             language="c++",
         )
     ],

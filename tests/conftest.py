@@ -23,12 +23,17 @@ def pytest_addoption(parser):
     parser.addoption(
         "--tensorflow", action="store_true", help="also run the twin tests on TensorFlow"
     )
+    parser.addoption(
+        "--leak-calls", type=int, default=5000, help="how many calls each leak test makes"
+    )
 
 
 def pytest_configure(config):
     # A shell starts background jobs with SIGINT ignored, which the Ctrl-C tests would inherit.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     config.addinivalue_line("markers", "tensorflow: needs TensorFlow; runs with --tensorflow")
+    config.addinivalue_line("markers", "unsanitized(reason): cannot work under a sanitizer")
+    config.addinivalue_line("markers", "racy(reason): races on purpose, so not for `tox -e tsan`")
 
 
 def pytest_collection_modifyitems(config, items):

@@ -14,8 +14,14 @@ namespace {
 
 constexpr size_t kCacheLine = 64;
 constexpr size_t kHugePage = size_t{2} << 20;
-constexpr size_t kSmallestMapping = size_t{256} << 10;
 constexpr size_t kLargestAllocation = size_t{1} << 56;
+
+#ifdef TFOPS_SANITIZED
+// The sanitizers guard the ends of heap blocks only, and do not follow mremap.
+constexpr size_t kSmallestMapping = kLargestAllocation;
+#else
+constexpr size_t kSmallestMapping = size_t{256} << 10;
+#endif
 
 [[noreturn]] void FailAllocation(size_t size) {
   Fail(Code::kResourceExhausted, "out of memory: could not allocate ", size, " bytes");

@@ -67,6 +67,7 @@ def test_large_call_lets_other_threads_run():
     """)
 
 
+@pytest.mark.racy("writes to an array that a kernel is reading")
 def test_arrays_rewritten_during_a_call_cannot_crash_it():
     run_script("""
         import contextlib, threading, numpy as np, tfops
@@ -122,6 +123,7 @@ def test_exit_while_daemon_threads_are_in_kernels():
     assert [run_script(source).stderr for _ in range(3)] == [""] * 3
 
 
+@pytest.mark.unsanitized("limits the address space, which a sanitizer fills")
 def test_running_out_of_memory_leaves_the_table_as_it_was():
     run_script("""
         import resource, numpy as np, pytest, tfops
@@ -142,6 +144,7 @@ def test_running_out_of_memory_leaves_the_table_as_it_was():
     """)
 
 
+@pytest.mark.unsanitized("limits the address space, which a sanitizer fills")
 def test_new_worker_needs_no_memory_of_its_own():
     run_script("""
         import contextlib, os, resource, time, tfops
@@ -165,6 +168,7 @@ def test_size_beyond_any_memory_is_refused(tf):
         RawTable(tf, "vector", value_shape=[2**62])
 
 
+@pytest.mark.unsanitized("measures resident memory, which a sanitizer holds back")
 def test_memory_stays_flat_as_tables_and_entries_come_and_go(tmp_path):
     run_script(f"""
         import pathlib, numpy as np, tfops
