@@ -90,6 +90,7 @@ def test_table_agrees_with_an_ordered_dict(dtype, max_size, calls):
 
 
 @pytest.mark.parametrize("dtype", ["int64", "string"])
+@pytest.mark.unsanitized("measures resident memory, which a sanitizer holds back")
 def test_memory_stays_flat_under_a_stream_of_new_keys(dtype):
     table = EmbeddingTable(dtype, 16, max_size=20_000)
     sizes = []

@@ -193,6 +193,7 @@ def test_threads_lose_no_step_and_see_none_half_done():
 
 
 @pytest.mark.parametrize("max_size", [None, 2])
+@pytest.mark.unsanitized("limits the address space, which a sanitizer fills")
 def test_running_out_of_memory_leaves_the_table_as_it_was(max_size):
     run_script(f"""
         import resource, numpy as np, pytest, tfops as tf
