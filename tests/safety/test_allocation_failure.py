@@ -1,0 +1,33 @@
+"""Runs allocation_cases.py in a Python that has failing_allocator.cc preloaded."""
+
+import importlib.util
+import os
+import re
+import shlex
+import subprocess
+from pathlib import Path
+
+from support import run_python
+
+HERE = Path(__file__).parent
+INTERPOSED = {"_Znwm", "calloc", "malloc", "mmap", "mremap", "posix_memalign", "realloc"}
+ALLOCATORS = re.compile(r"\b([a-z_]*(?:alloc|memalign|mmap|mremap|strn?dup)(?:64)?|_Zn[wa]\w+)@")
+
+
+def test_each_failed_allocation_leaves_the_table_as_it_was(tmp_path):
+    allocator = tmp_path / "failing_allocator.so"
+    compiler = shlex.split(os.environ.get("CXX", "c++"))
+    source = HERE / "failing_allocator.cc"
+    subprocess.run([*compiler, "-shared", "-fPIC", source, "-o", allocator, "-ldl"], check=True)
+    preload = f"{allocator} {os.environ.get('LD_PRELOAD', '')}"
+    options = ["-q", "--tb=short", "--capture=sys", f"--basetemp={tmp_path / 'cases'}"]
+    cases = HERE / "allocation_cases.py"
+    run_python("-m", "pytest", *options, cases, timeout=900, LD_PRELOAD=preload)
+
+
+def test_library_calls_no_allocator_that_the_cases_cannot_fail():
+    library = importlib.util.find_spec("tfops._native._library").origin
+    imports = subprocess.check_output(["nm", "--dynamic", "--undefined-only", library], text=True)
+    allocators = set(ALLOCATORS.findall(imports))
+    assert "posix_memalign" in allocators
+    assert allocators <= INTERPOSED
