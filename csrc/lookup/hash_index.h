@@ -267,7 +267,7 @@ class HashIndex {
     for (int k = 0; k < candidate_count; ++k) {
       const int i = candidates[k];
       Prefetch(long_keys_.At(payloads[i]));
-      Prefetch(long_keys_.At(payloads[i]) + RecordBytes(probes[i].code.words[1]) - 1);
+      Prefetch(long_keys_.At(payloads[i] + RecordBytes(probes[i].code.words[1]) - 1));
     }
     for (int k = 0; k < candidate_count; ++k) {
       const int i = candidates[k];

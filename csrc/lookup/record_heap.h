@@ -79,7 +79,10 @@ class RecordHeap {
     Store(At(offset), std::exchange(free_lists_[size.list], offset));
   }
 
-  char* At(uint64_t offset) const { return block_.data() + offset; }
+  // Adds integers, since lookups form and prefetch the addresses of offsets not yet checked.
+  char* At(uint64_t offset) const {
+    return reinterpret_cast<char*>(reinterpret_cast<uintptr_t>(block_.data()) + offset);
+  }
 
   // For offsets and sizes that may come from a file.
   std::string_view Read(uint64_t offset, uint64_t size) const {
