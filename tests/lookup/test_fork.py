@@ -1,3 +1,4 @@
+import pytest
 from support import run_script
 
 
@@ -22,6 +23,7 @@ def test_child_uses_tables_and_functions_while_the_parent_writes():
     """)
 
 
+@pytest.mark.unsanitized("measures resident memory, which a sanitizer holds back")
 def test_forked_reader_adds_no_copy_of_a_static_table():
     run_script("""
         import os, pathlib, numpy as np, tfops as tf
