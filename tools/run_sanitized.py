@@ -13,6 +13,7 @@ from pathlib import Path
 
 # The warning that comes with a refused allocation, which tests of absurd sizes ask for.
 REFUSAL = "Sanitizer failed to allocate"
+SUPPRESSIONS = Path(__file__).resolve().with_name("tsan.supp")
 
 
 def library_path(name: str) -> str:
@@ -30,7 +31,7 @@ def environment(runtime: str, log: Path) -> dict[str, str]:
         "ASAN_OPTIONS": f"{common}:detect_leaks=0:handle_abort=1:verify_asan_link_order=0",
         # Beside ASan, UBSan writes to stderr only. Its abort is what reaches the log.
         "UBSAN_OPTIONS": "abort_on_error=1:print_stacktrace=1",
-        "TSAN_OPTIONS": common,
+        "TSAN_OPTIONS": f"{common}:suppressions={SUPPRESSIONS}",
     }
 
 
