@@ -24,9 +24,18 @@ class MallocStatistics(ctypes.Structure):
 
 libc = ctypes.CDLL(None)
 libc.mallinfo2.restype = MallocStatistics
+libc.malloc.restype, libc.free.argtypes = ctypes.c_void_p, [ctypes.c_void_p]
+
+
+def fill_thread_cache():
+    """glibc counts the freed blocks that a thread keeps, 7 of each small size, as in use."""
+    for size in range(24, 1033, 16):
+        for block in [libc.malloc(size) for _ in range(16)]:
+            libc.free(block)
 
 
 def read_gauges():
+    fill_thread_cache()
     malloc = libc.mallinfo2()
     return {
         "malloc bytes": malloc.uordblks + malloc.hblkhd,
