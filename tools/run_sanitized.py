@@ -31,7 +31,8 @@ def environment(runtime: str, log: Path) -> dict[str, str]:
         "ASAN_OPTIONS": f"{common}:detect_leaks=0:handle_abort=1:verify_asan_link_order=0",
         # Beside ASan, UBSan writes to stderr only. Its abort is what reaches the log.
         "UBSAN_OPTIONS": "abort_on_error=1:print_stacktrace=1",
-        "TSAN_OPTIONS": f"{common}:suppressions={SUPPRESSIONS}",
+        # A forked child may start a pool of its own.
+        "TSAN_OPTIONS": f"{common}:die_after_fork=0:suppressions={SUPPRESSIONS}",
     }
 
 
