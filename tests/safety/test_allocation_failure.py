@@ -11,7 +11,7 @@ from support import run_python
 
 HERE = Path(__file__).parent
 INTERPOSED = {"_Znwm", "calloc", "malloc", "mmap", "mremap", "posix_memalign", "realloc"}
-ALLOCATORS = re.compile(r"\b([a-z_]*(?:alloc|memalign|mmap|mremap|strn?dup)(?:64)?|_Zn[wa]\w+)@")
+ALLOCATORS = re.compile(r" ([a-z_]*(?:alloc|memalign|mmap|mremap|strn?dup)(?:64)?|_Zn[wa]\w+)[@\n]")
 
 
 def test_each_failed_allocation_leaves_the_table_as_it_was(tmp_path):

@@ -50,13 +50,7 @@ def test_meter_sees_the_smallest_leak_of_each_kind():
         lambda: mappings.append(mmap.mmap(-1, 1)),
         lambda: ctypes.pythonapi.Py_IncRef(ctypes.py_object(argument)),
     ]
-    kinds = [
-        "malloc bytes",
-        "Python blocks",
-        "descriptors",
-        "mappings",
-        f"references to {argument}",
-    ]
+    kinds = [*SLACK, f"references to {argument}"]
     for call, kind in zip(calls, kinds, strict=True):
         assert kind in leaks([call], 0)
     for descriptor in descriptors:
