@@ -26,6 +26,9 @@ def pytest_addoption(parser):
     parser.addoption(
         "--leak-calls", type=int, default=5000, help="how many calls each leak test makes"
     )
+    parser.addoption(
+        "--large-shortages", action="store_true", help="fail the allocations of all large batches"
+    )
 
 
 def pytest_configure(config):

@@ -14,13 +14,15 @@ INTERPOSED = {"_Znwm", "calloc", "malloc", "mmap", "mremap", "posix_memalign", "
 ALLOCATORS = re.compile(r" ([a-z_]*(?:alloc|memalign|mmap|mremap|strn?dup)(?:64)?|_Zn[wa]\w+)[@\n]")
 
 
-def test_each_failed_allocation_leaves_the_table_as_it_was(tmp_path):
+def test_each_failed_allocation_leaves_the_table_as_it_was(tmp_path, pytestconfig):
     allocator = tmp_path / "failing_allocator.so"
     compiler = shlex.split(os.environ.get("CXX", "c++"))
     source = HERE / "failing_allocator.cc"
     subprocess.run([*compiler, "-shared", "-fPIC", source, "-o", allocator, "-ldl"], check=True)
     preload = f"{allocator} {os.environ.get('LD_PRELOAD', '')}"
     options = ["-q", "--tb=short", "--capture=sys", f"--basetemp={tmp_path / 'cases'}"]
+    if not pytestconfig.getoption("--large-shortages"):
+        options += ["-k", "not large-threaded or (mutable and int64)"]
     cases = HERE / "allocation_cases.py"
     run_python("-m", "pytest", *options, cases, timeout=900, LD_PRELOAD=preload)
 
