@@ -14,8 +14,14 @@ namespace {
 
 constexpr size_t kCacheLine = 64;
 constexpr size_t kHugePage = size_t{2} << 20;
-constexpr size_t kSmallestMapping = size_t{256} << 10;
 constexpr size_t kLargestAllocation = size_t{1} << 56;
+
+#ifdef TFOPS_SANITIZED
+// The sanitizers guard the ends of heap blocks only, and do not follow mremap.
+constexpr size_t kSmallestMapping = kLargestAllocation;
+#else
+constexpr size_t kSmallestMapping = size_t{256} << 10;
+#endif
 
 [[noreturn]] void FailAllocation(size_t size) {
   Fail(Code::kResourceExhausted, "out of memory: could not allocate ", size, " bytes");
@@ -53,8 +59,8 @@ size_t CheckedBytes(size_t count, size_t size) {
 
 void Buffer::Resize(size_t size) {
   void* data = std::realloc(data_, std::max<size_t>(size, 1));
-  if (data == nullptr) FailAllocation(size);
-  data_ = static_cast<char*>(data);
+  if (data == nullptr && size >= size_) FailAllocation(size);
+  if (data != nullptr) data_ = static_cast<char*>(data);  // A block that cannot shrink will do.
   size_ = size;
   AdviseHugePages(data_, size_);
 }
