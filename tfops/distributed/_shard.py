@@ -11,7 +11,6 @@ from tfops._native.tensor import Tensor
 from tfops.distributed._checkpoint import Checkpoint
 from tfops.distributed._transfer import join, pack, split, unpack
 from tfops.lookup._base import as_data_loss
-from tfops.lookup._contents import Contents
 from tfops.lookup._embedding import EmbeddingTable
 from tfops.lookup._embedding_settings import Settings
 from tfops.lookup._files import read_file
@@ -76,7 +75,6 @@ class Shard:
 
     def _own_entries(self, path: str) -> tuple[Tensor, ...]:
         with as_data_loss(repr(path)):
-            content = read_file(path, in_place=True)
-            contents = Contents(content, repr(path), in_place=False, verify=True)
+            contents = read_file(path, in_place=True, verify=True)
             keys, *columns = map(contents.borrow, ("keys", "values", "state"))
             return next(split(keys, columns, self._num_shards, first=self._shard))

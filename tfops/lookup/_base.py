@@ -105,7 +105,7 @@ class Storable:
     def __setstate__(self, state: tuple[bytes, dict[str, Any]]) -> None:
         label = "the pickled table"
         with as_data_loss(label):
-            self._fill_from(Contents(state[0], label, in_place=False, verify=True))
+            self._fill_from(Contents.from_bytes(state[0], label))
         vars(self).update(state[1])
 
 
@@ -120,8 +120,7 @@ def load(path: _files.Path, mmap: bool = False, *, verify: bool = False) -> Any:
     """
     name = os.fsdecode(path)
     with as_data_loss(repr(name)):
-        content = _files.read_file(name, in_place=mmap)
-        contents = Contents(content, repr(name), in_place=mmap, verify=verify or not mmap)
+        contents = _files.read_file(name, in_place=mmap, verify=verify or not mmap)
         cls = _CLASS_OF_KIND[contents.kind]
         if cls._can_be_mapped or not mmap:
             table = object.__new__(cls)

@@ -7,12 +7,13 @@ import json
 import math
 import zlib
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tfops._dtype import as_dtype
+from tfops._runtime.literals import MAX_RANK
 
 # The container's names for the dtypes that it has.
 CODES = {
@@ -27,8 +28,15 @@ CODES = {
 _NAMES = {code: name for name, code in CODES.items()}
 _ALIGNMENT = 64
 _CHECKSUM_BYTES = 4
-LENGTH_BYTES = 8
+_LENGTH_BYTES = 8
 _LONGEST_HEADER = 100_000_000  # The container's own limit.
+_MOST_ELEMENTS = 2**50  # Also for the other axes of an empty array.
+
+
+class Header(NamedTuple):
+    metadata: Any
+    entries: dict[str, Any]  # Of the arrays.
+    size: int  # Where the arrays begin.
 
 
 def encode(metadata: Mapping[str, str], arrays: Mapping[str, NDArray[Any]]) -> Iterator[Any]:
@@ -45,8 +53,8 @@ def encode(metadata: Mapping[str, str], arrays: Mapping[str, NDArray[Any]]) -> I
             "data_offsets": [end, end := end + array.nbytes],
         }
     text = json.dumps(header, separators=(",", ":")).encode()
-    text += b" " * (-(LENGTH_BYTES + len(text)) % _ALIGNMENT)
-    pieces: list[Any] = [len(text).to_bytes(LENGTH_BYTES, "little") + text]
+    text += b" " * (-(_LENGTH_BYTES + len(text)) % _ALIGNMENT)
+    pieces: list[Any] = [len(text).to_bytes(_LENGTH_BYTES, "little") + text]
     pieces += [arrays[name].reshape(-1).view(np.uint8).data for name in order]
     checksum = 0
     for piece in pieces:
@@ -55,19 +63,14 @@ def encode(metadata: Mapping[str, str], arrays: Mapping[str, NDArray[Any]]) -> I
     yield checksum.to_bytes(_CHECKSUM_BYTES, "little")
 
 
-def data_start(first_bytes: Any, file_size: int) -> int:
-    """Where the arrays begin, from the first LENGTH_BYTES of a file."""
-    length = int.from_bytes(first_bytes[:LENGTH_BYTES], "little")
-    if length > min(_LONGEST_HEADER, file_size - LENGTH_BYTES):
+def read_header(file: IO[bytes], file_size: int) -> Header:
+    length = int.from_bytes(file.read(_LENGTH_BYTES), "little")
+    if length > min(_LONGEST_HEADER, file_size - _LENGTH_BYTES):
         raise ValueError("it is cut short, or is not a safetensors file")
-    return LENGTH_BYTES + length
-
-
-def read_header(content: Any, file_size: int) -> dict[str, Any]:
-    header = json.loads(bytes(content[LENGTH_BYTES : data_start(content, file_size)]))
-    if not isinstance(header, dict):
+    entries = json.loads(file.read(length))
+    if not isinstance(entries, dict):
         raise ValueError("it is not a safetensors file")
-    return header
+    return Header(entries.pop("__metadata__", None), entries, _LENGTH_BYTES + length)
 
 
 def has_right_checksum(content: Any) -> bool:
@@ -77,17 +80,16 @@ def has_right_checksum(content: Any) -> bool:
 
 
 def check_shape(name: str, shape: Any) -> None:
-    plain = len(shape) <= 64 and all(type(length) is int and length >= 0 for length in shape)
-    if not plain or math.prod(filter(None, shape)) > 2**50:
+    plain = len(shape) <= MAX_RANK and all(type(each) is int and each >= 0 for each in shape)
+    if not plain or math.prod(filter(None, shape)) > _MOST_ELEMENTS:
         raise ValueError(f"{name!r} has an impossible shape")
 
 
-def read_arrays(content: Any, header: Mapping[str, Any]) -> dict[str, NDArray[Any]]:
+def read_arrays(content: Any, header: Header) -> dict[str, NDArray[Any]]:
     """Views of `content`, which they must cover exactly. No element is read."""
-    data = np.frombuffer(content, np.uint8)[data_start(content, len(content)) :]
-    entries = [(name, entry) for name, entry in header.items() if name != "__metadata__"]
+    data = np.frombuffer(content, np.uint8)[header.size :]
     arrays, end = {}, 0
-    for name, entry in sorted(entries, key=lambda item: item[1]["data_offsets"]):
+    for name, entry in sorted(header.entries.items(), key=lambda item: item[1]["data_offsets"]):
         dtype, shape = as_dtype(_NAMES[entry["dtype"]])._array_dtype, entry["shape"]
         check_shape(name, shape)
         begin, end = end, end + math.prod(shape) * dtype.itemsize

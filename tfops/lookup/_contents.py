@@ -1,8 +1,9 @@
 """What a table stores, and how that becomes a container's arrays. See docs/file-format.md."""
 
+import io
 import json
 from collections.abc import Iterator
-from typing import Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,20 +51,21 @@ def encode(
     return _container.encode(metadata, arrays)
 
 
-def read_metadata(header: dict[str, Any]) -> dict[str, str]:
-    metadata = header.get("__metadata__")
-    if not isinstance(metadata, dict) or metadata.get("format") != FORMAT:
+def read_header(file: IO[bytes], file_size: int) -> _container.Header:
+    header = _container.read_header(file, file_size)
+    if not isinstance(header.metadata, dict) or header.metadata.get("format") != FORMAT:
         raise ValueError("it is not a tfops table")
-    return metadata
+    return header
 
 
 class Contents:
     """A table file's settings and tensors. With `in_place`, `content` outlives the table."""
 
-    def __init__(self, content: Any, label: str, *, in_place: bool, verify: bool) -> None:
-        self._content, self._label, self.in_place = content, label, in_place
-        header = _container.read_header(content, len(content))
-        self._metadata = read_metadata(header)
+    def __init__(
+        self, content: Any, header: _container.Header, label: str, *, in_place: bool, verify: bool
+    ) -> None:
+        self._content, self._label, self._in_place = content, label, in_place
+        self._metadata: dict[str, str] = header.metadata
         self._check_version(int(self._metadata["version"]))
         self._arrays = _container.read_arrays(content, header)
         if verify:
@@ -71,6 +73,11 @@ class Contents:
         self.kind = self._metadata["class"]
         self.settings: dict[str, Any] = json.loads(self._metadata["settings"])
         self._tensors = json.loads(self._metadata["tensors"])
+
+    @classmethod
+    def from_bytes(cls, content: bytes, label: str) -> "Contents":
+        header = read_header(io.BytesIO(content), len(content))
+        return cls(content, header, label, in_place=False, verify=True)
 
     def _check_version(self, version: int) -> None:
         if version > VERSION:
@@ -107,7 +114,7 @@ class Contents:
 
     def static_table(self) -> Tensor:
         """The handle of a static table of `keys` and `values`."""
-        index = json.loads(self._metadata.get("index", "{}")) if self.in_place else {}
+        index = json.loads(self._metadata.get("index", "{}")) if self._in_place else {}
         if index.get("version") != INDEX_VERSION:
             keys, values = self.borrow("keys"), self.borrow("values")
             handle = ops.anonymous_hash_table(keys.dtype, values.dtype)
@@ -119,11 +126,11 @@ class Contents:
         return table_images.use_in_place(keys, values, index["secret"], parts, source)
 
 
-class _Source:
+class _Source(NamedTuple):
     """What a table that is used in place depends on."""
 
-    def __init__(self, contents: Contents, views: list[Tensor]) -> None:
-        self.contents, self.views = contents, views
+    contents: Contents
+    views: list[Tensor]
 
 
 def verify_source(handle: Tensor) -> None:

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 from tfops import errors
 from tfops._runtime.files import file_errors
-from tfops.lookup import _container, _contents
+from tfops.lookup._contents import Contents, read_header
 
 Path: TypeAlias = "str | bytes | os.PathLike[Any]"
 
@@ -52,14 +52,12 @@ def sync_folder(folder: str) -> None:
         os.close(descriptor)
 
 
-def read_file(path: str, *, in_place: bool) -> Any:
-    """The bytes of a table file, or a mapping of them. Another kind of file is not read on."""
+def read_file(path: str, *, in_place: bool, verify: bool) -> Contents:
+    """Reads a table file, or maps it. Another kind of file is not read past its header."""
     with file_errors("read", path):
         _regular_file_status(path)
         with open(path, "rb") as file:
-            size = os.fstat(file.fileno()).st_size
-            start = _container.data_start(file.read(_container.LENGTH_BYTES), size)
+            header = read_header(file, os.fstat(file.fileno()).st_size)
             file.seek(0)
-            _contents.read_metadata(_container.read_header(file.read(start), size))
-            file.seek(0)
-            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if in_place else file.read()
+            data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if in_place else file.read()
+    return Contents(data, header, repr(path), in_place=in_place, verify=verify)
