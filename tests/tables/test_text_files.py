@@ -134,6 +134,18 @@ def test_error_names_its_cause(tf, load, content, options, message):
         load(tf, content, **options)
 
 
+@pytest.mark.parametrize("end", [b"", b"\r", b"\n", b"\r\n\r\n"])
+def test_bare_carriage_returns_end_no_line_but_get_a_warning(tf, load, end):
+    with pytest.warns(UserWarning, match=r"\.txt' end in a bare carriage return.*LF or CRLF"):
+        assert load(tf, b"ash\relm" + end) == {b"ash\relm": 0}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("content", "count"), [(b"ash\r", 1), (b"a\r\n\r\n", 1), (b"a\rb\nc", 2)])
+def test_other_carriage_returns_get_no_warning(tf, load, content, count):
+    assert len(load(tf, content)) == count
+
+
 def test_repeated_word_names_both_lines_and_leaves_nothing(tf, tmp_path):
     path, table = tmp_path / "words.txt", RawTable(tf, "static", "string")
     path.write_bytes(b"caf\xe9\nelm\ncaf\xe9\n")

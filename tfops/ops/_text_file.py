@@ -1,6 +1,8 @@
 """The op that fills a static table from a text file."""
 
 import contextlib
+import os
+import warnings
 from collections.abc import Generator
 from typing import Annotated
 
@@ -15,10 +17,24 @@ Column = Annotated[int, AtLeast(-2)]
 _PIECE_BYTES = 1 << 18
 
 
+def _warn_of_bare_carriage_returns(start: bytes, path: bytes) -> None:
+    """TensorFlow takes such a file as one line, so it cannot be refused, or split."""
+    lines = start.rstrip(b"\r\n")
+    if b"\n" not in lines and b"\r" in lines:
+        warnings.warn(
+            f"the lines of {os.fsdecode(path)!r} end in a bare carriage return (CR), so they are "
+            "read as one line; save the file with LF or CRLF line ends",
+            stacklevel=1,
+        )
+
+
 def _read_pieces(path: bytes) -> Generator[bytes, None, None]:
     with file_errors("read `filename`", path), open(path, "rb", buffering=0) as file:
-        while piece := file.read(_PIECE_BYTES):
+        piece = file.read(_PIECE_BYTES)
+        _warn_of_bare_carriage_returns(piece, path)
+        while piece:
             yield piece
+            piece = file.read(_PIECE_BYTES)
 
 
 @op(stateful=True)
