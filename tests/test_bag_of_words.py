@@ -22,6 +22,11 @@ def test_counts_a_users_files(tmp_path, mark, end):
     )
 
 
+def test_accent_stored_apart_from_its_letter_stays_in_the_word(tmp_path):
+    (tmp_path / "text").write_bytes("caf\u00e9s cafe\u0301s".encode())
+    assert run_python(EXAMPLE, tmp_path / "text").stdout.startswith("2 tokens on 1 lines; 1 words")
+
+
 @pytest.mark.parametrize(
     ("content", "flags", "message"),
     [
