@@ -90,6 +90,25 @@ def test_deep_nesting_is_refused():
             from_bytes(data)
 
 
+def test_deeply_nested_specs_are_refused():
+    spec = [1, [], None]
+    for _ in range(100):
+        spec = [20, [], [None, spec]]
+    with pytest.raises(tf.errors.DataLossError, match="nested more than 16 deep"):
+        from_bytes(join([["f", [spec], [], [], []]], b""))
+
+
+def test_a_few_bytes_cannot_ask_for_millions_of_tensors():
+    def unstacking(*counts):
+        nodes = [["Unstack", "", [{"slot": 0}, count, 0, "n"]] for count in counts]
+        return join([["f", [[1, None, None]], [], nodes, [1]]], b"")
+
+    assert len(from_bytes(unstacking(1000)).nodes[0].outputs) == 1000
+    for counts in ([2**40], [10, 99_991], [-(2**40), 2**40]):
+        with pytest.raises(tf.errors.DataLossError, match="more than 100,000 tensors"):
+            from_bytes(unstacking(*counts))
+
+
 def places(value):
     """Each (container, key) within JSON."""
     for key in value if isinstance(value, dict) else range(len(value)):

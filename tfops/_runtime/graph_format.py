@@ -35,6 +35,8 @@ from tfops.errors import DataLossError, OpError
 MAGIC = b"tfops graph 1\n"
 _LENGTH = struct.Struct("<Q")
 _DEEPEST_CALLS = 64
+_DEEPEST_LISTS = 16  # Within a graph, which needs fewer than half as many.
+_MOST_UNSTACKED = 100_000  # In all. Any other node has about as many outputs as its bytes name.
 
 
 def _write_spec(spec: TensorSpec | None) -> Any:
@@ -88,6 +90,14 @@ def _pick(items: list[Any], index: Any) -> Any:
     return items[index]
 
 
+def _check_nesting(written: Any, levels_left: int = _DEEPEST_LISTS) -> None:
+    if type(written) is list:
+        if not levels_left:
+            raise ValueError(f"its lists are nested more than {_DEEPEST_LISTS} deep")
+        for item in written:
+            _check_nesting(item, levels_left - 1)
+
+
 def _read_spec(written: Any) -> TensorSpec:
     number, lengths, contents = _expect(written, list)
     if lengths is not None:
@@ -107,6 +117,7 @@ class _Reader:
         self._closures: list[Closure] = []
         self._depths: list[int] = []
         self._depth = 0
+        self._unstacked = 0
 
     def _take(self, count: int) -> memoryview:
         if not 0 <= count <= len(self._rest):
@@ -154,9 +165,14 @@ class _Reader:
             # A literal could name a file's worth of elements in a few bytes of nested lists.
             if converter.is_input and len(tensors_in(argument)) != len(items):
                 raise ValueError(f"an input of {name} is not a tensor")
+        if name == "Unstack":
+            self._unstacked += max(_expect(arguments[op.argument_names.index("num")], int), 0)
+            if self._unstacked > _MOST_UNSTACKED:
+                raise ValueError(f"it unstacks more than {_MOST_UNSTACKED:,} tensors")
         return call_op(op, arguments)
 
     def _add_graph(self, written: Any) -> None:
+        _check_nesting(written)
         name, specs, constants, nodes, outputs = _expect(written, list)
         self._depth = 0
         with tracing(_expect(name, str)) as trace:
