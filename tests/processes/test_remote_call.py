@@ -1,6 +1,7 @@
 """RemoteCall to another task."""
 
 import signal
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -12,6 +13,7 @@ from tasks import device, distinct, filled, recv, send, wait_until
 
 import tfops
 from tfops import errors, ops
+from tfops._runtime.call_protocol import rebuild_error
 
 
 def call(f, *args, task=1, out=(tfops.int32,), target=None):
@@ -150,6 +152,11 @@ def test_an_error_keeps_its_class_and_place_and_the_body_runs_once(tf, peer):
     [
         ("ZeroDivisionError('why')", ZeroDivisionError),
         ("json.JSONDecodeError('why', '', 0)", ValueError),
+        pytest.param(
+            "ExceptionGroup('why', [KeyError()])",
+            Exception,
+            marks=pytest.mark.skipif(sys.version_info < (3, 11), reason="no exception groups"),
+        ),
     ],
 )
 def test_other_exceptions_come_back_as_their_nearest_builtin(peer, raised, expected):
@@ -159,6 +166,21 @@ def test_other_exceptions_come_back_as_their_nearest_builtin(peer, raised, expec
     """)
     with pytest.raises(expected, match="why"):
         call(lambda x: x + 1, 1)
+
+
+@pytest.mark.parametrize(
+    ("description", "expected"),
+    [
+        (["UnicodeDecodeError", "", "why"], errors.UnknownError),
+        (["ExceptionGroup", "", "why"], errors.UnknownError),
+        (["ValueError", "why"], errors.DataLossError),
+        ([1, 2, 3], errors.DataLossError),
+    ],
+)
+def test_damaged_description_of_an_error_gives_an_op_error(description, expected):
+    error = rebuild_error(tfops.constant(description), 1)
+    assert type(error) is expected
+    assert "task 1" in error.message
 
 
 def test_handles_are_refused_in_both_directions(peer):

@@ -9,6 +9,7 @@ The graph is empty unless the target has answered GRAPH_UNKNOWN, which it does b
 import builtins
 
 from tfops import errors
+from tfops._dtype import string
 from tfops._native.tensor import Tensor
 from tfops._runtime.conversion import constant
 
@@ -21,23 +22,24 @@ def reply_key(call_number: int) -> bytes:
 
 
 def _known_class(name: str) -> type[Exception] | None:
+    """The class of that name, if every task has it and it is made from a message alone."""
     found = getattr(errors, name, None) or getattr(builtins, name, None)
-    return found if isinstance(found, type) and issubclass(found, Exception) else None
+    if not isinstance(found, type) or not issubclass(found, Exception):
+        return None
+    return None if issubclass(found, UnicodeError) or name == "ExceptionGroup" else found
 
 
 def describe_error(error: Exception) -> Tensor:
-    """Its class is the nearest that the caller has too, and that is made from a message alone."""
-    cls = next(
-        each
-        for each in type(error).__mro__
-        if _known_class(each.__name__) is each and not issubclass(each, UnicodeError)
-    )
+    """Its class is the nearest known one."""
+    cls = next(each for each in type(error).__mro__ if _known_class(each.__name__) is each)
     op = error.op if isinstance(error, errors.OpError) else None
     texts = cls.__name__, str(op or ""), str(error)
     return constant([text.encode(errors="backslashreplace") for text in texts])
 
 
 def rebuild_error(description: Tensor, task: int) -> Exception:
+    if description.dtype is not string or description.shape != [3]:
+        return errors.DataLossError(None, None, f"the reply of task {task} is damaged")
     name, op, message = (text.decode(errors="replace") for text in description.numpy())
     cls, message = _known_class(name) or errors.UnknownError, f"{message} (in task {task})"
     return cls(None, op or None, message) if issubclass(cls, errors.OpError) else cls(message)
