@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "rendezvous/ring.h"
 #include "rendezvous/system.h"
 
 namespace tfops::rendezvous {
@@ -36,6 +37,13 @@ inline std::vector<FileName> ListFiles(const Folder& folder, const char* kind) {
     }
   }
   return files;
+}
+
+// For a ring that the roster says exists.
+inline Mapping OpenRing(const Folder& folder, const FileName& name) {
+  Mapping mapping = folder.Open(name.text(), Ring::kSmallest);
+  if (!mapping) Fail(Code::kDataLoss, folder.path(), "/", name.text(), " is missing or cut short");
+  return mapping;
 }
 
 }  // namespace tfops::rendezvous

@@ -95,10 +95,7 @@ std::optional<Inbox::Found> Inbox::ReadNext() {
 void Inbox::OpenNextRing() {
   const uint64_t current = rings_.empty() ? 0 : rings_.rbegin()->first;
   const uint64_t number = inherited_.empty() ? current + 1 : *inherited_.begin();
-  const std::string name = name_.With(number).text();
-  Mapping mapping = folder_.Open(name, Ring::kSmallest);
-  if (!mapping) Fail(Code::kDataLoss, folder_.path(), "/", name, " is missing or cut short");
-  const auto opened = rings_.try_emplace(number, std::move(mapping)).first;
+  const auto opened = rings_.try_emplace(number, OpenRing(folder_, name_.With(number))).first;
   inherited_.erase(number);
   if (opened != rings_.begin()) RemoveIfFinished(std::prev(opened));
 }

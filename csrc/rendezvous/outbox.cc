@@ -17,9 +17,7 @@ Outbox::Outbox(const Roster& roster, int receiver)
       name_{kRingFile, roster.task(), receiver},
       segments_(folder_, roster.task(), receiver, channel_.newest_segment) {
   if (const uint64_t newest = channel_.newest_ring) {
-    const std::string name = name_.With(newest).text();
-    mapping_ = folder_.Open(name, Ring::kSmallest);
-    if (!mapping_) Fail(Code::kDataLoss, folder_.path(), "/", name, " is missing or cut short");
+    mapping_ = OpenRing(folder_, name_.With(newest));
     ring_.emplace(mapping_.data(), mapping_.size());
   }
 }

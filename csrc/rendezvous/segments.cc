@@ -36,10 +36,14 @@ bool ChangeIdle(const Mapping& segment, uint32_t state) {
   return StateOf(segment).compare_exchange_strong(expected, state);
 }
 
-// For a segment that nobody reads. Others may still map it, so removing its name is not enough.
-void Free(const Folder& folder, const FileName& name, const Mapping& segment) {
+void RetireFile(const Folder& folder, const FileName& name, const Mapping& segment) {
   StateOf(segment) |= kRetired;
   folder.Remove(name.text());
+}
+
+// For a segment that nobody reads. Others may still map it, so removing its name is not enough.
+void Free(const Folder& folder, const FileName& name, const Mapping& segment) {
+  RetireFile(folder, name, segment);
   segment.FreeTail();
 }
 
@@ -187,8 +191,7 @@ void Lease::RetireAll(const Folder& folder) {
 void Lease::Retire() {
   const auto cache = std::exchange(cache_, {}).lock();
   if (!cache) return;
-  StateOf(segment_.mapping) |= kRetired;
-  cache->folder_->Remove(cache->name_.With(segment_.number).text());
+  RetireFile(*cache->folder_, cache->name_.With(segment_.number), segment_.mapping);
   segment_.mapping.Bequeath();
 }
 
@@ -206,8 +209,7 @@ void DisownSegments(const Folder& folder, int task) {
     if (name.sender == task) {
       segment ? MarkUnwanted(folder, name, segment) : folder.Remove(name.text());
     } else if (segment && (StateOf(segment) & (kTaken | kReturned)) == kTaken) {
-      StateOf(segment) |= kRetired;
-      folder.Remove(name.text());
+      RetireFile(folder, name, segment);
     }
   }
 }

@@ -15,7 +15,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <string_view>
 #include <vector>
 
 #include "rendezvous/file_name.h"
