@@ -16,6 +16,7 @@ from support import assert_tensor, run_script
 import tfops
 from tfops import errors, lookup
 from tfops._dtype import BY_ENUM
+from tfops.lookup import _contents
 
 STORED = Path(__file__).parent / "stored"
 every_sample = pytest.mark.parametrize("name", SAMPLES)
@@ -199,6 +200,37 @@ def test_wrong_settings_with_a_right_checksum_are_data_loss_or_harmless(name, pa
                 rewrite(path, {**header, "__metadata__": metadata}, data)
                 with contextlib.suppress(errors.DataLossError):
                     assert repr(lookup.load(path, name in STATIC)).startswith("<")
+
+
+@pytest.mark.parametrize(
+    ("name", "tensors", "arguments", "size", "message"),
+    [
+        ("string_lookup", {"values": np.ones(3, np.complex64)}, {}, 4, "string to complex64"),
+        ("string_lookup", {"keys": np.arange(3)}, {}, 4, "int64 to int64"),
+        ("string_lookup", {"idf_weights": np.ones((4, 2), np.float32)}, {}, 4, "weights"),
+        ("string_lookup", {"idf_weights": None}, {}, 4, "weights"),
+        ("string_lookup", {}, {"output_mode": "count"}, 4, "weights"),
+        ("string_lookup", {}, {"max_tokens": 9, "pad_to_max_tokens": True}, 4, "weights"),
+        ("integer_lookup", dict.fromkeys(["keys", "values"], np.arange(0)), {}, 0, "make 0 ids"),
+    ],
+)
+def test_lookup_whose_parts_disagree_is_data_loss(name, tensors, arguments, size, message, path):
+    table = SAMPLES[name].make()
+    settings, stored = table._store()
+    settings = {**settings, "size": size, "arguments": settings["arguments"] | arguments}
+    stored = {key: tfops.constant(v) for key, v in (stored | tensors).items() if v is not None}
+    path.write_bytes(b"".join(_contents.encode(table._kind, settings, stored, None)))
+    for mmap in (False, True):
+        with pytest.raises(errors.DataLossError, match=message):
+            lookup.load(path, mmap)
+
+
+@pytest.mark.parametrize("padding", [{}, {"max_tokens": 9, "pad_to_max_tokens": True}])
+def test_weighted_lookup_is_stored_before_and_after_it_adapts(padding):
+    table = copy.copy(lookup.StringLookup(output_mode="tf_idf", **padding))
+    assert table.idf_weights is None
+    table.adapt([["ash", "elm"], ["ash", "ash"]])
+    assert_tensor(copy.copy(table)(["elm"]), table(["elm"]).numpy())
 
 
 def test_newer_format_says_so_and_an_unknown_index_is_rebuilt(path):

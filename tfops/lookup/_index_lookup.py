@@ -175,13 +175,24 @@ class _IndexLookup(Storable):
         settings = Settings(**state["arguments"], **specials)
         self._numbering = Numbering(self._kind, self._token_dtype, settings)
         handle, size = contents.static_table(), state["size"]
-        if int(tables.size(handle)) - (size - settings.first_token_id) not in (0, 1):
-            raise ValueError(f"its entries do not make {size} ids")
         weights = contents.copy("idf_weights") if contents.has("idf_weights") else None
-        if weights is not None and (weights.dtype is not float32 or len(weights) < size):
-            raise ValueError(f"its weights do not suit {size} ids")
         self._is_given = bool(state["is_given"])
         self._vocabulary = Vocabulary(handle, int(size), weights, bool(state["is_set"]))
+        self._check_restored()
+
+    def _check_restored(self) -> None:
+        """A file states the settings, the entries and the weights apart, so they may disagree."""
+        settings, (handle, size, weights, is_set) = self._numbering.settings, self._vocabulary
+        table, token_count = tables.table_of(handle), size - settings.first_token_id
+        dtypes = (int64, self._token_dtype) if settings.invert else (self._token_dtype, int64)
+        if (table.key_dtype, table.value_dtype) != dtypes:
+            raise ValueError(f"its entries map {table.key_dtype.name} to {table.value_dtype.name}")
+        if token_count < 0 or int(tables.size(handle)) - token_count not in (0, 1):
+            raise ValueError(f"its entries do not make {size} ids")
+        wanted = float32, [max(size, settings.depth(size))]
+        found = None if weights is None else (weights.dtype, weights.shape.as_list())
+        if found != (wanted if is_set and settings.output_mode == "tf_idf" else None):
+            raise ValueError(f"its weights do not suit {size} ids in mode {settings.output_mode!r}")
 
     def __repr__(self) -> str:
         mode = "inverted" if self.invert else f"mode {self.output_mode!r}"
