@@ -9,7 +9,7 @@ from support import assert_tensor, run_script
 
 import tfops as tf
 from tfops._native.plan import Closure
-from tfops._runtime import registry
+from tfops._runtime import graph_format, registry
 from tfops._runtime.graph_format import MAGIC, from_bytes, to_bytes
 
 
@@ -104,9 +104,27 @@ def test_a_few_bytes_cannot_ask_for_millions_of_tensors():
         return join([["f", [[1, None, None]], [], nodes, [1]]], b"")
 
     assert len(from_bytes(unstacking(1000)).nodes[0].outputs) == 1000
-    for counts in ([2**40], [10, 99_991], [-(2**40), 2**40]):
-        with pytest.raises(tf.errors.DataLossError, match="more than 100,000 tensors"):
+    for counts in ([2**40], [1000, 99_500], [-(2**40), 2**40]):
+        with pytest.raises(tf.errors.DataLossError, match="over 100,000 more node outputs"):
             from_bytes(unstacking(*counts))
+
+
+def test_calls_cannot_multiply_the_outputs_of_a_function(monkeypatch):
+    def calling(times):
+        call = ["CallInTask", "", [{"bytes": "/cpu:0"}, [], {"graph": [0, []]}, 1, "n"]]
+        wide = ["f", [], [[3, []]], [], [0] * 500]
+        return join([wide, ["g", [], [], [call] * times, []]], bytes(4))
+
+    monkeypatch.setattr(graph_format, "_SPARE_OUTPUTS", 0)
+    assert len(from_bytes(calling(2)).nodes) == 2
+    with pytest.raises(tf.errors.DataLossError, match="more node outputs than bytes"):
+        from_bytes(calling(20))
+
+
+def test_name_that_every_node_would_copy_is_limited():
+    assert from_bytes(join([["f" * 4096, [], [], [], []]], b"")).name == "f" * 4096
+    with pytest.raises(tf.errors.DataLossError, match="more than 4096 characters"):
+        from_bytes(join([["f" * 4097, [], [], [], []]], b""))
 
 
 def places(value):

@@ -36,7 +36,8 @@ MAGIC = b"tfops graph 1\n"
 _LENGTH = struct.Struct("<Q")
 _DEEPEST_CALLS = 64
 _DEEPEST_LISTS = 16  # Within a graph, which needs fewer than half as many.
-_MOST_UNSTACKED = 100_000  # In all. Any other node has about as many outputs as its bytes name.
+_LONGEST_NAME = 4096  # Of a graph. Each of its nodes keeps a copy.
+_SPARE_OUTPUTS = 100_000  # All nodes together may have these, and one more for each byte.
 
 
 def _write_spec(spec: TensorSpec | None) -> Any:
@@ -117,7 +118,7 @@ class _Reader:
         self._closures: list[Closure] = []
         self._depths: list[int] = []
         self._depth = 0
-        self._unstacked = 0
+        self._outputs_left = _SPARE_OUTPUTS + len(data)
 
     def _take(self, count: int) -> memoryview:
         if not 0 <= count <= len(self._rest):
@@ -165,17 +166,24 @@ class _Reader:
             # A literal could name a file's worth of elements in a few bytes of nested lists.
             if converter.is_input and len(tensors_in(argument)) != len(items):
                 raise ValueError(f"an input of {name} is not a tensor")
-        if name == "Unstack":
-            self._unstacked += max(_expect(arguments[op.argument_names.index("num")], int), 0)
-            if self._unstacked > _MOST_UNSTACKED:
-                raise ValueError(f"it unstacks more than {_MOST_UNSTACKED:,} tensors")
-        return call_op(op, arguments)
+        if name == "Unstack":  # The one op whose outputs are as many as a number says.
+            self._check_room(_expect(arguments[op.argument_names.index("num")], int))
+        outputs = call_op(op, arguments)
+        self._check_room(len(outputs))
+        self._outputs_left -= len(outputs)
+        return outputs
+
+    def _check_room(self, output_count: int) -> None:
+        if output_count > self._outputs_left:
+            raise ValueError(f"it has over {_SPARE_OUTPUTS:,} more node outputs than bytes")
 
     def _add_graph(self, written: Any) -> None:
         _check_nesting(written)
         name, specs, constants, nodes, outputs = _expect(written, list)
+        if len(_expect(name, str)) > _LONGEST_NAME:
+            raise ValueError(f"a function's name has more than {_LONGEST_NAME} characters")
         self._depth = 0
-        with tracing(_expect(name, str)) as trace:
+        with tracing(name) as trace:
             values: list[Tensor] = [trace.add_input(_read_spec(each)) for each in specs]
             values += map(self._constant, _expect(constants, list))
             trace.add_literals(values[len(trace.inputs) :])
