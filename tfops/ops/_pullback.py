@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from tfops._dtype import resource
 from tfops._native.dispatch import Op
 from tfops._native.operand import methods
-from tfops._native.plan import map_tensors, tensors_in
+from tfops._native.plan import layout_key, map_tensors, tensors_in
 from tfops._native.tape import Call, Tape, is_continuous
 from tfops._native.tensor import Tensor, alias, new_handle, resource_of
 from tfops._runtime.converters import Input, Inputs, Ints
@@ -129,6 +129,13 @@ def _pullback_specs(call: Call) -> list[TensorSpec]:
     return [spec for source in sources for spec in _part_specs(source)]
 
 
+def _are_alike(ours: Sequence[Tensor], theirs: Sequence[Tensor]) -> bool:
+    key = layout_key(tuple(ours))
+    if key is None:  # Handles, which are compared by what they refer to.
+        return list(map(spec_of, ours)) == list(map(spec_of, theirs))
+    return key == layout_key(tuple(theirs))
+
+
 @op(shape=_pullback_specs, gradients=through_recording, calls_functions=True)
 def _Pullback(
     recording: Input, primals: Inputs, seeds: Inputs, seeded: Ints, wanted: Ints
@@ -136,9 +143,13 @@ def _Pullback(
     """The gradients of a node's `wanted` tensors, from those of its `seeded` outputs."""
     tape, all_sources, targets = _recording_of(recording)
     sources = _picked("wanted", wanted, all_sources)
-    if [each.dtype for each in primals] != [each.dtype for each in all_sources]:
+    if not _are_alike(primals, all_sources):
         raise _invalid_argument("`primals` are not the tensors of the recorded node")
-    found = backpropagate(tape, _picked("seeded", seeded, targets), seeds, sources)
+    targets = _picked("seeded", seeded, targets)
+    pairs = [pair for pair in zip(seeds, targets, strict=True) if is_continuous(pair[1])]
+    if not _are_alike([seed for seed, _ in pairs], [target for _, target in pairs]):
+        raise _invalid_argument("`seeds` do not have the dtypes and shapes of the node's outputs")
+    found = backpropagate(tape, targets, seeds, sources)
     parts: list[Tensor] = []
     seen = set()
     for source, gradient in zip(sources, found, strict=True):
