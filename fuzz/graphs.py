@@ -97,10 +97,20 @@ def _change_node(nodes: list[Any], random: Random) -> None:
     node[0], node[2] = name, [*arguments, "node"]
 
 
+def _change_op(node: list[Any], random: Random) -> None:
+    """Keeps the arguments, and takes an op that has its inputs in the same places."""
+
+    def kinds(name: str) -> list[bool]:
+        return [converter.is_input for converter in declared[name].positional._op.converters]
+
+    wanted = kinds(node[0])
+    node[0] = random.choice([name for name in declared if kinds(name) == wanted])
+
+
 def _change_graph(data: bytes, random: Random, mutate_bytes: MutateBytes) -> bytes:
     start = len(MAGIC) + 8
     end = start + int.from_bytes(data[len(MAGIC) : start], "little")
-    graphs, elements, way = json.loads(data[start:end]), data[end:], random.randrange(10)
+    graphs, elements, way = json.loads(data[start:end]), data[end:], random.randrange(12)
     if way == 0:
         elements = change_elements(elements, random, mutate_bytes)
     elif way < 4:
@@ -108,6 +118,8 @@ def _change_graph(data: bytes, random: Random, mutate_bytes: MutateBytes) -> byt
         if way > 1:  # The other nodes would seldom suit the new one.
             nodes[:], outputs[:] = [random.choice(nodes)], [len(inputs) + len(constants)]
         _change_node(nodes, random)
+    elif way < 6:
+        _change_op(random.choice(graphs[-1][3]), random)
     else:
         change_json(graphs, random, _WORDS)
     text = json.dumps(graphs, separators=(",", ":")).encode()
