@@ -9,7 +9,7 @@ from support import assert_tensor, run_script
 
 import tfops as tf
 from tfops._native.plan import Closure
-from tfops._runtime import registry
+from tfops._runtime import graph_format, registry
 from tfops._runtime.graph_format import MAGIC, from_bytes, to_bytes
 
 
@@ -88,6 +88,59 @@ def test_deep_nesting_is_refused():
     for data in (join(graphs, b""), MAGIC + struct.pack("<Q", 10**5) + b"[" * 10**5):
         with pytest.raises(tf.errors.DataLossError):
             from_bytes(data)
+
+
+def test_deeply_nested_specs_are_refused():
+    spec = [1, [], None]
+    for _ in range(100):
+        spec = [20, [], [None, spec]]
+    with pytest.raises(tf.errors.DataLossError, match="nested more than 16 deep"):
+        from_bytes(join([["f", [spec], [], [], []]], b""))
+
+
+def test_a_few_bytes_cannot_ask_for_millions_of_tensors():
+    def unstacking(*counts):
+        nodes = [["Unstack", "", [{"slot": 0}, count, 0, "n"]] for count in counts]
+        return join([["f", [[1, None, None]], [], nodes, [1]]], b"")
+
+    assert len(from_bytes(unstacking(1000)).nodes[0].outputs) == 1000
+    for counts in ([2**40], [1000, 99_500], [-(2**40), 2**40]):
+        with pytest.raises(tf.errors.DataLossError, match="over 100,000 more node outputs"):
+            from_bytes(unstacking(*counts))
+
+
+def test_calls_cannot_multiply_the_outputs_of_a_function(monkeypatch):
+    def calling(times):
+        call = ["CallInTask", "", [{"bytes": "/cpu:0"}, [], {"graph": [0, []]}, 1, "n"]]
+        wide = ["f", [], [[3, []]], [], [0] * 500]
+        return join([wide, ["g", [], [], [call] * times, []]], bytes(4))
+
+    monkeypatch.setattr(graph_format, "_SPARE_OUTPUTS", 0)
+    assert len(from_bytes(calling(2)).nodes) == 2
+    with pytest.raises(tf.errors.DataLossError, match="more node outputs than bytes"):
+        from_bytes(calling(20))
+
+
+def test_name_that_every_node_would_copy_is_limited():
+    assert from_bytes(join([["f" * 4096, [], [], [], []]], b"")).name == "f" * 4096
+    with pytest.raises(tf.errors.DataLossError, match="more than 4096 characters"):
+        from_bytes(join([["f" * 4097, [], [], [], []]], b""))
+
+
+@pytest.mark.parametrize(("position", "argument"), [(1, "primals"), (2, "seeds")])
+def test_gradient_node_given_other_tensors_than_were_recorded_is_an_error(position, argument):
+    def gradient(x, other, flag):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            y = tf.cond(flag, lambda: x + 1, lambda: x * x)
+        return tape.gradient(y, x, x)
+
+    given = tf.constant([2.0, 3.0]), tf.constant([[1.0, 1.0]]), tf.constant(True)
+    graphs, elements = split(to_bytes(tf.function(gradient).get_concrete_function(*given).graph))
+    (arguments,) = [node[2] for node in graphs[-1][3] if node[0] == "Pullback"]
+    arguments[position] = [{"slot": each["slot"] or 1} for each in arguments[position]]
+    with pytest.raises(tf.errors.InvalidArgumentError, match=f"`{argument}`"):
+        Closure(from_bytes(join(graphs, elements)), ())(*given)
 
 
 def places(value):
