@@ -13,7 +13,7 @@ from tasks import device, distinct, filled, recv, send, wait_until
 
 import tfops
 from tfops import errors, ops
-from tfops._runtime.call_protocol import rebuild_error
+from tfops._runtime.call_protocol import FAILED, GRAPH_UNKNOWN, rebuild_error, results_of
 
 
 def call(f, *args, task=1, out=(tfops.int32,), target=None):
@@ -181,6 +181,12 @@ def test_damaged_description_of_an_error_gives_an_op_error(description, expected
     error = rebuild_error(tfops.constant(description), 1)
     assert type(error) is expected
     assert "task 1" in error.message
+
+
+@pytest.mark.parametrize("reply", [[], [FAILED], [GRAPH_UNKNOWN], [9, 1], ["0"], [[0, 0]]], ids=str)
+def test_damaged_reply_is_data_loss(reply):
+    with pytest.raises(errors.DataLossError, match="reply of task 1 is damaged"):
+        results_of(list(map(tfops.constant, reply)), 1)
 
 
 def test_handles_are_refused_in_both_directions(peer):

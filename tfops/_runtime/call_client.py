@@ -74,13 +74,11 @@ class CallClient:
         deadline = Deadline(context()._rendezvous.timeout)
         self._discard_late_replies()
         digest = _digest_of(graph)
-        status, *rest = self._exchange(target, digest, _NO_GRAPH, inputs, deadline)
-        if int(status) == call_protocol.GRAPH_UNKNOWN:
+        reply = self._exchange(target, digest, _NO_GRAPH, inputs, deadline)
+        if call_protocol.status_of(reply) == call_protocol.GRAPH_UNKNOWN:
             data = constant(graph_format.to_bytes(graph))
-            status, *rest = self._exchange(target, digest, data, inputs, deadline)
-        if int(status) != call_protocol.RESULTS:
-            raise call_protocol.rebuild_error(rest[0], task)
-        return rest
+            reply = self._exchange(target, digest, data, inputs, deadline)
+        return call_protocol.results_of(reply, task)
 
     def _exchange(
         self,

@@ -9,7 +9,7 @@ The graph is empty unless the target has answered GRAPH_UNKNOWN, which it does b
 import builtins
 
 from tfops import errors
-from tfops._dtype import string
+from tfops._dtype import int32, string
 from tfops._native.tensor import Tensor
 from tfops._runtime.conversion import constant
 
@@ -37,9 +37,27 @@ def describe_error(error: Exception) -> Tensor:
     return constant([text.encode(errors="backslashreplace") for text in texts])
 
 
+def _damaged_reply(task: int) -> errors.DataLossError:
+    return errors.DataLossError(None, None, f"the reply of task {task} is damaged")
+
+
 def rebuild_error(description: Tensor, task: int) -> Exception:
     if description.dtype is not string or description.shape != [3]:
-        return errors.DataLossError(None, None, f"the reply of task {task} is damaged")
+        return _damaged_reply(task)
     name, op, message = (text.decode(errors="replace") for text in description.numpy())
     cls, message = _known_class(name) or errors.UnknownError, f"{message} (in task {task})"
     return cls(None, op or None, message) if issubclass(cls, errors.OpError) else cls(message)
+
+
+def status_of(reply: list[Tensor]) -> int | None:
+    return int(reply[0]) if reply and reply[0].dtype is int32 and reply[0].ndim == 0 else None
+
+
+def results_of(reply: list[Tensor], task: int) -> list[Tensor]:
+    """Raises the error that the reply holds, if it holds no results."""
+    status = status_of(reply)
+    if status == RESULTS:
+        return reply[1:]
+    if status == FAILED and len(reply) == 2:
+        raise rebuild_error(reply[1], task)
+    raise _damaged_reply(task)
