@@ -78,7 +78,7 @@ _PROGRAMS: list[Callable[..., Any]] = [
 
 def seeds() -> list[bytes]:
     specs = tf.TensorSpec([2]), tf.TensorSpec([None], tf.int64), tf.TensorSpec(None, tf.string)
-    graphs = [tf.function(each).get_concrete_function(*specs).graph for each in _PROGRAMS]
+    graphs = [tf.function(each).get_concrete_function(*specs)._graph for each in _PROGRAMS]
     error = call_protocol.describe_error(tf.errors.NotFoundError(None, "Recv", "gone"))
     return [*map(to_bytes, graphs), b"\0".join(error.numpy())]
 

@@ -136,7 +136,7 @@ def test_gradient_node_given_other_tensors_than_were_recorded_is_an_error(positi
         return tape.gradient(y, x, x)
 
     given = tf.constant([2.0, 3.0]), tf.constant([[1.0, 1.0]]), tf.constant(True)
-    graphs, elements = split(to_bytes(tf.function(gradient).get_concrete_function(*given).graph))
+    graphs, elements = split(to_bytes(tf.function(gradient).get_concrete_function(*given)._graph))
     (arguments,) = [node[2] for node in graphs[-1][3] if node[0] == "Pullback"]
     arguments[position] = [{"slot": each["slot"] or 1} for each in arguments[position]]
     with pytest.raises(tf.errors.InvalidArgumentError, match=f"`{argument}`"):

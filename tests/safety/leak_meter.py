@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 # What caches and free lists may hold by chance. None of it grows with the number of calls, and
 # one leak in each of 100 rounds is over it.
@@ -23,6 +24,8 @@ class MallocStatistics(ctypes.Structure):
 
 
 libc = ctypes.CDLL(None)
+if not hasattr(libc, "mallinfo2"):
+    pytest.skip("measuring leaks needs glibc 2.33 or later", allow_module_level=True)
 libc.mallinfo2.restype = MallocStatistics
 libc.malloc.restype, libc.free.argtypes = ctypes.c_void_p, [ctypes.c_void_p]
 
