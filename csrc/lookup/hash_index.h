@@ -80,7 +80,13 @@ class HashIndex {
   // Looks up at most kFindBlock keys, from keys[first]. A missing key's payload is arbitrary.
   template <class Keys>
   void Find(const Keys& keys, int64_t first, int count, uint64_t* payloads, bool* found) const {
-    WithBestIsa([&](auto isa) { FindBlock(isa, keys, first, count, payloads, found); });
+    if constexpr (!Codec::kHasLongKeys) {
+      if (bucket_count_ <= kCacheSizedBuckets) {
+        return WithBestIsa(
+            [&](auto isa) { FindInCache(isa, keys, first, count, payloads, found); });
+      }
+    }
+    WithBestIsa([&](auto isa) { FindInRounds(isa, keys, first, count, payloads, found); });
   }
 
   // Calls visit(i, payload&, is_new) for each key in order, adding those that are absent. The
@@ -236,9 +242,29 @@ class HashIndex {
     });
   }
 
+  // Needs no prefetch, and at this load few keys go past their home, so a branch is cheap.
   template <class Isa, class Keys>
-  void FindBlock(Isa isa, const Keys& keys, int64_t first, int count, uint64_t* payloads,
-                 bool* found) const {
+  void FindInCache(Isa isa, const Keys keys, int64_t first, int count, uint64_t* payloads,
+                   bool* found) const {
+    const BucketArray<Codec> table = array();
+    for (int i = 0; i < count; ++i) {
+      const Probe<Codec> probe = HomeProbe(table, keys, first + i);
+      const Line& bucket = table.buckets[probe.bucket];
+      const unsigned matches = MatchSlots(isa, bucket, probe.code);
+      const bool goes_on = (matches == 0) & bucket.full();
+      payloads[i] = bucket.payloads[__builtin_ctz(matches | 1u << (Line::kSlots - 1))];
+      found[i] = matches != 0;
+      if (TFOPS_UNLIKELY(goes_on)) {
+        const Position at = Locate(isa, table, probe, keys, first + i);
+        found[i] = at.slot >= 0;
+        if (found[i]) payloads[i] = PayloadAt(at);
+      }
+    }
+  }
+
+  template <class Isa, class Keys>
+  void FindInRounds(Isa isa, const Keys& keys, int64_t first, int count, uint64_t* payloads,
+                    bool* found) const {
     Probe<Codec> probes[kFindBlock];
     uint64_t last_words = 0;
     ProbeInRounds(array(), keys, first, count, probes, [&](int i, const Line& bucket) {

@@ -20,14 +20,19 @@ struct Probe {
   size_t bucket;
 };
 
-// Encodes and hashes keys[i], and prefetches its home.
+// Encodes and hashes keys[i].
 template <class Codec, class Keys>
-Probe<Codec> StartProbe(const BucketArray<Codec>& table, const Keys& keys, int64_t i) {
+Probe<Codec> HomeProbe(const BucketArray<Codec>& table, const Keys& keys, int64_t i) {
   const auto code = table.codec.Encode(keys, i);
   if (!Codec::kHasLongKeys && TFOPS_UNLIKELY(code.empty())) return {{{1}}, table.count};
-  const size_t home = table.Home(code);
-  Prefetch(table.buckets + home);
-  return {code, home};
+  return {code, table.Home(code)};
+}
+
+template <class Codec, class Keys>
+Probe<Codec> StartProbe(const BucketArray<Codec>& table, const Keys& keys, int64_t i) {
+  const Probe<Codec> probe = HomeProbe(table, keys, i);
+  Prefetch(table.buckets + probe.bucket);
+  return probe;
 }
 
 // At a frozen table's load, chance makes a probe of even a fifth this length unthinkable.
