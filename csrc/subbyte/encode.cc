@@ -25,13 +25,6 @@ void EncodeWith(Isa isa, const char* floats, int64_t count, char* codes, const R
   });
 }
 
-// Adds `offset`, which holds just under half a step, and drops the low bits. The last bit kept
-// makes up the half, so that ties go to even.
-template <class Words>
-void RoundOff(Words& bits, int dropped_bits, uint32_t offset) {
-  bits = (bits + offset + (bits >> dropped_bits & 1)) >> dropped_bits;
-}
-
 // With float32's exponents, the sign, the subnormals and overflow take care of themselves.
 template <class Isa>
 void EncodeBfloat16(Isa isa, const Format& format, const char* floats, int64_t count, char* codes) {
@@ -40,8 +33,8 @@ void EncodeBfloat16(Isa isa, const Format& format, const char* floats, int64_t c
   using Floats = typename Lanes<Isa>::Floats;
   const Ints nan = Ints{} + format.nan_code;
   EncodeWith<uint16_t>(isa, floats, count, codes, [=](Ints& lanes) {
-    Words rounded = Words(lanes);
-    RoundOff(rounded, 16, 0x7fff);
+    // Just under half a step is added. The last bit kept makes up the half, so ties go to even.
+    const Words bits = Words(lanes), rounded = (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
     lanes = Floats(lanes) == Floats(lanes) ? Ints(rounded) : nan;
   });
 }
@@ -50,26 +43,26 @@ template <class Code, bool kSignedZero, class Isa>
 void EncodeSmallFloats(Isa isa, const Format& format, bool saturate, const char* floats,
                        int64_t count, char* codes) {
   using Ints = typename Lanes<Isa>::Ints;
-  using Words = typename Lanes<Isa>::Words;
   using Floats = typename Lanes<Isa>::Floats;
   const int dropped_bits = kMantissaBits - format.mantissa_bits;
-  const uint32_t offset = (1 << (dropped_bits - 1)) - 1 - PowerOfTwo(-format.bias);
-  const int32_t smallest_normal = PowerOfTwo(1 - format.bias);
-  // Floats of this size are one subnormal step apart, so adding it rounds to such steps.
-  const Ints step_counter = Ints{} + PowerOfTwo(1 - format.bias + dropped_bits);
+  const Ints smallest_normal = Ints{} + PowerOfTwo(1 - format.bias);
+  const int32_t offset = (dropped_bits << kMantissaBits) - (smallest_normal[0] >> dropped_bits);
   // Infinity, or else NaN, is always the code after the largest finite one.
   const bool overflows = format.specials != Specials::kNone && (format.bits > 8 || !saturate);
-  const Ints ceiling = Ints{} + (format.largest_finite_code() + overflows);
+  const int32_t highest_code = format.largest_finite_code() + overflows;
+  const Ints ceiling = Ints{} + ((highest_code << dropped_bits) + PowerOfTwo(-format.bias));
   const Ints nan = Ints{} + format.nan_code;
   const int32_t sign_bit = format.sign_bit();
 
   EncodeWith<Code>(isa, floats, count, codes, [=](Ints& lanes) {
-    const Ints magnitude = lanes & kMagnitude;
-    Words normal = Words(magnitude);
-    RoundOff(normal, dropped_bits, offset);
-    const Ints subnormal = Ints(Floats(magnitude) + Floats(step_counter)) - step_counter;
-    Ints code = magnitude < smallest_normal ? subnormal : Ints(normal);
-    code = code < ceiling ? code : ceiling;
+    Ints magnitude = lanes & kMagnitude;
+    magnitude = magnitude < ceiling ? magnitude : ceiling;
+    Ints power = magnitude & kInfinity;
+    power = power > smallest_normal ? power : smallest_normal;
+    // Floats of the counter's size are one of the format's steps apart, so adding it rounds the
+    // magnitude and counts its steps. Its low bits start at the codes below that power.
+    const Ints counter = power + (power >> dropped_bits) + offset;
+    Ints code = Ints(Floats(magnitude) + Floats(counter)) & 0xffff;
     code = Floats(lanes) == Floats(lanes) ? code : nan;
     const Ints sign = lanes >> 31 & sign_bit;
     lanes = kSignedZero ? code ^ sign : code | (sign & (code > 0));
