@@ -9,7 +9,8 @@
 namespace tfops {
 namespace {
 
-constexpr int64_t kKeysPerTask = 16 * kFindBlock;
+// Few, since the index is seldom in cache beside the rows.
+constexpr int64_t kKeysPerTask = 2 * kFindBlock;
 
 // Rehashing is cheap beside writing rows, so the index grows in small steps and stays small.
 constexpr double kGrowth = 1.25;
