@@ -53,8 +53,13 @@ cdef class Op:
     cdef readonly object call_rule
     cdef readonly bint is_stateful, is_eager, calls_functions, runs_once
 
+    @cython.final
     cdef Py_ssize_t position_of(self, keyword) except -1
+
+    @cython.final
     cdef tuple bind(self, PyObject** values, Py_ssize_t positionals, tuple keywords)
+
+    @cython.final
     cdef bint convert_quickly(self, tuple arguments) except -1
 
 

@@ -142,15 +142,17 @@ cdef class Op:
         self.is_stateful, self.is_eager = is_stateful, is_eager
         self.calls_functions, self.runs_once = calls_functions, runs_once
 
+    @cython.final
     cdef Py_ssize_t position_of(self, keyword) except -1:
         cdef Py_ssize_t i
         for i in range(len(self.argument_names)):
-            if self.argument_names[i] is keyword:
+            if PyTuple_GET_ITEM(self.argument_names, i) == <PyObject*>keyword:
                 return i
         if keyword not in self.argument_names:
             raise TypeError(f"{self.name} got an unexpected keyword argument {keyword!r}")
         return self.argument_names.index(keyword)
 
+    @cython.final
     cdef tuple bind(self, PyObject** values, Py_ssize_t positionals, tuple keywords):
         cdef Py_ssize_t i, position, count = len(self.argument_names)
         if positionals > count:
@@ -159,7 +161,10 @@ cdef class Op:
         for i in range(positionals):
             fill(arguments, i, <object>values[i])
         for i in range(len(keywords)):
-            position = self.position_of(keywords[i])
+            # Most callers keep to the declared order.
+            position, keyword = positionals + i, PyTuple_GET_ITEM(keywords, i)
+            if position >= count or PyTuple_GET_ITEM(self.argument_names, position) != keyword:
+                position = self.position_of(<object>keyword)
             if PyTuple_GET_ITEM(arguments, position) != NULL:
                 raise TypeError(f"{self.name} got multiple values for {keywords[i]!r}")
             fill(arguments, position, <object>values[positionals + i])
@@ -170,18 +175,19 @@ cdef class Op:
                 fill(arguments, i, self.defaults[i])
         return arguments
 
+    @cython.final
     cdef bint convert_quickly(self, tuple arguments) except -1:
         """Converts in place, up to the first argument that needs the fallback."""
         cdef Py_ssize_t i
         for i in range(len(arguments)):
-            value = arguments[i]
-            if value is self.defaults[i]:
+            value, converter = PyTuple_GET_ITEM(arguments, i), PyTuple_GET_ITEM(self.converters, i)
+            if value == PyTuple_GET_ITEM(self.defaults, i):
                 continue
-            converted = (<Converter>self.converters[i]).convert_quickly(value, arguments)
+            converted = (<Converter>converter).convert_quickly(<object>value, arguments)
             if converted is None:
                 return False
-            if converted is not value:
-                Py_XDECREF(PyTuple_GET_ITEM(arguments, i))
+            if <PyObject*>converted != value:
+                Py_XDECREF(value)
                 fill(arguments, i, converted)
         return True
 
