@@ -98,6 +98,10 @@ Pages::~Pages() {
   }
 }
 
+void Pages::Discard(size_t offset, size_t size) {
+  if (!borrowed_ && size_ >= kSmallestMapping) madvise(data_ + offset, size, MADV_DONTNEED);
+}
+
 void Pages::Grow(size_t size) {
 #ifdef MREMAP_MAYMOVE
   // Moving the pages avoids holding the old and the new block at once.

@@ -68,6 +68,8 @@ class Pages {
   ~Pages();
 
   void Grow(size_t size);  // Keeps the contents; the rest is zero.
+  // Gives back whole pages whose contents are no longer needed.
+  void Discard(size_t offset, size_t size);
   char* data() const { return data_; }
   size_t size() const { return size_; }
   bool borrowed() const { return borrowed_; }

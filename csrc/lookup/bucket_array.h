@@ -65,15 +65,21 @@ struct BucketArray {
 };
 
 // `to` is empty, and has room and the same codec. Homes keep their order, so this reads and writes
-// memory in sequence.
+// memory in sequence. That lets it give back `from_pages` as it goes, for the system to hand to
+// `to`: a table grows without being held twice. Nothing is lost if it throws.
 template <class Codec>
-void CopyEntries(const BucketArray<Codec> from, const BucketArray<Codec> to) {
+void MoveEntries(const BucketArray<Codec> from, Pages& from_pages, const BucketArray<Codec> to) {
   using Line = Bucket<Codec::kWords>;
   // Counting the fill on the side spares each key a wait for the previous one's store.
   Pages fill_counts(to.count);
   auto* const fill = reinterpret_cast<uint8_t*>(fill_counts.data());
   constexpr size_t kBlock = 64;
+  constexpr size_t kDiscardBytes = size_t{4} << 20;
   for (size_t first = 0; first < from.count; first += kBlock) {
+    const size_t moved_bytes = first * sizeof(Line);
+    if (first > 0 && moved_bytes % kDiscardBytes == 0) {
+      from_pages.Discard(moved_bytes - kDiscardBytes, kDiscardBytes);
+    }
     KeyCode<Codec::kWords> codes[kBlock * Line::kSlots];
     uint64_t payloads[kBlock * Line::kSlots];
     int gathered = 0;

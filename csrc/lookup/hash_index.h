@@ -327,8 +327,9 @@ void HashIndex<Codec>::Resize(int64_t entries, double load) {
                std::min(kCacheSizedBuckets, buckets_at(load * kCacheSizedLoad / Codec::kMaxLoad)));
   ReleaseHostFor(size_);
   Pages lines(CheckedBytes(count + 1, sizeof(Line)));
-  if (size_ > 0)
-    CopyEntries(array(), {codec_, reinterpret_cast<Line*>(lines.data()), count, false});
+  if (size_ > 0) {
+    MoveEntries(array(), lines_, {codec_, reinterpret_cast<Line*>(lines.data()), count, false});
+  }
   lines_ = std::move(lines);
   bucket_count_ = count;
   const double limit = count < kCacheSizedBuckets ? kCacheSizedLoad : Codec::kMaxLoad;

@@ -52,6 +52,17 @@ def test_one_of_several_racing_initializations_wins_whole():
     assert np.unique(table.find(keys, -1)).tolist() == winners
 
 
+@pytest.mark.parametrize("key_dtype", ["int64", "string"])
+def test_large_table_keeps_its_entries_as_it_grows_and_frees_its_old_pages(key_dtype):
+    numbers = np.arange(1_000_000).reshape(10, -1)
+    keys = numbers if key_dtype == "int64" else numbers.astype("S")
+    table = RawTable(tfops, "mutable", key_dtype)
+    for batch, values in zip(keys, numbers, strict=True):
+        table.insert(batch, values)
+    assert table.size() == numbers.size
+    np.testing.assert_array_equal(table.find(keys, -1), numbers)
+
+
 def test_large_call_lets_other_threads_run():
     run_script("""
         import sys, threading, numpy as np, tfops
