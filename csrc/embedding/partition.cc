@@ -27,10 +27,15 @@ void FindLastUses(const Tensor& keys, int64_t* heads) {
 template <class SameKey>
 void FindLaterUses(const uint64_t* digests, int64_t count, int64_t* heads, SameKey same_key) {
   constexpr int kMostBits = 20;
+  constexpr int kAhead = 24;
   const size_t mask = (size_t{1} << std::min(BitWidth(count), kMostBits)) - 1;
   // A position past 2^32 wraps to a wrong one, which the comparisons below refuse.
   std::vector<uint32_t> recent(mask + 1);
   for (int64_t i = count - 1; i >= 0; --i) {
+    if (i >= 2 * kAhead) {  // A key needs its slot, and then the digest that the slot names.
+      Prefetch(&recent[digests[i - 2 * kAhead] & mask]);
+      Prefetch(&digests[recent[digests[i - kAhead] & mask]]);
+    }
     uint32_t& slot = recent[digests[i] & mask];
     const int64_t later = slot;
     const bool repeats = (later > i) & (digests[later] == digests[i]) && same_key(i, later);
