@@ -41,7 +41,7 @@ def draw() -> None:
         axes.annotate(peer, (1, 0.5), xycoords=ratio, color=FAINT, **beside)
     ticks = [1, 2, 5, 10, 20, 50, 100]
     axes.set_xticks(ticks, [f"{tick}x" for tick in ticks])
-    axes.set_xlim(min(1, *leads.values()), 5 * max(leads.values()))
+    axes.set_xlim(min(1, 0.85 * min(leads.values())), 9 * max(leads.values()))
     axes.minorticks_off()
     axes.margins(y=0.02)
     axes.tick_params(axis="y", length=0)
