@@ -1,8 +1,10 @@
 """Pickles of what is not a table. They outlive a release, so they name no private module."""
 
+import io
 import pickle
 import pickletools
 
+import numpy as np
 import pytest
 import stored_objects
 from support import ROOT, assert_tensor
@@ -44,6 +46,24 @@ def test_objects_come_back_whole(is_stored):
     assert (found["error"].op, found["error"].error_code) == ("Mine", tf.errors.NOT_FOUND)
     assert_tensor(found["function"](3), 9, "float32")
     assert_tensor(tf.lookup.StaticHashTable(found["initializer"], -1)["ash"], 4)
+
+
+class RefusesLowBitDTypes(pickle.Pickler):
+    def reducer_override(self, value):
+        assert not isinstance(value, np.dtype) or value.type.__module__ == "numpy"
+        return NotImplemented
+
+
+@pytest.mark.parametrize("protocol", [2, 4, 5])
+@pytest.mark.parametrize("shape", [(), (0, 2), (2, 3)])
+@pytest.mark.parametrize("name", ["bfloat16", *tf.dtypes.experimental.__all__])
+def test_low_bit_tensor_pickles_without_the_state_of_its_numpy_dtype(name, shape, protocol):
+    """Loading that state would change the dtype for the whole process."""
+    tensor, file = tf.cast(tf.ones(shape), name), io.BytesIO()
+    RefusesLowBitDTypes(file, protocol).dump(tensor)
+    found = pickle.loads(file.getvalue())
+    assert (found.dtype, found.shape) == (tensor.dtype, shape)
+    assert found.numpy().tobytes() == tensor.numpy().tobytes()
 
 
 def test_object_whose_method_was_traced_pickles():
