@@ -14,6 +14,8 @@ import pytest
 SLACK = {"malloc bytes": 3000, "Python blocks": 50, "descriptors": 0, "mappings": 8}
 REFERENCE_SLACK = 50
 LEAST_ROUNDS = 100
+# Python 3.10 allocates a function's caches at its 1,024th call.
+WARM_UP_ROUNDS = 1024 if sys.version_info < (3, 11) else LEAST_ROUNDS
 
 
 class MallocStatistics(ctypes.Structure):
@@ -61,12 +63,12 @@ def objects_near(calls):
     return list({id(each): each for each in found}.values())
 
 
-def leaks(calls, rounds):
+def leaks(calls, rounds, warm_up=WARM_UP_ROUNDS):
     """Makes every call `rounds` times, and returns what grew or lost references, with how much."""
     watched = objects_near(calls)
     references = np.zeros((2, len(watched)), np.int64)
     gauges = []
-    for phase, count in enumerate([LEAST_ROUNDS, max(rounds, LEAST_ROUNDS)]):
+    for phase, count in enumerate([warm_up, max(rounds, LEAST_ROUNDS)]):
         for _ in range(count):
             for call in calls:
                 call()

@@ -52,6 +52,6 @@ def test_meter_sees_the_smallest_leak_of_each_kind():
     ]
     kinds = [*SLACK, f"references to {argument}"]
     for call, kind in zip(calls, kinds, strict=True):
-        assert kind in leaks([call], 0)
+        assert kind in leaks([call], 0, warm_up=1)
     for descriptor in descriptors:
         os.close(descriptor)
