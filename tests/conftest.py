@@ -36,6 +36,7 @@ def pytest_configure(config):
     signal.signal(signal.SIGINT, signal.default_int_handler)
     config.addinivalue_line("markers", "tensorflow: needs TensorFlow; runs with --tensorflow")
     config.addinivalue_line("markers", "unsanitized(reason): cannot work under a sanitizer")
+    config.addinivalue_line("markers", "unemulated(reason): cannot work under qemu-user")
     config.addinivalue_line("markers", "racy(reason): races on purpose, so not for `tox -e tsan`")
 
 

@@ -69,6 +69,7 @@ def test_small_sends_go_on_when_no_page_is_free(cramped):
     assert sender.run("os.listdir(sys.argv[1])") == ["ballast"]
 
 
+@pytest.mark.unemulated("qemu-user ignores MADV_REMOVE")
 def test_what_was_received_makes_room_for_any_sender(cramped):
     tasks = cramped(8 * MB)
     for task in tasks:

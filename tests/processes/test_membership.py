@@ -126,6 +126,7 @@ def test_a_waiting_recv_hears_of_a_death_within_a_second(peer, context):
         assert isinstance(received.exception(timeout=1), errors.UnavailableError)
 
 
+@pytest.mark.unemulated("qemu-user 7.2 aborts when the child of a threaded process starts a thread")
 def test_a_forked_child_is_no_member_and_hides_no_death(peer):
     peer.do("""
         import warnings
