@@ -1,5 +1,6 @@
 """Ragged tensors from nested lists."""
 
+import collections
 import itertools
 from collections.abc import Sequence
 from typing import Any
@@ -11,6 +12,7 @@ from tfops._native.tensor import Tensor
 from tfops._public import publish
 from tfops._ragged_tensor import RaggedTensor
 from tfops._runtime import conversion, literals
+from tfops._runtime.columns import holds_objects
 
 __all__ = ["constant"]
 
@@ -21,17 +23,38 @@ def _is_row(item: Any) -> bool:
 
 def _rows_among(items: list[Any]) -> list[Any]:
     kinds = set(map(literals.kind_of, set(map(type, items))))
+    if kinds == {"sequence"}:
+        return items
     return list(filter(_is_row, items)) if kinds & {"sequence", "array"} else []
 
 
-def _check_depth(pylist: Any) -> None:
-    """Visits each list once per level, so that one which holds itself cannot multiply."""
-    rows = [pylist]
-    for _ in range(literals.MAX_RANK):
-        inner = _rows_among(list(itertools.chain.from_iterable(rows)))
-        rows = list({id(row): row for row in inner if isinstance(row, Sequence)}.values())
-        if not rows:
+def _has_only_scalars(row: Any) -> bool:
+    return hasattr(row, "ndim") and not holds_objects(row)
+
+
+def _check_extent(pylist: Any) -> None:
+    """Visits each list once per level, so that one which is held many times cannot multiply."""
+    rows_by_uses = {1: [pylist]}
+    for depth in range(1, literals.MAX_RANK + 1):
+        size, inner = 0, {}
+        inner_uses: collections.Counter[int] = collections.Counter()
+        for uses, rows in rows_by_uses.items():
+            arrays = list(filter(_has_only_scalars, rows))
+            lists = list(itertools.filterfalse(_has_only_scalars, rows)) if arrays else rows
+            size += uses * sum(literals.extent_of(each.shape) for each in arrays)
+            size += uses * sum(map(len, lists))
+            if size > literals.MAX_ELEMENTS:
+                raise ValueError(
+                    f"ragged.constant: `pylist` passes the limit of 2**31 elements, {depth} deep"
+                )
+            for row in _rows_among(list(itertools.chain.from_iterable(lists))):
+                inner[id(row)] = row
+                inner_uses[id(row)] += uses
+        if not inner:
             return
+        rows_by_uses = collections.defaultdict(list)
+        for key, uses in inner_uses.items():
+            rows_by_uses[uses].append(inner[key])
     raise ValueError(f"ragged.constant: `pylist` is nested more than {literals.MAX_RANK} deep")
 
 
@@ -65,8 +88,7 @@ def constant(
     """
     if not _is_row(pylist):
         return conversion.constant(pylist, dtype)
-    literals.check_extent(pylist)
-    _check_depth(pylist)
+    _check_extent(pylist)
     if ragged_rank is None and inner_shape is not None:
         ragged_rank = max(len(_split_levels(pylist, None)[1]) - len(inner_shape), 0)
     items, levels = _split_levels(pylist, ragged_rank)

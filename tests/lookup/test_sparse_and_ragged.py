@@ -138,3 +138,17 @@ def test_containers_survive_pickling():
     ragged = tfops.ragged.constant([[["a"], []], []])
     for value in (ragged, ragged.to_sparse()):
         assert repr(pickle.loads(pickle.dumps(value))) == repr(value)
+
+
+def test_long_first_row_does_not_count_for_every_row():
+    ragged = tfops.ragged.constant([[1] * 50_000] + [[2]] * 50_000)
+    assert (ragged.shape[0], ragged.values.shape) == (50_001, [100_000])
+
+
+def test_rows_over_the_limit_are_refused_wherever_they_stand():
+    doubled = [1]
+    for _ in range(60):
+        doubled = [doubled, doubled]
+    for row in (doubled, range(2**40), np.broadcast_to(0, (2**20, 2**20))):
+        with pytest.raises(ValueError, match="limit"):
+            tfops.ragged.constant([[], row])

@@ -129,6 +129,29 @@ def test_endless_nesting_is_refused_quickly():
             tfops.constant(value)
 
 
+def test_array_in_a_list_counts_towards_the_limit():
+    with pytest.raises(ValueError, match="limit"):
+        tfops.constant([np.broadcast_to(0, (2**20, 2**20))])
+
+
+def test_rows_of_an_empty_array_cost_nothing():
+    hollow = np.zeros((2**30, 0), np.int64)
+    assert tfops.constant([hollow, hollow]).shape == [2, 2**30, 0]
+    with pytest.raises(ValueError, match="uneven"):
+        tfops.constant([hollow, [1]])
+    with pytest.raises(ValueError, match="uneven"):
+        tfops.constant([hollow, np.zeros((2**30, 1, 0))])
+    with pytest.raises(tfops.errors.InvalidArgumentError, match="`shape` must be a vector"):
+        tfops.broadcast_to(1, hollow)
+    constant = tfops.constant(hollow)
+    assert "= ..." in str(tfops.function(lambda: constant).get_concrete_function())
+
+
+def test_list_of_empty_tensors_keeps_every_axis(lib):
+    found = lib.convert_to_tensor([lib.zeros([2, 0, 3], lib.int64)] * 2)
+    assert (found.shape, found.dtype) == ([2, 2, 0, 3], lib.int64)
+
+
 def test_constant_keeps_a_copy():
     array = np.arange(3)
     tensors = tfops.constant(array), tfops.convert_to_tensor(array)

@@ -13,6 +13,7 @@ from tfops._native.operand import methods
 from tfops._native.plan import Closure, Plan, Step, tensors_in
 from tfops._native.tensor import Tensor
 from tfops._runtime.context import context
+from tfops._runtime.literals import extent_of
 from tfops._runtime.spec import TensorSpec, describe
 from tfops.errors import _invalid_argument
 
@@ -114,7 +115,7 @@ class Graph:
         inputs = ", ".join(f"%{n}: {describe(spec)}" for n, spec in enumerate(self.inputs))
         yield f"graph {labels[self]}({inputs}):"
         for number, tensor in enumerate(self.constants, len(self.inputs)):
-            is_short = (tensor.shape.num_elements() or 0) <= _LONGEST_PRINTED
+            is_short = extent_of(tensor.__array__().shape) <= _LONGEST_PRINTED
             elements = repr(tensor.__array__().tolist()) if is_short else "..."
             yield f"  %{number}: {describe(tensor)} = {elements}"
         for (op, arguments, specs, _), numbers in self.numbered_nodes():

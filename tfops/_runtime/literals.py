@@ -5,7 +5,7 @@ import functools
 import itertools
 import math
 import reprlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -49,7 +49,12 @@ def _classify(cls: type) -> _Kind:
 kind_of: Callable[[type], _Kind] = functools.lru_cache(maxsize=256)(_classify)
 
 
-def check_extent(value: Any) -> None:
+def extent_of(lengths: Iterable[int]) -> int:
+    """The most items on one level of a nested list of this shape, even if it has no elements."""
+    return math.prod(itertools.takewhile(bool, lengths))
+
+
+def _check_extent(value: Any) -> None:
     """Follows the first elements, which finds a list that holds itself before it is expanded."""
     lengths: list[int] = []
     while kind_of(type(value)) == "sequence" and len(value) > 0:
@@ -57,19 +62,21 @@ def check_extent(value: Any) -> None:
         if len(lengths) > MAX_RANK:
             raise ValueError(f"the value is nested more than {MAX_RANK} deep")
         value = value[0]
-    if math.prod(lengths) > MAX_ELEMENTS:
+    if isinstance(value, np.ndarray):
+        lengths += value.shape
+    if extent_of(lengths) > MAX_ELEMENTS:
         raise ValueError(f"the value has shape {lengths}, over the limit of 2**31 elements")
 
 
 class NeedsStacking(Exception):
-    """A sequence holds a tensor that may be traced or have a gradient, so an op must join it."""
+    """A sequence holds a tensor that is empty, or may be traced or have a gradient."""
 
 
 class Literals:
     """The leaves and the shape of a scalar or a nested sequence, which may hold arrays."""
 
     def __init__(self, value: Any) -> None:
-        check_extent(value)
+        _check_extent(value)
         self._tensor_dtype: DType | None = None
         self._shape: list[int] = []
         level = [value]
@@ -78,6 +85,8 @@ class Literals:
             if "array" in kinds:
                 level = list(map(self._open_array, level))
                 kinds = set(map(kind_of, set(map(type, level))))
+                if "array" in kinds:  # Those that have an axis.
+                    kinds = kinds - {"array"} | {"sequence"}
             if "sequence" not in kinds:
                 break
             if len(kinds) > 1 or len(set(map(len, level))) > 1:
@@ -85,6 +94,8 @@ class Literals:
             if len(self._shape) == MAX_RANK:
                 raise ValueError(f"the value is nested more than {MAX_RANK} deep")
             self._shape.append(len(level[0]))
+            if all(type(each) is np.ndarray and each.size == 0 for each in level):
+                level = [each[:1] for each in level]  # Their rows are alike, and may be billions.
             level = list(itertools.chain.from_iterable(level))
         self._leaves = level
         self._kind = self._common_kind(kinds)
@@ -95,12 +106,14 @@ class Literals:
         if isinstance(item, Operand):
             if type(item) is not Tensor or item.dtype.is_floating or item.dtype.is_complex:
                 raise NeedsStacking
+            if 0 in item.shape:  # Nested lists would lose the axes after the empty one.
+                raise NeedsStacking
             self._tensor_dtype = self._tensor_dtype or item.dtype
             item = array_view(item)
         array = np.asanyarray(item)
         refuse_masked(array)
         array = np.asarray(array)
-        return list(array) if array.ndim else array[()]
+        return array if array.ndim else array[()]
 
     def _common_kind(self, kinds: set[_Kind]) -> _Kind | None:
         if not self._leaves:

@@ -43,6 +43,8 @@ _SUM_BACK = {"input": lambda call, upstream: sum_like(upstream, call.input)}
 
 @numpy_op(shape=_broadcast_spec, gradients=_SUM_BACK)
 def _BroadcastTo(input: Elements, shape: Integers) -> Any:
+    if shape.ndim > 1:
+        raise _invalid_argument(f"`shape` must be a vector, but has shape {shape.shape}")
     return _repeated(input, shape.tolist())
 
 

@@ -26,7 +26,8 @@ _ENTRIES = ("indices", "values", "dense_shape")
 def _positions(indices: Tensor, dense_shape: Tensor, validate_indices: bool) -> Tensor:
     places, shape = array_view(indices), array_view(dense_shape)
     if shape.ndim != 1 or (shape < 0).any() or math.prod(shape[shape > 0].tolist()) > 2**56:
-        raise _invalid_argument(f"no tensor can have the `dense_shape` {shape.tolist()}")
+        shown = shape.tolist() if shape.ndim == 1 else describe(dense_shape)
+        raise _invalid_argument(f"no tensor can have the `dense_shape` {shown}")
     if places.shape[1:] != shape.shape:
         raise _invalid_argument(f"`indices` is {describe(indices)} for a rank of {len(shape)}")
 
