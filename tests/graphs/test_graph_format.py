@@ -109,6 +109,15 @@ def test_a_few_bytes_cannot_ask_for_millions_of_tensors():
             from_bytes(unstacking(*counts))
 
 
+def test_list_in_place_of_one_input_is_refused():
+    def negating(argument):
+        return join([["f", [], [[3, [1]]], [["Negative", "", [argument, "n"]]], [1]]], bytes(4))
+
+    assert from_bytes(negating({"slot": 0})).output_specs[0].shape == [1]
+    with pytest.raises(tf.errors.DataLossError, match="an input of Negative is not a tensor"):
+        from_bytes(negating([{"slot": 0}]))
+
+
 def test_calls_cannot_multiply_the_outputs_of_a_function(monkeypatch):
     def calling(times):
         call = ["CallInTask", "", [{"bytes": "/cpu:0"}, [], {"graph": [0, []]}, 1, "n"]]

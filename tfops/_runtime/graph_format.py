@@ -22,9 +22,10 @@ import numpy as np
 
 from tfops._dtype import BY_ENUM, DType, bool_, string
 from tfops._native import elements
-from tfops._native.plan import Closure, Slot, tensors_in
+from tfops._native.plan import Closure, Slot
 from tfops._native.readers import adopt_array
 from tfops._native.tensor import Tensor, array_view, owned
+from tfops._runtime.converters import ListOf
 from tfops._runtime.graph import Graph
 from tfops._runtime.literals import MAX_RANK
 from tfops._runtime.registry import call_op, declared
@@ -162,9 +163,10 @@ class _Reader:
             raise ValueError(f"there is no op {name!r}")
         op, arguments = declared[name].positional._op, self._argument(written, values)
         for converter, argument in zip(op.converters, _expect(arguments, tuple), strict=True):
-            items = argument if type(argument) is tuple else [argument]
+            is_list = isinstance(converter, ListOf) and type(argument) is tuple
+            items = argument if is_list else [argument]
             # A literal could name a file's worth of elements in a few bytes of nested lists.
-            if converter.is_input and len(tensors_in(argument)) != len(items):
+            if converter.is_input and not all(isinstance(each, Tensor) for each in items):
                 raise ValueError(f"an input of {name} is not a tensor")
         if name == "Unstack":  # The one op whose outputs are as many as a number says.
             self._check_room(_expect(arguments[op.argument_names.index("num")], int))
