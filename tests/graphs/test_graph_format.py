@@ -136,8 +136,9 @@ def test_name_that_every_node_would_copy_is_limited():
         from_bytes(join([["f" * 4097, [], [], [], []]], b""))
 
 
+@pytest.mark.parametrize("op", ["Pullback", "TapedPullback", "DistantPullback"])
 @pytest.mark.parametrize(("position", "argument"), [(1, "primals"), (2, "seeds")])
-def test_gradient_node_given_other_tensors_than_were_recorded_is_an_error(position, argument):
+def test_gradient_node_given_other_tensors_than_were_recorded_is_an_error(op, position, argument):
     def gradient(x, other, flag):
         with tf.GradientTape() as tape:
             tape.watch(x)
@@ -146,7 +147,8 @@ def test_gradient_node_given_other_tensors_than_were_recorded_is_an_error(positi
 
     given = tf.constant([2.0, 3.0]), tf.constant([[1.0, 1.0]]), tf.constant(True)
     graphs, elements = split(to_bytes(tf.function(gradient).get_concrete_function(*given)._graph))
-    (arguments,) = [node[2] for node in graphs[-1][3] if node[0] == "Pullback"]
+    (node,) = [node for node in graphs[-1][3] if node[0] == "Pullback"]
+    node[0], arguments = op, node[2]
     arguments[position] = [{"slot": each["slot"] or 1} for each in arguments[position]]
     with pytest.raises(tf.errors.InvalidArgumentError, match=f"`{argument}`"):
         Closure(from_bytes(join(graphs, elements)), ())(*given)

@@ -55,10 +55,19 @@ class _Recording(NamedTuple):
     targets: list[Tensor]
 
 
-def _recording_of(handle: Tensor) -> _Recording:
+def _are_alike(ours: Sequence[Tensor], theirs: Sequence[Tensor]) -> bool:
+    key = layout_key(tuple(ours))
+    if key is None:  # Handles, which are compared by what they refer to.
+        return list(map(spec_of, ours)) == list(map(spec_of, theirs))
+    return key == layout_key(tuple(theirs))
+
+
+def _recording_of(handle: Tensor, primals: Sequence[Tensor]) -> _Recording:
     found = resource_of(handle)
     if not isinstance(found, _Recording):
         raise _invalid_argument(f"`recording` must be the tape of a node, but is {handle!r}")
+    if not _are_alike(primals, found.sources):
+        raise _invalid_argument("`primals` are not the tensors of the recorded node")
     return found
 
 
@@ -69,7 +78,7 @@ def _separate(tensor: Tensor) -> Tensor:
 
 def _run_taped(original: Op, *given: Any) -> list[Tensor]:
     if original is _Pullback._op:
-        recorded, primals, _ = _recording_of(given[0])
+        recorded, primals, _ = _recording_of(*given[:2])
         tape = recorded.copy()  # Or each later walk would be longer.
         arguments = (given[0], tuple(primals), *map_tensors(_separate, given[2:]))
     else:
@@ -130,22 +139,13 @@ def _pullback_specs(call: Call) -> list[TensorSpec]:
     return [spec for source in sources for spec in _part_specs(source)]
 
 
-def _are_alike(ours: Sequence[Tensor], theirs: Sequence[Tensor]) -> bool:
-    key = layout_key(tuple(ours))
-    if key is None:  # Handles, which are compared by what they refer to.
-        return list(map(spec_of, ours)) == list(map(spec_of, theirs))
-    return key == layout_key(tuple(theirs))
-
-
 @op(shape=_pullback_specs, gradients=through_recording, calls_functions=True)
 def _Pullback(
     recording: Input, primals: Inputs, seeds: Inputs, seeded: Ints, wanted: Ints
 ) -> list[Tensor]:
     """The gradients of a node's `wanted` tensors, from those of its `seeded` outputs."""
-    tape, all_sources, targets = _recording_of(recording)
+    tape, all_sources, targets = _recording_of(recording, primals)
     sources = _picked("wanted", wanted, all_sources)
-    if not _are_alike(primals, all_sources):
-        raise _invalid_argument("`primals` are not the tensors of the recorded node")
     targets = _picked("seeded", seeded, targets)
     pairs = [pair for pair in zip(seeds, targets, strict=True) if is_continuous(pair[1])]
     if not _are_alike([seed for seed, _ in pairs], [target for _, target in pairs]):
