@@ -11,7 +11,7 @@ import tfops
 PACKAGE = Path(tfops.__file__).parent
 # A module imports only from its own layer and those before it. The rest are user-facing.
 LAYERS = [
-    ["errors", "_dtype", "_public", "_shape"],
+    ["errors", "_caching", "_dtype", "_public", "_shape"],
     ["_native"],
     ["_runtime"],
     ["context"],

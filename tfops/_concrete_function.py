@@ -1,10 +1,10 @@
 """ConcreteFunction: one trace, and the check that a call fits it."""
 
-import functools
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from tfops._caching import cached_property
 from tfops._call_pattern import Constant, Pattern
 from tfops._native.plan import Closure
 from tfops._native.tape import is_continuous
@@ -117,11 +117,11 @@ class ConcreteFunction:
             for pair in zip(wanted, given, strict=True):
                 self._match(*pair, tensors)
 
-    @functools.cached_property
+    @cached_property
     def _expected(self) -> Any:
         return nest.pack(self._pattern.structure, self._pattern.leaves, builds_composites=False)
 
-    @functools.cached_property
+    @cached_property
     def _takes_only_tensors(self) -> bool:
         flat = nest.flatten((tuple(self._specs), {}))[1]
         return self._pattern == (flat, tuple(self._specs))

@@ -7,6 +7,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from tfops._caching import cached_property
+
 DTypeLike: TypeAlias = "DType | np.dtype[Any] | type | str | int"
 
 BY_ENUM: dict[int, "DType"] = {}
@@ -78,7 +80,7 @@ class DType:
     def is_numpy_compatible(self) -> bool:
         return self._name not in ("resource", "variant")
 
-    @functools.cached_property
+    @cached_property
     def _array_dtype(self) -> np.dtype[Any]:
         """The dtype of the arrays that tensors of this type give."""
         if not self.is_numpy_compatible:
@@ -97,7 +99,7 @@ class DType:
             return np.dtype([(self._name, self._array_dtype)])
         return object if self is string else self._array_dtype.type
 
-    @functools.cached_property
+    @cached_property
     def _limits(self) -> tuple[Any, Any]:
         if self._kind in "bcO":
             raise TypeError(f"{self._name} has no smallest or largest value")

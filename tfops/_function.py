@@ -2,9 +2,11 @@
 
 import functools
 import inspect
+import os
 import threading
 import types
 import warnings
+import weakref
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Literal, overload
 
@@ -18,6 +20,11 @@ from tfops._runtime.spec import TensorSpec
 from tfops._runtime.symbol import Symbol
 
 _MANY_TRACES = 32
+
+# Two first calls at once would each make the function's variables. A forked child starts afresh,
+# since the threads that hold these locks are gone there.
+_tracing_locks: "weakref.WeakKeyDictionary[Function, threading.RLock]" = weakref.WeakKeyDictionary()
+os.register_at_fork(after_in_child=_tracing_locks.clear)
 
 
 class _FunctionBody(Body):
@@ -63,8 +70,6 @@ class Function:
         self._shortcuts: dict[Hashable, ConcreteFunction] = {}
         self._only: ConcreteFunction | None = None
         self._tracing_count = 0
-        # Two first calls at once would each make the function's variables.
-        self._tracing_lock = threading.RLock()
         is_list = isinstance(input_signature, list | tuple)
         if input_signature is not None and not (
             is_list and all(isinstance(e, TensorSpec) for e in nest.flatten(input_signature)[0])
@@ -116,7 +121,7 @@ class Function:
         concrete = self._traces.get(pattern)
         if concrete is not None:
             return concrete
-        with self._tracing_lock:
+        with _tracing_locks.setdefault(self, threading.RLock()):
             if pattern in self._traces:
                 return self._traces[pattern]
             concrete = ConcreteFunction(self._python_function, self._signature, pattern)

@@ -2,6 +2,7 @@ import collections
 import copy
 import gc
 import os
+import signal
 import threading
 import time
 import weakref
@@ -297,6 +298,31 @@ def test_function_runs_after_a_fork_while_another_thread_calls_it():
     finally:
         stop.set()
         thread.join()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_child_traces_what_another_thread_was_tracing_at_the_fork():
+    parent, is_tracing, may_finish = os.getpid(), threading.Event(), threading.Event()
+
+    @tfops.function
+    def f(x):
+        if os.getpid() == parent:
+            is_tracing.set()
+            may_finish.wait()
+        return x * 2
+
+    thread = threading.Thread(target=f, args=[tfops.constant(1)])
+    thread.start()
+    is_tracing.wait()
+    if (child := os.fork()) == 0:
+        try:
+            signal.alarm(20)
+            os._exit(int(f(tfops.constant(3))))
+        finally:
+            os._exit(99)
+    may_finish.set()
+    thread.join()
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 6
 
 
 def test_threads_that_make_the_first_call_at_once_share_one_variable(tf):
