@@ -49,7 +49,9 @@ class ConcreteFunction:
             raise ValueError(
                 f"{self._name} makes a Variable on each call; make it outside, or only once"
             )
-        self._accepts = self._closure.graph.plan.accepts
+        # The plan's check does not see the shapes of a table's entries, on which a graph relies.
+        self._takes_tables = any(spec._contents for spec in self._specs)
+        self._accepts = (lambda _: False) if self._takes_tables else self._graph.plan.accepts
 
     def _trace(self, specs: Sequence[TensorSpec]) -> tuple[Closure, Any, list[int], bool]:
         with tracing(self._name) as trace:
@@ -139,7 +141,11 @@ class ConcreteFunction:
         bound.apply_defaults()
         tensors: list[Tensor] = []
         self._match(self._expected, (bound.args, bound.kwargs), tensors)
-        return self._run(tensors)
+        if not self._takes_tables:
+            return self._run(tensors)
+        pairs = zip(self._specs, tensors, strict=True)
+        specs = [spec_of(tensor) if spec._contents else spec for spec, tensor in pairs]
+        return self._structured(self._closure_for(specs)(*tensors))
 
     def _body(self) -> Body:
         return _ConcreteBody(self)

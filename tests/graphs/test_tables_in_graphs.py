@@ -146,3 +146,15 @@ def test_empty_weights_get_an_empty_gradient():
     with tfops.GradientTape() as tape:
         counts = tfops.ops.dense_count_sparse_output([1, 1], weights, False).output_values
     assert_tensor(tape.gradient(counts, weights), [])
+
+
+def test_concrete_function_takes_a_table_whose_values_have_another_shape(tf):
+    def shape_found(handle):
+        return tf.shape(tf.ops.lookup_table_find_v2(handle, [5], [7]))
+
+    scalars = tf.ops.mutable_hash_table_v2(tf.int32, tf.int32)
+    vectors = tf.ops.mutable_hash_table_of_tensors_v2(tf.int32, tf.int32, value_shape=[1])
+    concrete = tf.function(shape_found).get_concrete_function(scalars)
+    assert_tensor(concrete(scalars), [1])
+    assert_tensor(concrete(vectors), [1, 1])
+    assert_tensor(tf.ops.partitioned_call([vectors], [tf.int32], concrete)[0], [1, 1])
