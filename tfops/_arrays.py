@@ -172,7 +172,7 @@ def matmul(
     name: str | None = None,
 ) -> Tensor:
     """The matrix product over the last two axes. The others broadcast."""
-    product: Tensor = _reductions._Matmul(a, b, transpose_a, transpose_b, name)
+    product: Tensor = _reductions.matrix_product(a, b, transpose_a, transpose_b, name)
     return product
 
 

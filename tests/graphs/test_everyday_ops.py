@@ -171,6 +171,24 @@ def test_huge_tensor_is_an_error(tf):
         tf.zeros([2**31 - 1] * 2)
 
 
+def test_length_beyond_int64_is_an_error(tf):
+    with pytest.raises(tf.errors.InvalidArgumentError, match=f"Reshape: `shape`.*{2**63}"):
+        tf.reshape(tf.zeros([0]), np.uint64([0, 2**63]))
+
+
+@pytest.mark.parametrize("expression", ["tf.matmul(m, v)", "v @ tf.transpose(m)"])
+def test_vector_in_a_matrix_product_is_an_op_error_only_in_a_running_graph(lib, expression):
+    def product(m, v):
+        return eval(expression, {"tf": lib, "m": m, "v": v})
+
+    m, v = lib.constant(INPUTS["m"]), lib.constant(INPUTS["v"])
+    for run in (product, lib.function(product)):
+        with pytest.raises(ValueError, match="rank 2"):
+            run(m, v)
+    with pytest.raises(lib.errors.InvalidArgumentError):
+        lib.function(product, [lib.TensorSpec(None)] * 2)(m, v)
+
+
 def test_sums_of_short_floats_do_not_stall(tf):
     for dtype in (tf.float16, tf.bfloat16):
         assert_tensor(tf.reduce_sum(tf.ones([4096, 2], dtype), 0), [4096] * 2, dtype.name)

@@ -154,6 +154,28 @@ def test_gradient_node_given_other_tensors_than_were_recorded_is_an_error(op, po
         Closure(from_bytes(join(graphs, elements)), ())(*given)
 
 
+def slots(*numbers):
+    return [{"slot": number} for number in numbers]
+
+
+@pytest.mark.parametrize(
+    ("op", "given", "arguments", "words"),
+    [
+        ("Unslice", ["a", [1, 2]], [*slots(0, 1), [], [1]], "`part`"),
+        ("Scatter", [[[1], [2]], [[1], [2]], 0], [*slots(0, 1, 2), 1], "`picked`"),
+        ("SplitLike", [[1], [[1], [2]]], [*slots(0), slots(1), 0], "`likes`"),
+        ("LocateBins", [[[0]], [0, 0], [1], 0], [*slots(0, 1, 2, 3), False], "`values`"),
+        ("LocateBins", [[[0, 0]], [0], [1], [0, 2]], [*slots(0, 1, 2, 3), True], "broadcast"),
+    ],
+)
+def test_op_of_a_gradient_rule_checks_that_its_inputs_fit(op, given, arguments, words):
+    tensors = [tf.constant(each) for each in given]
+    specs = [[each.dtype.as_datatype_enum, None, None] for each in tensors]
+    graph = from_bytes(join([["f", specs, [], [[op, "", [*arguments, "n"]]], [len(specs)]]], b""))
+    with pytest.raises(tf.errors.InvalidArgumentError, match=f"{op}: .*{words}"):
+        Closure(graph, ())(*tensors)
+
+
 def places(value):
     """Each (container, key) within JSON."""
     for key in value if isinstance(value, dict) else range(len(value)):

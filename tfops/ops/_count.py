@@ -13,7 +13,7 @@ from tfops._native.tensor import Tensor
 from tfops._runtime.converters import AtLeast, Bool, Indices, Input
 from tfops._runtime.registry import NO_GRADIENT, op
 from tfops._runtime.spec import TensorSpec
-from tfops.ops._everyday import Integers, Numbers, numpy_op
+from tfops.ops._everyday import Integers, Numbers, check_shape, numpy_op
 from tfops.ops._filling import zeros_like
 from tfops.ops._gathering import _GatherOrZero
 
@@ -38,6 +38,7 @@ def _LocateBins(
     """
     if not weights.size or not len(bins):
         return np.full(weights.shape, -1, np.int64)
+    check_shape("values", values, weights.shape)
     if bins.shape[1] == 1:
         return _places_in(bins[:, 0], values)
     if rows_are_splits:
@@ -47,7 +48,8 @@ def _LocateBins(
     # Ranks stand in for rows and values, whose product might overflow.
     seen_rows, row_ranks = np.unique(bins[:, 0], return_inverse=True)
     seen_values, value_ranks = np.unique(bins[:, 1], return_inverse=True)
-    row, value = _places_in(seen_rows, rows), _places_in(seen_values, values)
+    row = np.broadcast_to(_places_in(seen_rows, rows), values.shape)
+    value = _places_in(seen_values, values)
     wanted = np.where((row < 0) | (value < 0), -1, row * len(seen_values) + value)
     return _places_in(row_ranks * len(seen_values) + value_ranks, wanted)
 

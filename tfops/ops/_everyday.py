@@ -138,12 +138,20 @@ def checked_axis(axis: int, rank: int) -> int:
     return axis % rank
 
 
+def check_shape(argument: str, array: Any, expected: tuple[int, ...]) -> None:
+    if array.shape != expected:
+        raise _invalid_argument(f"`{argument}` must have shape {expected}, but has {array.shape}")
+
+
 def known_integers(vector: Any) -> Dims:
     """What tracing knows of the elements of a shape."""
     if type(vector) is Tensor:
         if vector.ndim > 1 or array_view(vector).size > MAX_RANK:
             raise _invalid_argument(f"`shape` must be a short vector, but has shape {vector.shape}")
-        return tuple(array_view(vector).ravel().tolist())
+        lengths = tuple(array_view(vector).ravel().tolist())
+        if max(lengths, default=0) >= 2**63:
+            raise _invalid_argument(f"`shape` must fit in int64, but is {lengths}")
+        return lengths
     count: int | None = vector.shape.num_elements()
     node = vector._node
     if count is None or count > MAX_RANK:

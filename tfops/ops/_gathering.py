@@ -22,6 +22,7 @@ from tfops.ops._everyday import (
     Elements,
     Integers,
     Numbers,
+    check_shape,
     checked_axis,
     dims,
     known_integers,
@@ -145,6 +146,7 @@ def _add_rows(rows: Any, ids: Any, count: int) -> Any:
 def _Scatter(picked: Numbers, like: Elements, indices: Integers, axis: Int) -> Any:
     """Adds what Gather picked from `like` back in its places."""
     axis = checked_axis(axis, like.ndim)
+    check_shape("picked", picked, (*like.shape[:axis], *indices.shape, *like.shape[axis + 1 :]))
     rows = np.moveaxis(picked, range(axis, axis + indices.ndim), range(indices.ndim))
     return np.moveaxis(_add_rows(rows, indices, like.shape[axis]), 0, axis)
 

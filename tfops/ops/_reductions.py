@@ -8,10 +8,11 @@ import numpy as np
 from tfops._native.operand import methods
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
+from tfops._runtime.conversion import to_tensor
 from tfops._runtime.converters import Bool, InputIn
 from tfops._runtime.registry import NO_GRADIENT
 from tfops._runtime.spec import TensorSpec
-from tfops.errors import _invalid_argument
+from tfops.errors import InvalidArgumentError, _invalid_argument
 from tfops.ops._elementwise import select
 from tfops.ops._everyday import (
     Axes,
@@ -129,7 +130,7 @@ def _product_spec(call: Call) -> TensorSpec:
     if a is None or b is None:
         return TensorSpec(None, call.a.dtype)
     if len(a) < 2 or len(b) < 2:
-        raise ValueError(f"Matmul: `a` and `b` need rank 2 or more, but have shapes {a} and {b}")
+        raise _invalid_argument(f"`a` and `b` need rank 2 or more, but have shapes {a} and {b}")
     rows, left = a[:-3:-1] if call.transpose_a else a[-2:]
     right, columns = b[:-3:-1] if call.transpose_b else b[-2:]
     if left != right and None not in (left, right):
@@ -164,4 +165,14 @@ def _Matmul(
     return np.matmul(a.mT if transpose_a else a, b.mT if transpose_b else b)
 
 
-methods["matmul"] = _Matmul
+def matrix_product(a: Any, b: Any, *options: Any) -> Any:
+    """As in TensorFlow, too low a rank is a ValueError, unless a running graph finds it."""
+    try:
+        return _Matmul(a, b, *options)
+    except InvalidArgumentError as error:
+        if any(to_tensor(each).ndim in (0, 1) for each in (a, b)):
+            raise ValueError(error.message) from None
+        raise
+
+
+methods["matmul"] = matrix_product

@@ -23,6 +23,7 @@ from tfops.ops._everyday import (
     Dims,
     Elements,
     Integers,
+    check_shape,
     checked_axis,
     dims,
     known_integers,
@@ -206,7 +207,10 @@ def _join_back(call: Call, upstreams: list[Any]) -> Any:
 )
 def _SplitLike(value: Elements, likes: Inputs, axis: Int) -> Any:
     """Undoes the concatenation of `likes`."""
-    return np.split(value, np.cumsum([each.shape[axis] for each in likes])[:-1], axis)
+    parts = np.split(value, np.cumsum([each.shape[axis] for each in likes])[:-1], axis)
+    for part, like in zip(parts, likes, strict=True):
+        check_shape("likes", like, part.shape)
+    return parts
 
 
 def _stack_spec(call: Call) -> TensorSpec:

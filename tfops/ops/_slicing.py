@@ -150,6 +150,8 @@ def _Slice(input: Elements, tensors: Inputs, pattern: Pattern) -> Tensor:
 )
 def _Unslice(part: Elements, like: Elements, tensors: Inputs, pattern: Pattern) -> Any:
     """Zeros in the shape of `like`, with `part` where the key selects."""
+    if part.dtype == object:
+        raise _invalid_argument("`part` is a gradient, and cannot be string")
     whole = np.zeros(like.shape, part.dtype)
     whole[_key(pattern, tensors)] = part
     return whole
