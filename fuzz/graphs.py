@@ -24,7 +24,10 @@ _LARGEST_RUN = 4096  # Elements of a tensor, and any number in an attribute.
 # Parts of the names of ops that read files, wait, or may loop for ever.
 _NEVER_RUN = ("TextFile", "Send", "Recv", "RemoteCall", "CallInTask", "While", "For")
 # The elements of an input decide how much memory these need, unless the result's shape is known.
-_SIZED_BY_ELEMENTS = ("Range", "BroadcastTo", "UnsortedSegmentSum", "SparseToDense", "Pools")
+_SIZED_BY_ELEMENTS = (
+    *("Range", "BroadcastTo", "UnsortedSegmentSum"),
+    *("SparseToDense", "Pools", "RowOfEachValue"),
+)
 
 
 def _arithmetic(x: Any, ids: Any, words: Any) -> Any:
@@ -42,6 +45,11 @@ def _counts(x: Any, ids: Any, words: Any) -> Any:
     counts = tf.sparse.bincount(ids, maxlength=9, axis=-1)
     hashed = tf.ops.string_to_hash_bucket_strong(words, 7, [1, 2])
     return tf.sparse.to_dense(counts), hashed, tf.ops.as_string(x, precision=2, width=6)
+
+
+def _rows(x: Any, ids: Any, words: Any) -> Any:
+    rows: Any = tf.RaggedTensor.from_row_lengths(tf.concat([x, x[:1]], 0), ids)
+    return rows.to_tensor(), rows[1:].to_sparse()
 
 
 def _tables(x: Any, ids: Any, words: Any) -> Any:
@@ -71,7 +79,7 @@ def _loops(x: Any, ids: Any, words: Any) -> Any:
 
 
 _PROGRAMS: list[Callable[..., Any]] = [
-    *(_arithmetic, _shapes, _counts, _tables),
+    *(_arithmetic, _shapes, _counts, _rows, _tables),
     *(_branches, _calls, _loops),
 ]
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tfops._composite import Composite
 from tfops._native.plan import layout_key
 from tfops._native.tensor import Tensor
 from tfops._runtime import nest
@@ -52,18 +53,23 @@ class Pattern(NamedTuple):
 
 
 def pattern_of(call: Any, takes_specs: bool = False) -> tuple[Pattern, list[Tensor]]:
-    values, structure = nest.flatten(call)
     leaves: list[TensorSpec | Constant] = []
-    tensors = []
-    for value in values:
-        if isinstance(value, _TENSOR_TYPES):
+    tensors: list[Tensor] = []
+    for value in nest.flatten(call, opens_composites=False)[0]:
+        if isinstance(value, Composite):
+            tensors += value._components()
+            leaves += value._argument_specs()
+        elif nest.is_composite(value):
+            tensors += value._components()
+            leaves += map(spec_of, value._components())
+        elif isinstance(value, _TENSOR_TYPES):
             tensors.append(convert_to_tensor(value))
             leaves.append(with_shape(spec_of(tensors[-1]), tensors[-1].shape))
         elif takes_specs and isinstance(value, TensorSpec):
             leaves.append(with_shape(value, value.shape))
         else:
             leaves.append(Constant(value))
-    return Pattern(structure, tuple(leaves)), tensors
+    return Pattern(nest.flatten(call)[1], tuple(leaves)), tensors
 
 
 def fingerprint(value: Any, parts: list[Any], tensors: list[Tensor]) -> None:
@@ -72,6 +78,9 @@ def fingerprint(value: Any, parts: list[Any], tensors: list[Tensor]) -> None:
         tensor = value if type(value) is Tensor else convert_to_tensor(value)
         tensors.append(tensor)
         parts.append(layout_key((tensor,)) or spec_of(tensor))
+    elif isinstance(value, Composite):
+        tensors += value._components()
+        parts.append((type(value), *value._argument_specs()))
     elif (children := nest.children(value)) is None:
         parts.append((type(value), value) if type(value) in _PLAIN_TYPES else Constant(value))
     else:

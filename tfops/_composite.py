@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from tfops._native.tensor import Tensor
+from tfops._runtime.spec import TensorSpec
 
 
 class Composite:  # Not an ABC, whose isinstance would slow every small lookup.
@@ -25,6 +26,15 @@ class Composite:  # Not an ABC, whose isinstance would slow every small lookup.
 
     def _components(self) -> tuple[Tensor, ...]:
         raise NotImplementedError
+
+    def _argument_specs(self) -> tuple[TensorSpec, ...]:
+        """What a trace may assume of the components. The number of values changes by the batch."""
+        raise NotImplementedError
+
+
+def any_length(tensor: Tensor) -> TensorSpec:
+    lengths = tensor.shape.dims
+    return TensorSpec(lengths and [None, *lengths[1:]], tensor.dtype)
 
 
 def elementwise(function: Callable[[Any], Tensor], value: Any) -> Any:

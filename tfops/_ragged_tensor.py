@@ -8,16 +8,26 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tfops._arrays import shape
+from tfops import math
+from tfops._arrays import concat, reshape, shape, stack
 from tfops._cast import cast
-from tfops._composite import Composite, flat_values, same_structure
-from tfops._dtype import DType, int64, string
-from tfops._native.readers import adopt_array
+from tfops._composite import Composite, any_length, flat_values, same_structure
+from tfops._dtype import DType, int64
 from tfops._native.tensor import Tensor, array_view
-from tfops._runtime.conversion import TensorLike, constant, convert_to_tensor, naming, to_tensor
+from tfops._runtime.conversion import TensorLike, convert_to_tensor, naming, to_dtype, to_tensor
+from tfops._runtime.spec import TensorSpec, spec_of
+from tfops._runtime.symbol import Symbol
 from tfops._shape import TensorShape
 from tfops._sparse_tensor import SparseTensor
-from tfops.errors import _invalid_argument
+from tfops.ops._everyday import zero
+from tfops.ops._ragged import (
+    _CheckedSplits,
+    _PadRows,
+    _RaggedIndices,
+    _RowOfEachValue,
+    _SplitsOfLengths,
+    check_splits,
+)
 
 
 def _partition(name: str, value: TensorLike) -> Tensor:
@@ -28,14 +38,6 @@ def _partition(name: str, value: TensorLike) -> Tensor:
             f"of shape {tensor.shape}"
         )
     return convert_to_tensor(cast(tensor, int64))
-
-
-def _check_splits(splits: NDArray[Any], count: int) -> None:
-    if not len(splits) or splits[0] != 0 or splits[-1] != count or (splits[1:] < splits[:-1]).any():
-        raise _invalid_argument(
-            f"RaggedTensor: the row splits must rise from 0 to the number of values, {count}, "
-            f"but are {splits}"
-        )
 
 
 class RaggedTensor(Composite):
@@ -64,7 +66,11 @@ class RaggedTensor(Composite):
             raise ValueError("RaggedTensor: `values` must not be a scalar")
         count = ragged._values.shape[0]
         if type(ragged._row_splits) is Tensor and count is not None:
-            _check_splits(array_view(ragged._row_splits), count)
+            check_splits(array_view(ragged._row_splits), count)
+        else:
+            inner = ragged._values
+            rows = inner.nrows() if isinstance(inner, RaggedTensor) else shape(inner, int64)[0]
+            ragged._row_splits = _CheckedSplits(ragged._row_splits, rows)
         return ragged
 
     @classmethod
@@ -75,8 +81,7 @@ class RaggedTensor(Composite):
         name: str | None = None,
         validate: bool = True,
     ) -> "RaggedTensor":
-        lengths = array_view(_partition("row_lengths", row_lengths))
-        return cls.from_row_splits(values, np.concatenate([[0], lengths.cumsum()]))
+        return cls.from_row_splits(values, _SplitsOfLengths(_partition("row_lengths", row_lengths)))
 
     @property
     def values(self) -> "Tensor | RaggedTensor":
@@ -115,7 +120,8 @@ class RaggedTensor(Composite):
         return lengths
 
     def value_rowids(self) -> Tensor:
-        return adopt_array(np.repeat(np.arange(self.shape[0]), self.row_lengths()), int64)
+        rows: Tensor = _RowOfEachValue(self._row_splits)
+        return rows
 
     def with_values(self, new_values: TensorLike) -> "RaggedTensor":
         return self.from_row_splits(new_values, self._row_splits)
@@ -132,39 +138,25 @@ class RaggedTensor(Composite):
         bounds = itertools.pairwise(array_view(self._row_splits).tolist())
         return [items[begin:end] for begin, end in bounds]
 
-    def _coordinates(self) -> tuple[list[NDArray[Any]], list[int]]:
-        """Where each of the flat values lies on each outer axis, and the length of those axes."""
-        axes, lengths = [np.arange(self.shape[0])], [self.shape[0]]
-        for splits in map(array_view, self.nested_row_splits):
-            sizes = np.diff(splits)
-            axes = [np.repeat(axis, sizes) for axis in axes]
-            axes.append(np.arange(splits[-1]) - np.repeat(splits[:-1], sizes))
-            lengths.append(int(sizes.max(initial=0)))
-        return axes, lengths
-
     def to_tensor(self, default_value: TensorLike = None, name: str | None = None) -> Tensor:
         """Pads the rows with `default_value`, or with zeros or empty strings."""
-        flat = array_view(self.flat_values)
-        axes, lengths = self._coordinates()
-        dense = np.zeros([*lengths, *flat.shape[1:]], flat.dtype)
-        if default_value is not None or self.dtype is string:
-            filler = "" if default_value is None else default_value
-            dense[...] = array_view(convert_to_tensor(filler, self.dtype))
-        dense[tuple(axes)] = flat
-        return adopt_array(dense, self.dtype)
+        flat, *splits = self._components()
+        with naming("RaggedTensor.to_tensor", "default_value"):
+            filler = zero(flat.dtype) if default_value is None else default_value
+            filler = to_dtype(filler, flat.dtype)
+        padded: Tensor = _PadRows(flat, filler, splits, name)
+        return padded
 
     def to_sparse(self, name: str | None = None) -> SparseTensor:
-        flat = array_view(self.flat_values)
-        axes, lengths = self._coordinates()
-        rows, *inner = np.indices(flat.shape).reshape(flat.ndim, -1)
-        indices = np.stack([*(axis[rows] for axis in axes), *inner], axis=1)
-        values = constant(self.flat_values, shape=[flat.size])
-        return SparseTensor(indices, values, [*lengths, *flat.shape[1:]])
+        flat, *splits = self._components()
+        indices = _RaggedIndices(flat, splits, name)
+        return SparseTensor(indices, reshape(flat, [-1]), self.bounding_shape())
 
     def bounding_shape(self) -> Tensor:
         """The shape of `to_tensor()`."""
-        longest = [np.diff(array_view(each)).max(initial=0) for each in self.nested_row_splits]
-        return constant([self.shape[0], *longest, *self.flat_values.shape[1:]], int64)
+        flat, *splits = self._components()
+        longest = [math.maximum(math.reduce_max(each[1:] - each[:-1]), 0) for each in splits]
+        return concat([stack([self.nrows(), *longest]), shape(flat, int64)[1:]], 0)
 
     def numpy(self) -> NDArray[Any]:
         """An array of objects, the rows, or a plain array if the rows have one shape."""
@@ -190,8 +182,18 @@ class RaggedTensor(Composite):
 
     def __getitem__(self, key: int | slice | tuple[Any, ...]) -> "Tensor | RaggedTensor":
         """A run of rows, one row, or with further indices a part of one row."""
-        if isinstance(key, tuple) and key and not (isinstance(key[0], slice) and key[1:]):
+        if isinstance(key, tuple) and key:
+            if isinstance(key[0], slice) and key[1:]:
+                raise TypeError(
+                    f"RaggedTensor: no index can follow a slice of rows, but `key` is {key}. "
+                    "Index `to_tensor()` instead."
+                )
             return self[key[0]][key[1:]] if key[1:] else self[key[0]]
+        if isinstance(key, slice) and key.step not in (None, 1):
+            raise ValueError(f"a slice of a RaggedTensor must have step 1, not {key.step}")
+        bounds = (key.start, key.stop) if isinstance(key, slice) else (key,)
+        if Symbol in map(type, (self._row_splits, *bounds)):
+            return self._traced_rows(key)
         splits = array_view(self._row_splits)
         count = len(splits) - 1
         if not isinstance(key, slice):
@@ -200,11 +202,17 @@ class RaggedTensor(Composite):
             if not -count <= row < count:
                 raise IndexError(f"there is no row {row} in a RaggedTensor of {count} rows")
             return self._values[splits[row % count] : splits[row % count + 1]]
-        first, stop, step = key.indices(count)
-        if step != 1:
-            raise ValueError(f"a slice of a RaggedTensor must have step 1, not {step}")
+        first, stop, _ = key.indices(count)
         splits = splits[first : max(first, stop) + 1]
         return self.from_row_splits(self._values[splits[0] : splits[-1]], splits - splits[0])
+
+    def _traced_rows(self, key: Any) -> "Tensor | RaggedTensor":
+        """As `self[key]`, with ops alone. Each call reads all the splits."""
+        starts, limits = self._row_splits[:-1][key], self._row_splits[1:][key]
+        if not isinstance(key, slice):
+            return self._values[starts:limits]
+        first, splits = math.reduce_sum(starts[:1]), _SplitsOfLengths(limits - starts)
+        return self.from_row_splits(self._values[first : first + splits[-1]], splits)
 
     def __iter__(self) -> Iterator["Tensor | RaggedTensor"]:
         return map(self.__getitem__, range(self.shape[0]))
@@ -221,6 +229,10 @@ class RaggedTensor(Composite):
         inner = self._values
         flat, *splits = inner._components() if isinstance(inner, RaggedTensor) else [inner]
         return flat, self._row_splits, *splits
+
+    def _argument_specs(self) -> tuple[TensorSpec, ...]:
+        flat, outer, *inner = self._components()
+        return any_length(flat), spec_of(outer), *map(any_length, inner)
 
     @classmethod
     def _from_components(cls, components: Sequence[Tensor]) -> "RaggedTensor":

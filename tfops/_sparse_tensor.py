@@ -4,10 +4,11 @@ import importlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from tfops._composite import Composite
+from tfops._composite import Composite, any_length
 from tfops._dtype import DType, int64
 from tfops._native.tensor import Tensor
 from tfops._runtime.conversion import TensorLike, convert_to_tensor, naming
+from tfops._runtime.spec import TensorSpec, spec_of
 from tfops._shape import TensorShape
 
 
@@ -76,6 +77,9 @@ class SparseTensor(Composite):
 
     def _components(self) -> tuple[Tensor, ...]:
         return self._indices, self._values, self._dense_shape
+
+    def _argument_specs(self) -> tuple[TensorSpec, ...]:
+        return any_length(self._indices), any_length(self._values), spec_of(self._dense_shape)
 
     @classmethod
     def _from_components(cls, components: Sequence[Tensor]) -> "SparseTensor":

@@ -95,6 +95,11 @@ CASES = {
         lambda x: tf.sparse.to_dense(tf.SparseTensor([[0, 1], [1, 0]], x[:2], [2, 3]), x[2]),
         (3,),
     ),
+    "pad": (
+        lambda x, y: tf.RaggedTensor.from_row_lengths(x, [2, 0, 1]).to_tensor(y),
+        (3, 2),
+        (2,),
+    ),
     "custom": (cube, (2,)),
     "count": (lambda w: tf.ops.dense_count_sparse_output(VALUES, w, False, -1, 5)[1], (2, 3)),
     "count vector": (lambda w: tf.ops.dense_count_sparse_output([3, 0, 3], w, False)[1], (3,)),

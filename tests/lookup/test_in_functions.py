@@ -66,3 +66,70 @@ def test_gradient_reaches_weights_through_a_dense_count(tf):
 def test_cast_keeps_structure(lib):
     ragged = lib.cast(lib.ragged.constant([[1.5], []]), lib.int64)
     assert (ragged.to_list(), ragged.dtype) == ([[1], []], lib.int64)
+
+
+def test_gradient_passes_through_padding(lib):
+    values = lib.constant([1.0, 2, 3])
+    with lib.GradientTape() as tape:
+        tape.watch(values)
+        rows = lib.RaggedTensor.from_row_lengths(values, [1, 2])
+        loss = rows.to_tensor() * [[10.0, 20], [30, 40]]
+    assert_tensor(lib.convert_to_tensor(tape.gradient(loss, values)), [10, 30, 40])
+
+
+def test_padded_rows_of_an_embedding_table_train(tf):
+    table = tf.lookup.EmbeddingTable("int32", 1, initializer=0, optimizer=tf.optimizers.SGD(1))
+    with tf.GradientTape() as tape:
+        loss = table[tf.ragged.constant([[1], [2, 1]])].to_tensor()
+    table.apply_gradients(tape.gradient(loss, table))
+    assert_tensor(table[[1, 2]], [[-2], [-1]])
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+def test_number_of_values_needs_no_new_trace(lib, sparse):
+    count = lib.function(lambda ids: lib.sparse.bincount(ids, axis=-1).values)
+    for rows, counts in [([[1], []], [1]), ([[1, 1], [0]], [2, 1]), ([[], [0, 1]], [1, 1])]:
+        ids = lib.ragged.constant(rows, lib.int64)
+        ids = lib.SparseTensor(ids.to_sparse().indices, ids.values, [2, 2]) if sparse else ids
+        assert_tensor(count(ids), counts)
+    assert count.experimental_get_tracing_count() == 1
+
+
+def as_lists(value):
+    if hasattr(value, "dense_shape"):
+        return [as_lists(each) for each in (value.indices, value.values, value.dense_shape)]
+    return value.to_list() if hasattr(value, "to_list") else value.numpy().tolist()
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "rows.to_tensor(9)",
+        "rows.to_sparse()",
+        "rows.bounding_shape()",
+        "rows.value_rowids()",
+        "rows[-1]",
+        "rows[one + 1]",
+        "rows[2, 0]",
+        "rows[1:]",
+        "rows[one:one]",
+        "rows[:-1]",
+        "type(rows).from_row_lengths(rows.values, rows.row_lengths())",
+    ],
+)
+@pytest.mark.parametrize("ragged_rank", [1, 2])
+def test_ragged_tensor_gives_the_same_when_traced(lib, expression, ragged_rank):
+    def use(rows, one):
+        return eval(expression, {"rows": rows, "one": one})
+
+    nested = [[[1, 2]], [], [[3, 4], [5, 6]]]
+    given = lib.ragged.constant(nested, ragged_rank=ragged_rank), lib.constant(1, lib.int64)
+    ours = use(tfops.ragged.constant(nested, ragged_rank=ragged_rank), 1)
+    assert as_lists(lib.function(use)(*given)) == as_lists(use(*given)) == as_lists(ours)
+
+
+def test_traced_row_splits_are_checked(lib):
+    first_row = lib.function(lambda splits: lib.RaggedTensor.from_row_splits([1, 2], splits)[0])
+    assert_tensor(first_row(lib.constant([0, 1, 2], lib.int64)), [1])
+    with pytest.raises(lib.errors.InvalidArgumentError):
+        first_row(lib.constant([0, 3, 2], lib.int64))

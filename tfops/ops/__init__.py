@@ -21,6 +21,7 @@ from tfops.ops import (  # noqa: F401
     _lookup,
     _pooling,
     _pullback,
+    _ragged,
     _reductions,
     _remote_call,
     _send_recv,
