@@ -127,10 +127,24 @@ def test_special_tokens_are_not_recognised_among_bytes(lib, layers):
     assert_tensor(layers.StringLookup(vocabulary=lib.constant(["[UNK]", "a"]))(["a"]), [1])
 
 
-def test_tuple_batch_is_tokens_or_features_with_labels(tf):
+def test_labels_beside_the_features_are_not_learnt(lib, layers):
+    pairs = [("a", "spam"), ("b", "ham"), ("a", "ham")]
+    lookup = layers.StringLookup()
+    if lib is tfops:
+        lookup.adapt(iter(pairs))
+    else:
+        lookup.adapt(
+            lib.data.Dataset.from_tensor_slices(tuple(map(list, zip(*pairs, strict=True))))
+        )
+    assert lookup.get_vocabulary(False) == ["a", "b"]
+
+
+def test_adapt_while_tracing_needs_data_that_is_known(tf):
     lookup = tf.lookup.StringLookup()
-    lookup.adapt(iter([("a", "b"), (["a", "c"], [0, 1])]))
-    assert lookup.get_vocabulary(False) == ["a", "c", "b"]
+    with pytest.raises(TypeError, match=r"StringLookup: `data`.* only when the function runs"):
+        tf.function(lookup.adapt)(tf.constant(["a"]))
+    tf.function(lambda: lookup.adapt(tf.concat([["a"], ["b", "b"]], 0)))()
+    assert lookup.get_vocabulary(False) == ["b", "a"]
 
 
 @pytest.mark.parametrize(

@@ -4,14 +4,13 @@ import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any, ClassVar, NoReturn
 
-import numpy as np
-
 from tfops import ops
 from tfops._cast import cast
 from tfops._composite import Composite, elementwise
 from tfops._dtype import DType, as_dtype, float32, int64, string
 from tfops._native import elements, tables
 from tfops._native.tensor import Tensor, array_view
+from tfops._runtime.context import with_elements
 from tfops._runtime.conversion import TensorLike, constant, naming
 from tfops.errors import FailedPreconditionError
 from tfops.lookup import _encoding
@@ -122,6 +121,12 @@ class _IndexLookup(Storable):
         """Takes tokens, with or without the special ones in front, or a file of one per line."""
         self._vocabulary = self._numbering.from_given(vocabulary, idf_weights)
 
+    def _read_data(self, data: TensorLike) -> Tensor:
+        tokens = self._convert("data", data, self._token_dtype)
+        with naming(self._kind, "data"):
+            known: Tensor = with_elements(tokens)
+        return known
+
     def _documents(self, data: Any, steps: int | None) -> Iterator[Any]:
         """Batches whose rows are documents."""
         is_whole = isinstance(data, list | tuple | str | bytes | Composite) or any(
@@ -132,9 +137,9 @@ class _IndexLookup(Storable):
         with naming(self._kind, "steps"):
             batches = batches if is_whole else itertools.islice(batches, steps)
         for batch in batches:
-            if not is_whole and isinstance(batch, tuple) and batch and not np.isscalar(batch[0]):
+            if not is_whole and isinstance(batch, tuple) and batch:
                 batch = batch[0]  # Features, with their labels beside them.
-            tokens = elementwise(lambda each: self._convert("data", each, self._token_dtype), batch)
+            tokens = elementwise(self._read_data, batch)
             if not isinstance(tokens, Tensor):
                 self._numbering.refuse_if(
                     self.output_mode == "tf_idf" and tokens.shape.rank != 2,
