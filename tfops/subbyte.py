@@ -122,6 +122,11 @@ def _convert(
         raise ValueError(
             f"{function}: `round_mode` must be 'up', 'down' or 'nearest', but it is {round_mode!r}"
         )
+    if round_mode != "up" and target.name != "float8_e8m0fnu":
+        raise ValueError(
+            f"{function}: `round_mode` is for float8_e8m0fnu alone, but it is {round_mode!r} for "
+            f"{target.name}, which always rounds to nearest even"
+        )
     return low_bit.Conversion(array, source, None, target, pack, saturate, direction).convert()
 
 

@@ -51,6 +51,7 @@ def test_the_modules_load_when_first_used():
         (lambda: cast([[1], [1, 2]], "int4"), ValueError, "cast: `x` is not an array"),
         (lambda: cast([1.0], "int64"), TypeError, "cast: neither float64 nor int64"),
         (lambda: cast(X, "int4", round_mode="even"), ValueError, "cast: `round_mode` .* 'even'"),
+        (lambda: cast(X, "int4", round_mode="down"), ValueError, "cast: `round_mode` .* int4"),
         (lambda: unpack(b"12", "int4", 5), ValueError, "unpack: `data` must have 3 bytes.* has 2"),
         (lambda: unpack(b"12", "int4", 2), ValueError, "unpack: `data` must have 1 bytes.* has 2"),
         (lambda: unpack(b"1", "int4", [2**40] * 2), ValueError, "unpack: `data` must have"),
