@@ -106,13 +106,18 @@ def test_signature_is_tensorflows(tensorflow, name):
 
 def test_common_arguments_never_reach_the_fallback(monkeypatch):
     table = RawTable(tfops, "mutable", "string")
-    monkeypatch.setattr(context(), "_convert", None)
+    monkeypatch.setattr(type(context()), "_convert", None)
     table.insert(["a", b"b"], i64([1, 2]))
     assert_tensor(table.find(tfops.constant(["b", "c"]), -1), [2, -1])
     assert_tensor(tfops.raw_ops.DenseCountSparseOutput(**COUNT, maxlength=2)[1], [2])
     monkeypatch.setattr(context(), "force_fallback", True)
     with pytest.raises(TypeError, match="not callable"):
         table.size()
+
+
+def test_misspelt_setting_is_refused():
+    with pytest.raises(AttributeError, match="operation_timeout_ms"):
+        context().operation_timeout_ms = 5
 
 
 def test_error_names_the_op_once(tf):

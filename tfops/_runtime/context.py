@@ -48,6 +48,16 @@ class Context(Dispatcher):
     Set `force_fallback` to convert all arguments in Python, as a check on the fast path.
     """
 
+    # With these a misspelt setting is an error.
+    __slots__ = (
+        "_call_in_task",
+        "_callbacks",
+        "_named_tables",
+        "_rendezvous",
+        "_thread",
+        "_timeout_in_ms",
+    )
+
     def __init__(self) -> None:
         raise TypeError("a process has one Context, which tfops.context.context() returns")
 
