@@ -24,9 +24,18 @@ LABELS = {
 BAR, FAINT = "#2a6fb0", "#5c6670"
 
 
+def _least_lead(work: str) -> tuple[float, str]:
+    """The lead and the peer. A polling peer has no part in a target, but counts here."""
+    row = page.published(work)
+    leads = [(float(row.outcome.removesuffix("x")), re.split(r" \d", row.peers)[0])]
+    for peer, time in re.findall(r"\((\w+), polling, ([\d.]+)\)", row.peers):
+        leads.append((float(time) / float(row.ours.split()[0]), peer))
+    return min(leads)
+
+
 def draw() -> None:
-    rows = {label: page.published(work) for work, label in LABELS.items()}
-    leads = {label: float(row.outcome.removesuffix("x")) for label, row in rows.items()}
+    least = {label: _least_lead(work) for work, label in LABELS.items()}
+    leads = {label: lead for label, (lead, _) in least.items()}
     labels = sorted(leads, key=leads.__getitem__)
 
     picture = Figure(figsize=(8.4, 4.6), layout="constrained")
@@ -34,7 +43,7 @@ def draw() -> None:
     axes.set_xscale("log")
     axes.barh(labels, [leads[label] - 1 for label in labels], left=1, height=0.66, color=BAR)
     for place, label in enumerate(labels):
-        lead, peer = leads[label], re.split(r" \d", rows[label].peers)[0]
+        lead, peer = least[label]
         beside = {"xytext": (5, 0), "textcoords": "offset points", "va": "center"}
         text = f"{lead:.0f}x" if lead >= 10 else f"{lead:.1f}x"
         ratio = axes.annotate(text, (max(lead, 1), place), weight="bold", **beside)
