@@ -193,6 +193,7 @@ __all__ = [
     "minimum",
     "multiply",
     "negative",
+    "newaxis",
     "not_equal",
     "ones",
     "ones_like",
@@ -250,6 +251,8 @@ __all__ = [
 ]
 
 __version__ = "0.1.0"
+
+newaxis = None
 
 if TYPE_CHECKING:
     from tfops import cluster, config, lookup, optimizers, ragged, sparse, subbyte

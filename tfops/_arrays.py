@@ -6,7 +6,7 @@ from typing import Any, cast
 from tfops._dtype import DTypeLike, as_dtype, float32, float64, int32, int64
 from tfops._native.operand import Operand
 from tfops._native.tensor import Tensor
-from tfops._runtime.conversion import TensorLike, to_dtype, to_tensor
+from tfops._runtime.conversion import TensorLike, read_argument, to_dtype
 from tfops.ops import _batch_gather, _elementwise, _filling, _gathering, _reductions, _shaping
 from tfops.ops._cast import Cast
 from tfops.ops._everyday import checked_axis, one, zero
@@ -28,17 +28,17 @@ def shape(
     input: TensorLike, out_type: "DTypeLike | None" = None, name: str | None = None
 ) -> Tensor:
     """Returns the lengths of the axes, as an int32 vector unless `out_type` is int64."""
-    return _shaping.shape_of(to_tensor(input), as_dtype(out_type or int32))
+    return _shaping.shape_of(read_argument("shape", "input", input), as_dtype(out_type or int32))
 
 
 def size(input: TensorLike, out_type: "DTypeLike | None" = None, name: str | None = None) -> Tensor:
     """Returns the number of elements."""
-    return shape(_shaping._Reshape(input, [-1]), out_type)[0]
+    return shape(_shaping._Reshape(read_argument("size", "input", input), [-1]), out_type)[0]
 
 
 def fill(dims: TensorLike, value: TensorLike, name: str | None = None) -> Tensor:
     """Returns a tensor of that shape that holds one value."""
-    return broadcast_to(reshape(value, []), dims, name)
+    return broadcast_to(reshape(read_argument("fill", "value", value), []), dims, name)
 
 
 def zeros(shape: TensorLike, dtype: DTypeLike = float32, name: str | None = None) -> Tensor:
@@ -55,7 +55,7 @@ def zeros_like(
     input: TensorLike, dtype: "DTypeLike | None" = None, name: str | None = None
 ) -> Tensor:
     """As `zeros`, with the shape of `input`, and by default its dtype."""
-    like = to_tensor(input)
+    like = read_argument("zeros_like", "input", input)
     return cast(Tensor, _filling.filled_like(zero(as_dtype(dtype or like.dtype)), like))
 
 
@@ -63,7 +63,7 @@ def ones_like(
     input: TensorLike, dtype: "DTypeLike | None" = None, name: str | None = None
 ) -> Tensor:
     """As `ones`, with the shape of `input`, and by default its dtype."""
-    like = to_tensor(input)
+    like = read_argument("ones_like", "input", input)
     return cast(Tensor, _filling.filled_like(one(as_dtype(dtype or like.dtype)), like))
 
 
@@ -77,7 +77,8 @@ def range(
     """Returns the numbers from `start`, or 0, up to but without `limit`, in steps of `delta`."""
     bounds = (0, start, delta) if limit is None else (start, limit, delta)
     if dtype is None:
-        found = [to_tensor(each).dtype for each in bounds]
+        named = zip(("start", "start" if limit is None else "limit", "delta"), bounds, strict=True)
+        found = [read_argument("range", *each).dtype for each in named]
         dtype = max(found, key=lambda e: _RANGE_DTYPES.index(e) if e in _RANGE_DTYPES else 99)
     wanted = as_dtype(dtype)
     tensors = [Cast(e, wanted) if isinstance(e, Operand) else to_dtype(e, wanted) for e in bounds]
@@ -134,7 +135,7 @@ def unstack(
     value: TensorLike, num: int | None = None, axis: int = 0, name: str | None = "unstack"
 ) -> list[Tensor]:
     """The inverse of `stack`. A trace that does not know the length of the axis needs `num`."""
-    tensor = to_tensor(value)
+    tensor = read_argument("unstack", "value", value)
     length = None if tensor.ndim is None else tensor.shape[checked_axis(axis, tensor.ndim)]
     count = length if num is None else num
     if count is None or count < 0 or length not in (None, count):
@@ -158,7 +159,7 @@ def gather(
     axis = batch_dims if axis is None else axis
     if batch_dims == 0:
         return cast(Tensor, _gathering._Gather(params, indices, axis, name))
-    params = to_tensor(params)
+    params = read_argument("gather", "params", params)
     places = _batch_gather._BatchPlaces(params, indices, axis, batch_dims)
     return cast(Tensor, _gathering._Gather(_batch_gather._MergeAxes(params, axis), places, 0, name))
 

@@ -8,7 +8,7 @@ from tfops._native.plan import Closure
 from tfops._native.tensor import Tensor, owned
 from tfops._runtime import nest
 from tfops._runtime.bodies import Body, name_of
-from tfops._runtime.conversion import TensorLike, convert_to_tensor, to_tensor
+from tfops._runtime.conversion import TensorLike, convert_to_tensor, naming, to_tensor
 from tfops._runtime.spec import TensorSpec, describe, widen, with_shape
 from tfops._runtime.tracing import current_trace, tracing
 from tfops._shape import TensorShape
@@ -63,7 +63,8 @@ def cond(pred: TensorLike, true_fn: Branch, false_fn: Branch, name: str | None =
 
 
 def _ordered_branches(branch_fns: Any) -> list[Branch]:
-    pairs = list(branch_fns.items() if isinstance(branch_fns, Mapping) else branch_fns)
+    with naming("switch_case", "branch_fns"):
+        pairs = list(branch_fns.items() if isinstance(branch_fns, Mapping) else branch_fns)
     if all(map(callable, pairs)):
         pairs = list(enumerate(pairs))
     if not all(isinstance(pair, tuple) and len(pair) == 2 and callable(pair[1]) for pair in pairs):

@@ -98,4 +98,6 @@ def custom_gradient(f: Callable[..., tuple[Any, Callable[..., Any]]]) -> Callabl
     argument. If `f` reads other trainable variables, `grad_fn` also gets them as `variables=`, and
     returns `(argument_gradients, variable_gradients)`.
     """
+    if not callable(f):
+        raise TypeError(f"custom_gradient: `f` must be callable, but is {f!r}")
     return _Decorated(f)

@@ -11,7 +11,7 @@ from tfops._dtype import DType, DTypeLike
 from tfops._native.operand import Operand
 from tfops._native.tensor import Tensor, alias, new_handle
 from tfops._runtime.context import with_elements
-from tfops._runtime.conversion import TensorLike, convert_to_tensor, to_dtype
+from tfops._runtime.conversion import TensorLike, convert_to_tensor, naming, to_dtype
 from tfops._runtime.spec import TensorSpec, describe
 from tfops._runtime.tracing import current_trace, init_scope
 from tfops._shape import ShapeLike, TensorShape
@@ -38,7 +38,8 @@ class Variable(Operand):
             trace.made_variables, trace = True, trace.outer
         with init_scope():
             given = initial_value() if callable(initial_value) else initial_value
-            value = alias(with_elements(convert_to_tensor(given, dtype)))
+            with naming("Variable", "initial_value"):
+                value = alias(with_elements(convert_to_tensor(given, dtype)))
         spec = TensorSpec(value.shape if shape is None else shape, value.dtype)
         if not value.dtype.is_numpy_compatible or not spec.is_compatible_with(value):
             raise ValueError(f"a variable of {describe(spec)} cannot hold {describe(value)}")

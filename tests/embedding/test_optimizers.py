@@ -85,7 +85,7 @@ def test_state_outlives_an_insert_and_a_new_rate_but_not_a_removal():
     table.optimizer = Adagrad(10)
     table.apply_gradients(tfops.IndexedSlices([[4], [4]], [1, 2]))
     assert contents(table) == {1: [-8], 2: [-10]}
-    with pytest.raises(TypeError, match=r"`optimizer`.*Adagrad.*but is Adam"):
+    with pytest.raises(TypeError, match=r"for Adagrad, so `optimizer` cannot become Adam"):
         table.optimizer = Adam()
 
 

@@ -166,6 +166,29 @@ def test_literal_is_never_truncated(tf):
         tf.constant(1, tf.int8) + 300
 
 
+@pytest.mark.parametrize(
+    ("call", "argument"),
+    [
+        *[(f"{name}(1, bad)", "y") for name in ("add", "less", "maximum")],
+        *[(f"{name}(bad)", "input") for name in ("shape", "size", "squeeze", "ones_like")],
+        ("add(bad, 1)", "x"),
+        ("matmul([[1]], bad)", "b"),
+        ("expand_dims(bad, 0)", "input"),
+        ("fill([1], bad)", "value"),
+        ("range(0, bad)", "limit"),
+        ("unstack(bad)", "value"),
+        ("gather(bad, [[0]], batch_dims=1)", "params"),
+        ("Variable(bad)", "initial_value"),
+        ("IndexedSlices([1.0], bad)", "indices"),
+        ("switch_case(0, bad)", "branch_fns"),
+        ("custom_gradient(bad)", "f"),
+    ],
+)
+def test_error_names_the_unreadable_argument(tf, call, argument):
+    with pytest.raises((TypeError, ValueError), match=f": `{argument}`"):
+        eval(f"tf.{call}", {"tf": tf, "bad": object()})
+
+
 def test_huge_tensor_is_an_error(tf):
     with pytest.raises(tf.errors.OpError, match="BroadcastTo"):
         tf.zeros([2**31 - 1] * 2)

@@ -110,6 +110,19 @@ def test_null_is_refused_with_its_position(keys):
         tfops.constant(keys)
 
 
+@pytest.mark.parametrize(
+    ("value", "advice"),
+    [({1: 2}.keys(), "Make a list"), (tfops.ragged.constant([[1]]), "pass its `values`")],
+)
+def test_container_that_is_no_tensor_gets_advice(value, advice):
+    with pytest.raises(ValueError, match=advice):
+        tfops.reduce_sum(value)
+
+
+def test_new_axis(lib):
+    assert lib.constant([1, 2])[:, lib.newaxis].shape == [2, 1]
+
+
 def test_variable_width_and_unaligned_arrays():
     words = np.array([["é", "x" * 40], ["", "a\0"]], np.dtypes.StringDType())
     assert_tensor(tfops.constant(words.T), [[b"\xc3\xa9", b""], [b"x" * 40, b"a\0"]])

@@ -78,6 +78,14 @@ def naming(owner: str, argument: str) -> Iterator[None]:
         raise _out_of_memory(f"{owner}: `{argument}`") from error
 
 
+def read_argument(owner: str, argument: str, value: TensorLike) -> Tensor:
+    """`to_tensor` under `naming`, which a tensor is spared the cost of."""
+    if isinstance(value, Tensor):
+        return value
+    with naming(owner, argument):
+        return to_tensor(value)
+
+
 def _out_of_memory(purpose: str) -> ResourceExhaustedError:
     return ResourceExhaustedError(None, None, f"{purpose}: out of memory")
 

@@ -88,7 +88,7 @@ class InputIn(AnyInput):
         elif isinstance(other, Operand):
             tensor = to_dtype(value, other.dtype)
         else:
-            tensor = to_tensor(value, to_tensor(other).dtype)
+            tensor = to_tensor(value, _dtype_if_readable(other))
         if isinstance(other, Operand) and tensor.dtype is not other.dtype:
             raise _invalid_argument(
                 f"is {tensor.dtype.name}, but the other operand is {other.dtype.name}; "
@@ -98,6 +98,13 @@ class InputIn(AnyInput):
             wanted = " or ".join(_KIND_NAMES[kind] for kind in self.kinds.replace("iu", "I"))
             raise _invalid_argument(f"expected {wanted}, but got {tensor.dtype.name}")
         return tensor
+
+
+def _dtype_if_readable(value: Any) -> DType | None:
+    try:
+        return to_tensor(value).dtype
+    except (TypeError, ValueError):  # Its own converter raises this again, under the right name.
+        return None
 
 
 _KIND_NAMES = {

@@ -54,6 +54,12 @@ def extent_of(lengths: Iterable[int]) -> int:
     return math.prod(itertools.takewhile(bool, lengths))
 
 
+def _advice(stray: object) -> str:
+    if hasattr(stray, "with_values"):
+        return ". A sparse or ragged tensor is not taken here; pass its `values`, or make it dense"
+    return ". Make a list of it first" if isinstance(stray, Iterable) else ""
+
+
 def _check_extent(value: Any) -> None:
     """Follows the first elements, which finds a list that holds itself before it is expanded."""
     lengths: list[int] = []
@@ -130,7 +136,9 @@ class Literals:
         if stray is None:
             raise ValueError(f"{where} is null (None)")
         wanted = "a bool" if first == "bool" else "a number" if position else "a number or text"
-        raise ValueError(f"{where} is {reprlib.repr(stray)}, where {wanted} is expected")
+        raise ValueError(
+            f"{where} is {reprlib.repr(stray)}, where {wanted} is expected{_advice(stray)}"
+        )
 
     def _numbers(self) -> NDArray[Any]:
         widest = {"bool": np.bool_, "int": np.int64, "complex": np.complex128}

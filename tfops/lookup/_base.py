@@ -126,7 +126,9 @@ def load(path: _files.Path, mmap: bool = False, *, verify: bool = False) -> Any:
             table = object.__new__(cls)
             table._fill_from(contents)
             return table
-    raise ValueError(f"lookup.load: `mmap` needs a static table, but {name!r} is a {cls._kind}")
+    raise ValueError(
+        f"lookup.load: `mmap` needs a static table, but the class in {name!r} is {cls._kind}"
+    )
 
 
 def convert(

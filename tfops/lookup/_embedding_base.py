@@ -72,9 +72,10 @@ class Embeddings:
     def optimizer(self: Any, optimizer: Optimizer | None) -> None:
         known = self._settings.optimizer
         if type(optimizer) is not type(known):
+            made_for = "no optimizer" if known is None else type(known).__name__
             raise TypeError(
-                f"{type(self).__name__}: `optimizer` must be of the class of {known!r}, "
-                f"for which the rows are laid out, but is {optimizer!r}"
+                f"{type(self).__name__}: the rows are laid out for {made_for}, so `optimizer` "
+                f"cannot become {optimizer!r}. Insert the rows into a new table instead."
             )
         self._set_optimizer(optimizer)
         self._settings = self._settings._replace(optimizer=optimizer)

@@ -11,7 +11,7 @@ from tfops._native.operand import Operand
 from tfops._native.readers import adopt_array
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor, array_view
-from tfops._runtime.conversion import TensorLike, convert_to_tensor
+from tfops._runtime.conversion import TensorLike, convert_to_tensor, read_argument
 from tfops._runtime.converters import Int, Type
 from tfops._runtime.registry import NO_GRADIENT, op
 from tfops._runtime.spec import TensorSpec, describe
@@ -33,6 +33,10 @@ from tfops.ops._filling import accumulator
 from tfops.ops._shaping import _Concat, _Reshape, index_dtype, shape_of
 
 
+def _part(name: str, value: TensorLike) -> Tensor:
+    return convert_to_tensor(read_argument("IndexedSlices", name, value))
+
+
 class IndexedSlices(Operand):
     """Some rows of a tensor: `values[i]` is added to row `indices[i]`, and the rest is zero.
 
@@ -43,8 +47,8 @@ class IndexedSlices(Operand):
     def __init__(
         self, values: TensorLike, indices: TensorLike, dense_shape: TensorLike | None = None
     ) -> None:
-        self.values, self.indices = convert_to_tensor(values), convert_to_tensor(indices)
-        self.dense_shape = None if dense_shape is None else convert_to_tensor(dense_shape)
+        self.values, self.indices = _part("values", values), _part("indices", indices)
+        self.dense_shape = None if dense_shape is None else _part("dense_shape", dense_shape)
 
     @property
     def dtype(self) -> DType:

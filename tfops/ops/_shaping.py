@@ -94,7 +94,7 @@ def _reshape_spec(call: Call) -> TensorSpec:
 
 
 def _reshape_back(call: Call, upstream: Tensor) -> Any:
-    return _ReshapeLike(upstream, call.tensor)
+    return _ReshapeLike(upstream, call.arguments[0])
 
 
 RESHAPE_BACK = {"tensor": _reshape_back}
@@ -118,11 +118,11 @@ def _with_axis(shape: Dims, axis: int, length: int) -> Dims:
 
 
 @op(
-    shape=lambda call: TensorSpec(_with_axis(dims(call.tensor), call.axis, 1), call.tensor.dtype),
-    gradients=RESHAPE_BACK,
+    shape=lambda call: TensorSpec(_with_axis(dims(call.input), call.axis, 1), call.input.dtype),
+    gradients={"input": _reshape_back},
 )
-def _ExpandDims(tensor: Elements, axis: Int) -> Tensor:
-    return elements.reshape(owned(tensor), _with_axis(dims(tensor), axis, 1) or ())
+def _ExpandDims(input: Elements, axis: Int) -> Tensor:
+    return elements.reshape(owned(input), _with_axis(dims(input), axis, 1) or ())
 
 
 def _squeezed(shape: Dims, axes: Sequence[int] | None) -> Dims:
@@ -135,11 +135,11 @@ def _squeezed(shape: Dims, axes: Sequence[int] | None) -> Dims:
 
 
 @op(
-    shape=lambda call: TensorSpec(_squeezed(dims(call.tensor), call.axis), call.tensor.dtype),
-    gradients=RESHAPE_BACK,
+    shape=lambda call: TensorSpec(_squeezed(dims(call.input), call.axis), call.input.dtype),
+    gradients={"input": _reshape_back},
 )
-def _Squeeze(tensor: Elements, axis: Axes = None) -> Tensor:
-    return elements.reshape(owned(tensor), _squeezed(dims(tensor), axis) or ())
+def _Squeeze(input: Elements, axis: Axes = None) -> Tensor:
+    return elements.reshape(owned(input), _squeezed(dims(input), axis) or ())
 
 
 def _transpose_spec(call: Call) -> TensorSpec:
