@@ -129,7 +129,7 @@ def race(
 def in_new_process(source: str) -> str:
     """Returns what the code prints."""
     command = [sys.executable, "-c", textwrap.dedent(source)]
-    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
 def short(count: int) -> str:

@@ -21,7 +21,9 @@ def main() -> int:
     )
     options = parser.parse_args()
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    for path in sorted(Path(__file__).parent.glob("bench_*.py")):
+    # From the top of the checkout, `python -c` would import its tfops, not the installed one.
+    os.chdir(Path(__file__).parent)
+    for path in sorted(Path().glob("bench_*.py")):
         importlib.import_module(path.stem)
 
     print(page.HEADER)
