@@ -98,13 +98,19 @@ class HashIndex {
     bool is_new[kFindBlock];
     for (int64_t first = 0; first < count; first += kFindBlock) {
       const int block = static_cast<int>(std::min<int64_t>(kFindBlock, count - first));
-      if (size_ + block > largest_size || AnyLong(keys, first, block)) {
+      if (size_ + block > largest_size || ManyLong(keys, first, block)) {
         UpsertOneByOne(keys, first, block, largest_size, visit);
         continue;
       }
       WithBestIsa([&](auto isa) { ClaimBlock(isa, keys, first, block, payloads, is_new); });
       size_ += std::count(is_new, is_new + block, true);
-      for (int i = 0; i < block; ++i) visit(first + i, *payloads[i], is_new[i]);
+      for (int i = 0; i < block; ++i) {
+        if (Codec::kHasLongKeys && TFOPS_UNLIKELY(payloads[i] == nullptr)) {
+          UpsertOneByOne(keys, first + i, 1, largest_size, visit);
+        } else {
+          visit(first + i, *payloads[i], is_new[i]);
+        }
+      }
     }
   }
 
@@ -198,21 +204,30 @@ class HashIndex {
     });
   }
 
+  // ClaimBlock hashes long keys in vain, which costs more than it saves unless they are few.
   template <class Keys>
-  static bool AnyLong([[maybe_unused]] const Keys& keys, int64_t first, int count) {
-    bool any = false;
+  static bool ManyLong([[maybe_unused]] const Keys& keys, int64_t first, int count) {
+    int long_ones = 0;
     for (int64_t i = first; i < first + count; ++i) {
-      if constexpr (Codec::kHasLongKeys) any |= keys[i].size() > Codec::kLongestInline;
+      if constexpr (Codec::kHasLongKeys) long_ones += keys[i].size() > Codec::kLongestInline;
     }
-    return any;
+    return 8 * long_ones > count;
   }
 
-  // Gives each key a slot, none of them long. Equal keys keep step, so the first is the new one.
+  // Gives each key a slot, but a long one a null payload. Equal keys keep step, so the first is
+  // the new one.
   template <class Isa, class Keys>
   void ClaimBlock(Isa isa, const Keys& keys, int64_t first, int count, uint64_t** payloads,
                   bool* is_new) {
     Probe<Codec> probes[kFindBlock];
     ProbeInRounds(array(), keys, first, count, probes, [&](int i, Line& bucket) {
+      if constexpr (Codec::kHasLongKeys) {
+        if (TFOPS_UNLIKELY(Codec::IsLong(probes[i].code))) {
+          payloads[i] = nullptr;
+          is_new[i] = false;
+          return false;
+        }
+      }
       const unsigned matches = MatchSlots(isa, bucket, probes[i].code);
       const unsigned usable = matches | EmptySlots(isa, bucket);
       const int slot = __builtin_ctz(usable | 1u << (Line::kSlots - 1));

@@ -106,6 +106,23 @@ def test_large_batches_on_every_kernel(every_kernel, key_dtype):
         assert each.find(queries, -1 - np.arange(70_001)).numpy().tolist() == expected
 
 
+@pytest.mark.parametrize("one_in", [2, 8, 9, 300])
+def test_long_keys_among_short_ones_keep_their_order(every_kernel, secret, one_in):
+    random = np.random.default_rng(one_in)
+    numbers = random.integers(0, 200, 1500).tolist()
+    keys = [
+        b"%0*d" % (1 if i % one_in else 30, n % 20 if i % 3 else n) for i, n in enumerate(numbers)
+    ]
+    last_wins = RawTable(tfops, "mutable", "string").fill(keys, np.arange(len(keys)))
+    assert last_wins.as_dict() == {key: i for i, key in enumerate(keys)}
+    assert last_wins.size() == len(set(keys))
+
+    # Every key is repeated with another value, and the first of those is a long one.
+    distinct = list(dict.fromkeys(keys))
+    with pytest.raises(tfops.errors.FailedPreconditionError, match=f"0 and {len(distinct)} of"):
+        RawTable(tfops, "static", "string").fill(2 * distinct, np.arange(2 * len(distinct)))
+
+
 @pytest.mark.parametrize("width", [1, 2, 3, 5, 8, 9, 31, 32, 33, 100, 513])
 def test_rows_of_every_width(every_kernel, width):
     rows = np.random.default_rng(width).integers(0, 256, (3000, width), np.uint8)
