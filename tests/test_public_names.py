@@ -1,4 +1,4 @@
-"""Every public name is a promise. tests/public_names.txt lists them."""
+"""What is public today. tests/public_names.txt lists it, so that a review sees each new name."""
 
 import importlib
 import inspect
@@ -25,15 +25,9 @@ def test_public_modules_are_the_listed_ones():
     assert list(TOOL["listed"]()) == MODULES
 
 
-def test_no_name_is_removed_or_changed(module):
-    found = TOOL["lines_of"](module.__name__)
-    assert [line for line in TOOL["listed"]()[module.__name__] if line not in found] == []
-
-
-def test_no_name_is_unlisted(module):
-    listed = TOOL["listed"]()[module.__name__]
-    new = [line for line in TOOL["lines_of"](module.__name__) if line not in listed]
-    assert new == [], "make these private, or run tools/write_generated.py"
+def test_list_of_names_is_up_to_date(module):
+    found, listed = TOOL["lines_of"](module.__name__), TOOL["listed"]()[module.__name__]
+    assert found == listed, "make new names private, or run tools/write_generated.py"
 
 
 def test_module_offers_exactly_its_all(module):

@@ -1,7 +1,7 @@
 """Writes tests/public_names.txt: every public name, with its signature.
 
 Run it after adding a name. A test fails while the list is out of date.
-A released line is a promise: it may gain optional arguments, and nothing else may change.
+The lists of past releases are in tests/released, which no tool writes.
 """
 
 import enum
@@ -140,9 +140,9 @@ def lines_of(module: str) -> list[str]:
     return lines
 
 
-def listed() -> dict[str, list[str]]:
+def listed(path: Path = LIST) -> dict[str, list[str]]:
     """The lines in the file, by module."""
-    sections = (each.splitlines() for each in LIST.read_text("utf-8").split("\n\n")[1:])
+    sections = (each.splitlines() for each in path.read_text("utf-8").split("\n\n")[1:])
     return {lines[0].strip("[]"): lines for lines in sections}
 
 
