@@ -12,11 +12,11 @@ import numpy as np
 from mutation import MutateBytes, change_elements, change_json
 
 import tfops as tf
+from tfops._dispatch.registry import declared
+from tfops._graph.graph import Graph, Node
+from tfops._graph.wire_format import MAGIC, from_bytes, to_bytes
 from tfops._native.plan import Closure
-from tfops._runtime import call_protocol
-from tfops._runtime.graph import Graph, Node
-from tfops._runtime.graph_format import MAGIC, from_bytes, to_bytes
-from tfops._runtime.registry import declared
+from tfops._tasks import call_protocol
 
 _WORDS = [*declared, "", "a", "0x1p-1", "inf", "nan"]
 _ERROR_NAMES = [name.encode() for name in (*dir(builtins), *dir(tf.errors))]

@@ -17,15 +17,15 @@ from mutation import MutateBytes, change_elements, change_json
 
 import tfops
 from tfops import errors, lookup
-from tfops._dtype import BY_ENUM
-from tfops.lookup import _container
+from tfops._base.dtype import BY_ENUM
+from tfops._storage import safetensors_file
 
-_STORED = Path(__file__).parents[1] / "tests" / "lookup" / "stored" / "v1"
+_STORED = Path(__file__).parents[1] / "tests" / "storage" / "stored" / "v1"
 _JSON_FIELDS = ("settings", "tensors", "index")
 _DTYPES = [dtype for dtype in BY_ENUM.values() if dtype.is_numpy_compatible]
 _WORDS = [
     *(dtype.name for dtype in BY_ENUM.values()),
-    *_container.CODES.values(),
+    *safetensors_file.CODES.values(),
     *("StaticHashTable", "StaticVocabularyTable", "MutableHashTable", "DenseHashTable"),
     *("StringLookup", "IntegerLookup", "EmbeddingTable", "SGD", "Adagrad", "Adam", "0", "1", "2"),
     *("int", "one_hot", "multi_hot", "count", "tf_idf", "floormod", "farmhash", "uniform"),
@@ -82,7 +82,7 @@ def _replace_tensor(header: dict[str, Any], arrays: dict[str, bytes], random: Ra
         parts = {f"{name}.offsets": ("I64", [count + 1], offsets)}
         parts[f"{name}.bytes"] = "U8", [count], random.randbytes(count)
     else:
-        code = _container.CODES.get(dtype._array_dtype.name)
+        code = safetensors_file.CODES.get(dtype._array_dtype.name)
         content = random.randbytes(count * dtype.size)
         parts = {name: (code, shape, content) if code else ("U8", [*shape, dtype.size], content)}
     for part, (code, lengths, content) in parts.items():
@@ -123,7 +123,7 @@ def mutate(data: bytes, random: Random, mutate_bytes: MutateBytes) -> bytes:
     return data[:-4] + zlib.crc32(data[:-4]).to_bytes(4, "little")
 
 
-def _read_arrays_apart(*arguments: Any, read: Any = _container.read_arrays) -> dict[str, Any]:
+def _read_arrays_apart(*arguments: Any, read: Any = safetensors_file.read_arrays) -> dict[str, Any]:
     """The sanitizer sees a read past an array only if that has a heap block of its own.
 
     Arrays whose alignment matters stay where they are.
@@ -182,7 +182,7 @@ def check(data: bytes) -> int:
     opened = 0
     with (
         tempfile.NamedTemporaryFile(buffering=0) as file,
-        mock.patch.object(_container, "read_arrays", _read_arrays_apart),
+        mock.patch.object(safetensors_file, "read_arrays", _read_arrays_apart),
     ):
         file.write(data)
         for mmap in (False, True):

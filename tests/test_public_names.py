@@ -45,7 +45,7 @@ def test_submodules_load_at_their_first_use():
     run_script("""
         import sys
         import tfops
-        from tfops._runtime.registry import declared
+        from tfops._dispatch.registry import declared
 
         at_first = set(declared)
         assert "lookup" in dir(tfops) and "tfops.lookup" not in sys.modules

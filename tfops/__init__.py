@@ -3,7 +3,13 @@
 from typing import TYPE_CHECKING
 
 from tfops import context, dtypes, errors, math, ops, raw_ops, strings
-from tfops._arrays import (
+from tfops._base.public import publish
+from tfops._base.shape import TensorShape
+from tfops._dispatch.context import device, executing_eagerly
+from tfops._graph.tracing import init_scope
+from tfops._native.tensor import Tensor
+from tfops._ops.arrays.gathering import IndexedSlices
+from tfops._tensors.arrays import (
     broadcast_to,
     concat,
     expand_dims,
@@ -27,21 +33,16 @@ from tfops._arrays import (
     zeros,
     zeros_like,
 )
-from tfops._cast import cast
-from tfops._control_flow import cond, switch_case, while_loop
-from tfops._custom_gradient import custom_gradient
-from tfops._function import function
-from tfops._gradient_tape import GradientTape, UnconnectedGradients
-from tfops._native.tensor import Tensor
-from tfops._public import publish
-from tfops._ragged_tensor import RaggedTensor
-from tfops._runtime.context import device, executing_eagerly
-from tfops._runtime.conversion import constant, convert_to_tensor
-from tfops._runtime.spec import TensorSpec
-from tfops._runtime.tracing import init_scope
-from tfops._shape import TensorShape
-from tfops._sparse_tensor import SparseTensor
-from tfops._variable import Variable
+from tfops._tensors.casting import cast
+from tfops._tensors.ragged_tensor import RaggedTensor
+from tfops._tensors.sparse_tensor import SparseTensor
+from tfops._tensors.variable import Variable
+from tfops._transforms.control_flow import cond, switch_case, while_loop
+from tfops._transforms.custom_gradient import custom_gradient
+from tfops._transforms.function import function
+from tfops._transforms.gradient_tape import GradientTape, UnconnectedGradients
+from tfops._values.conversion import constant, convert_to_tensor
+from tfops._values.spec import TensorSpec
 from tfops.dtypes import (
     DType,
     as_dtype,
@@ -116,7 +117,6 @@ from tfops.math import (
     tanh,
     unsorted_segment_sum,
 )
-from tfops.ops._gathering import IndexedSlices
 from tfops.strings import as_string
 
 __all__ = [

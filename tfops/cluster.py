@@ -5,9 +5,9 @@ import reprlib
 from collections.abc import Callable
 
 from tfops import errors
-from tfops._checks import checked_integer
+from tfops._base.checks import checked_integer
+from tfops._base.public import publish
 from tfops._native.waiting import Deadline
-from tfops._public import publish
 
 __all__ = ["Membership", "join"]
 
@@ -80,7 +80,7 @@ def join(group: str, task: int, num_tasks: int, timeout: float | None = None) ->
     task = checked_integer("cluster.join", "task", task, 0, num_tasks - 1)
     deadline = Deadline(_seconds(timeout))
     # Imported late, since it needs multiprocessing, json and hashlib.
-    from tfops._runtime.presence import Presence
+    from tfops._tasks.presence import Presence
 
     try:
         presence = Presence(group, task, num_tasks, deadline)

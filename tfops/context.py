@@ -1,7 +1,7 @@
 """The object that runs every op: `context()`."""
 
-from tfops._public import publish
-from tfops._runtime.context import Context, OpCall, context
+from tfops._base.public import publish
+from tfops._dispatch.context import Context, OpCall, context
 
 __all__ = ["Context", "OpCall", "context"]
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from tfops._public import publish
+from tfops._base.public import publish
 
 __all__ = [
     "ABORTED",

@@ -6,10 +6,10 @@ Operands broadcast, and must have one dtype. A value that is not a tensor takes 
 from collections.abc import Sequence
 from typing import Protocol, TypeAlias
 
+from tfops._base.public import publish
 from tfops._native.tensor import Tensor
-from tfops._public import publish
-from tfops._runtime.conversion import TensorLike
-from tfops.ops import _elementwise, _gathering, _reductions
+from tfops._ops.arrays import elementwise, gathering, reductions
+from tfops._values.conversion import TensorLike
 
 __all__ = [
     "abs",
@@ -85,43 +85,43 @@ class _SegmentSum(Protocol):
     ) -> Tensor: ...
 
 
-add: _Binary = _elementwise.add
-subtract: _Binary = _elementwise.subtract
-multiply: _Binary = _elementwise.multiply
-divide: _Binary = _elementwise.divide
-floordiv: _Binary = _elementwise.floordiv
-floormod: _Binary = _elementwise.floormod
-pow: _Binary = _elementwise.power
-maximum: _Binary = _elementwise.maximum
-minimum: _Binary = _elementwise.minimum
-equal: _Binary = _elementwise.equal
-not_equal: _Binary = _elementwise.not_equal
-less: _Binary = _elementwise.less
-less_equal: _Binary = _elementwise.less_equal
-greater: _Binary = _elementwise.greater
-greater_equal: _Binary = _elementwise.greater_equal
-logical_and: _Binary = _elementwise.logical_and
-logical_or: _Binary = _elementwise.logical_or
-logical_xor: _Binary = _elementwise.logical_xor
+add: _Binary = elementwise.add
+subtract: _Binary = elementwise.subtract
+multiply: _Binary = elementwise.multiply
+divide: _Binary = elementwise.divide
+floordiv: _Binary = elementwise.floordiv
+floormod: _Binary = elementwise.floormod
+pow: _Binary = elementwise.power
+maximum: _Binary = elementwise.maximum
+minimum: _Binary = elementwise.minimum
+equal: _Binary = elementwise.equal
+not_equal: _Binary = elementwise.not_equal
+less: _Binary = elementwise.less
+less_equal: _Binary = elementwise.less_equal
+greater: _Binary = elementwise.greater
+greater_equal: _Binary = elementwise.greater_equal
+logical_and: _Binary = elementwise.logical_and
+logical_or: _Binary = elementwise.logical_or
+logical_xor: _Binary = elementwise.logical_xor
 
-logical_not: _Unary = _elementwise.logical_not
-negative: _Unary = _elementwise.negative
-sign: _Unary = _elementwise.sign
-abs: _Unary = _elementwise.absolute
-square: _Unary = _elementwise.square
-sqrt: _Unary = _elementwise.sqrt
-exp: _Unary = _elementwise.exp
-log: _Unary = _elementwise.log
-tanh: _Unary = _elementwise.tanh
-sigmoid: _Unary = _elementwise._Sigmoid
-softplus: _Activation = _elementwise._Softplus
+logical_not: _Unary = elementwise.logical_not
+negative: _Unary = elementwise.negative
+sign: _Unary = elementwise.sign
+abs: _Unary = elementwise.absolute
+square: _Unary = elementwise.square
+sqrt: _Unary = elementwise.sqrt
+exp: _Unary = elementwise.exp
+log: _Unary = elementwise.log
+tanh: _Unary = elementwise.tanh
+sigmoid: _Unary = elementwise._Sigmoid
+softplus: _Activation = elementwise._Softplus
 
-reduce_sum: _Reduction = _reductions._ReduceSum
-reduce_mean: _Reduction = _reductions._ReduceMean
-reduce_max: _Reduction = _reductions._ReduceMax
-reduce_min: _Reduction = _reductions._ReduceMin
-reduce_any: _Reduction = _reductions._ReduceAny
-reduce_all: _Reduction = _reductions._ReduceAll
-unsorted_segment_sum: _SegmentSum = _gathering._UnsortedSegmentSum
+reduce_sum: _Reduction = reductions._ReduceSum
+reduce_mean: _Reduction = reductions._ReduceMean
+reduce_max: _Reduction = reductions._ReduceMax
+reduce_min: _Reduction = reductions._ReduceMin
+reduce_any: _Reduction = reductions._ReduceAny
+reduce_all: _Reduction = reductions._ReduceAll
+unsorted_segment_sum: _SegmentSum = gathering._UnsortedSegmentSum
 
 publish(globals())

@@ -6,7 +6,7 @@ An optimizer is only its settings. The table keeps the state, beside each row.
 import numbers
 from typing import NoReturn
 
-from tfops._public import publish
+from tfops._base.public import publish
 
 __all__ = ["SGD", "Adagrad", "Adam", "Optimizer"]
 

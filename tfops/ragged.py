@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from tfops._dtype import DTypeLike, int64
+from tfops._base.dtype import DTypeLike, int64
+from tfops._base.public import publish
 from tfops._native.tensor import Tensor
-from tfops._public import publish
-from tfops._ragged_tensor import RaggedTensor
-from tfops._runtime import conversion, literals
-from tfops._runtime.columns import holds_objects
+from tfops._tensors.ragged_tensor import RaggedTensor
+from tfops._values import conversion, literals
+from tfops._values.columns import holds_objects
 
 __all__ = ["constant"]
 

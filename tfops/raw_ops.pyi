@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from tfops._dtype import DTypeLike
+from tfops._base.dtype import DTypeLike
 from tfops._native.tensor import Tensor
-from tfops._runtime.conversion import TensorLike
-from tfops._shape import ShapeLike
+from tfops._values.conversion import TensorLike
+from tfops._base.shape import ShapeLike
 
 def AnonymousHashTable(
     *,

@@ -5,17 +5,17 @@ from typing import Any
 import numpy as np
 
 from tfops import ops
-from tfops._arrays import reshape
-from tfops._composite import Composite, flat_values, same_structure
-from tfops._dtype import float32, int32, int64, string
+from tfops._base.dtype import float32, int32, int64, string
+from tfops._base.public import publish
 from tfops._native.readers import adopt_array
 from tfops._native.tensor import Tensor
-from tfops._public import publish
-from tfops._ragged_tensor import RaggedTensor
-from tfops._runtime.conversion import TensorLike, naming, to_dtype, to_tensor
-from tfops._sparse_tensor import SparseTensor
+from tfops._ops.features.sparse import _SparseToDense
+from tfops._tensors.arrays import reshape
+from tfops._tensors.composite import Composite, flat_values, same_structure
+from tfops._tensors.ragged_tensor import RaggedTensor
+from tfops._tensors.sparse_tensor import SparseTensor
+from tfops._values.conversion import TensorLike, naming, to_dtype, to_tensor
 from tfops.errors import _invalid_argument
-from tfops.ops._sparse import _SparseToDense
 
 __all__ = ["SparseTensor", "bincount", "to_dense"]
 

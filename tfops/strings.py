@@ -3,9 +3,9 @@
 from typing import Any
 
 from tfops import ops
-from tfops._composite import elementwise
-from tfops._public import publish
-from tfops._runtime.conversion import TensorLike
+from tfops._base.public import publish
+from tfops._tensors.composite import elementwise
+from tfops._values.conversion import TensorLike
 
 __all__ = ["as_string", "to_hash_bucket", "to_hash_bucket_fast", "to_hash_bucket_strong"]
 

@@ -10,11 +10,11 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from tfops import _formats
-from tfops._formats import FormatLike, ShapeLike
+from tfops._base.public import publish
 from tfops._native import low_bit
 from tfops._native.low_bit import Format
-from tfops._public import publish
+from tfops._values import number_formats
+from tfops._values.number_formats import FormatLike, ShapeLike
 
 __all__ = ["cast", "dequantize", "pack", "quantize", "unpack"]
 
@@ -48,10 +48,14 @@ def unpack(
     data: _Bytes, dtype: FormatLike, shape: ShapeLike, *, out_dtype: "FormatLike | None" = None
 ) -> NDArray[Any]:
     """Reads packed values of `dtype` into a new array, cast to `out_dtype` if that is given."""
-    source = _formats.find_format("unpack", "dtype", dtype)
-    target = source if out_dtype is None else _formats.find_format("unpack", "out_dtype", out_dtype)
+    source = number_formats.find_format("unpack", "dtype", dtype)
+    target = (
+        source
+        if out_dtype is None
+        else number_formats.find_format("unpack", "out_dtype", out_dtype)
+    )
     _require_convertible("unpack", source, target)
-    lengths = _formats.read_shape("unpack", "shape", shape)
+    lengths = number_formats.read_shape("unpack", "shape", shape)
     packed = _read_packed("unpack", data, source, lengths)
     return low_bit.Conversion(packed, source, lengths, target, False).convert()
 
@@ -72,7 +76,7 @@ def quantize(
     it has the shape of `x` but for one entry per block along `axis`. `zero_point` has the shape
     of `scale`. `axis` defaults to ONNX's 1, or to the only axis of a vector.
     """
-    array, source = _formats.read_numbers("quantize", "x", x)
+    array, source = number_formats.read_numbers("quantize", "x", x)
     target = _find_quantized_format("quantize", dtype)
     parameters, _ = _read_parameters(
         "quantize", array.shape, target, scale, zero_point, axis, block_size
@@ -97,25 +101,25 @@ def dequantize(
     float16 or bfloat16 if `scale` is, and else float32.
     """
     source = _find_quantized_format("dequantize", dtype)
-    lengths = _formats.read_shape("dequantize", "shape", shape)
+    lengths = number_formats.read_shape("dequantize", "shape", shape)
     packed = _read_packed("dequantize", data, source, lengths)
     parameters, scale_format = _read_parameters(
         "dequantize", lengths, source, scale, zero_point, axis, block_size
     )
     if out_dtype is not None:
-        target = _formats.find_format("dequantize", "out_dtype", out_dtype)
+        target = number_formats.find_format("dequantize", "out_dtype", out_dtype)
     elif scale_format.name in ("float16", "bfloat16"):
         target = scale_format
     else:
-        target = _formats.FLOAT32
+        target = number_formats.FLOAT32
     return low_bit.Conversion(packed, source, lengths, target, False).dequantize(parameters)
 
 
 def _convert(
     function: str, x: ArrayLike, dtype: FormatLike, pack: bool, saturate: bool, round_mode: str
 ) -> NDArray[Any]:
-    array, source = _formats.read_numbers(function, "x", x)
-    target = _formats.find_format(function, "dtype", dtype)
+    array, source = number_formats.read_numbers(function, "x", x)
+    target = number_formats.find_format(function, "dtype", dtype)
     _require_convertible(function, source, target)
     direction = low_bit.ROUND_MODES.get(round_mode) if isinstance(round_mode, str) else None
     if direction is None:
@@ -139,7 +143,7 @@ def _require_convertible(function: str, source: Format, target: Format) -> None:
 
 
 def _find_quantized_format(function: str, dtype: FormatLike) -> Format:
-    found = _formats.find_format(function, "dtype", dtype)
+    found = number_formats.find_format(function, "dtype", dtype)
     if found.bits > 16:
         raise TypeError(f"{function}: `dtype` must have at most 16 bits, but it is {found.name}")
     return found
@@ -173,11 +177,11 @@ def _read_parameters(
     block_size: int,
 ) -> tuple[low_bit.Parameters, Format]:
     """Returns the parameters for the kernel, and the format of the scales."""
-    scales, scale_format = _formats.read_numbers(function, "scale", scale)
+    scales, scale_format = number_formats.read_numbers(function, "scale", scale)
     layout = _find_layout(function, shape, scales.shape, axis, block_size)
     zero_points = zero_point_format = None
     if zero_point is not None:
-        given, given_format = _formats.read_numbers(function, "zero_point", zero_point)
+        given, given_format = number_formats.read_numbers(function, "zero_point", zero_point)
         if given.shape != scales.shape and not given.size == scales.size == 1:
             raise ValueError(
                 f"{function}: `zero_point` must have the shape of `scale`, {list(scales.shape)}, "
@@ -193,7 +197,7 @@ def _read_parameters(
 
 def _for_kernel(parameters: NDArray[Any], format: Format) -> tuple[NDArray[Any], Format]:
     """Contiguous, in native byte order, and no wider than float32."""
-    target = _formats.FLOAT32 if format.is_wide else format
+    target = number_formats.FLOAT32 if format.is_wide else format
     if target is not format or not (parameters.flags.c_contiguous and parameters.dtype.isnative):
         parameters = low_bit.Conversion(parameters, format, None, target, False).convert()
     return parameters, target

@@ -9,9 +9,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import tfops.raw_ops  # noqa: F401
+from tfops._dispatch import registry
+from tfops._dispatch.registry import Declaration, Declared
 from tfops._native.dispatch import REQUIRED
-from tfops._runtime import registry
-from tfops._runtime.registry import Declaration, Declared
 
 PAGE = Path(__file__).parent.parent / "docs" / "ops.md"
 INTRODUCTION = """\

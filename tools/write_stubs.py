@@ -9,8 +9,8 @@ import typing
 from pathlib import Path
 
 import tfops
+from tfops._dispatch import registry
 from tfops._native.dispatch import OpFunction
-from tfops._runtime import registry
 
 HEADER = """\
 # Written by tools/write_stubs.py from the op declarations.
@@ -18,10 +18,10 @@ HEADER = """\
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from tfops._dtype import DTypeLike
+from tfops._base.dtype import DTypeLike
 from tfops._native.tensor import Tensor
-from tfops._runtime.conversion import TensorLike
-from tfops._shape import ShapeLike
+from tfops._values.conversion import TensorLike
+from tfops._base.shape import ShapeLike
 """
 
 
@@ -54,7 +54,7 @@ def describe(function: OpFunction, raw: bool) -> str:
 def stubs() -> dict[str, str]:
     """The text of each stub, by its path within the package."""
     texts = {}
-    for path, raw in (("raw_ops.pyi", True), ("ops/__init__.pyi", False)):
+    for path, raw in (("raw_ops.pyi", True), ("ops.pyi", False)):
         functions = sorted(registry.public_functions(raw=raw).items())
         texts[path] = "\n".join([HEADER, *(describe(function, raw) for _, function in functions)])
     return texts

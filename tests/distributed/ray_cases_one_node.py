@@ -23,7 +23,7 @@ from tfops.distributed import ShardedTable
 from tfops.lookup import EmbeddingTable
 from tfops.optimizers import SGD, Adagrad, Adam
 
-STORED = ROOT / "tests/lookup/stored/v1/sharded"
+STORED = ROOT / "tests/storage/stored/v1/sharded"
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -62,6 +62,6 @@ def test_patterned_keys_spread_evenly(stride):
 
 def test_keys_belong_to_the_shards_that_version_1_stored_them_in():
     parts = embedding.partition_keys(tfops.constant(np.arange(12)), 2)[0]
-    files = sorted((ROOT / "tests/lookup/stored/v1/sharded").glob("shard-*"))
+    files = sorted((ROOT / "tests/storage/stored/v1/sharded").glob("shard-*"))
     stored = [sorted(tfops.lookup.load(path).export()[0].numpy()) for path in files]
     assert stored == [part.numpy().tolist() for part in parts]

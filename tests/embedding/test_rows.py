@@ -165,7 +165,7 @@ def test_training_resumes_exactly(dtype, optimizer, max_size, tmp_path):
 
 
 def test_version_1_file_keeps_its_state_order_and_first_rows():
-    table = tfops.lookup.load(ROOT / "tests/lookup/stored/v1/embedding.safetensors")
+    table = tfops.lookup.load(ROOT / "tests/storage/stored/v1/embedding.safetensors")
     assert (table.steps, table.optimizer) == (1, Adam(0.5))
     assert table.export()[0].numpy().tolist()[1:] == [b"elm\r", b"a\nb", b"ash", b""]
     assert table["oak"].numpy().tobytes().hex() == "4b7eafbf7f3f1c40"

@@ -4,7 +4,7 @@ import pickle
 
 import numpy as np
 from support import RawTable
-from tasks import device
+from task_runner import device
 
 import tfops as tf
 from tfops import errors, lookup, ops

@@ -2,7 +2,7 @@ import contextlib
 import tempfile
 
 import pytest
-from tasks import PATIENCE, Task
+from task_runner import PATIENCE, Task
 
 
 @pytest.fixture

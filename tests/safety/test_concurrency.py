@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from embedding_helpers import create
 from support import RawTable
-from tasks import PATIENCE, device
+from task_runner import PATIENCE, device
 
 import tfops
 from tfops._native import host

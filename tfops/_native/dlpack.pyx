@@ -17,7 +17,7 @@ from tfops._native.tensor cimport Tensor
 
 import numpy as np
 
-from tfops._dtype import as_dtype
+from tfops._base.dtype import as_dtype
 
 cnp.import_array()
 

@@ -1,6 +1,6 @@
 from typing import TypeAlias
 
-from tfops._dtype import DType
+from tfops._base.dtype import DType
 from tfops._native.tensor import Tensor
 
 _Evicted: TypeAlias = tuple[Tensor, Tensor] | None

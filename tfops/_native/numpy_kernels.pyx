@@ -11,7 +11,7 @@ import contextvars
 
 import numpy as np
 
-from tfops._dtype import BY_ENUM, of_array_dtype
+from tfops._base.dtype import BY_ENUM, of_array_dtype
 from tfops._native.readers import adopt_array
 from tfops.errors import _invalid_argument
 

@@ -1,9 +1,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from tfops._dtype import DType
+from tfops._base.dtype import DType
+from tfops._base.shape import TensorShape
 from tfops._native.tensor import Tensor
-from tfops._shape import TensorShape
 
 methods: dict[str, Callable[..., Any]]
 

@@ -1,7 +1,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from tfops._dtype import DType
+from tfops._base.dtype import DType
 from tfops._native.dispatch import Dispatcher, Op
 from tfops._native.tensor import Tensor
 

@@ -3,7 +3,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from tfops._dtype import DType
+from tfops._base.dtype import DType
 from tfops._native.tensor import Tensor
 
 def read_common(value: object, hint: int) -> Tensor | None: ...

@@ -1,4 +1,4 @@
-from tfops._dtype import DType
+from tfops._base.dtype import DType
 from tfops._native.tensor import Tensor
 from tfops._native.transport import Member
 

@@ -10,7 +10,7 @@ from tfops._native.cpp cimport DType, Shape, Value
 from tfops._native.host cimport raise_error
 from tfops._native.tensor cimport Tensor, new_handle, new_tensor
 
-from tfops._dtype import BY_ENUM
+from tfops._base.dtype import BY_ENUM
 from tfops.errors import _invalid_argument
 
 

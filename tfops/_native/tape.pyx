@@ -12,7 +12,7 @@ from tfops._native.dispatch cimport Op
 from tfops._native.plan cimport tensors_in
 from tfops._native.tensor cimport Tensor, owned
 
-from tfops._dtype import BY_ENUM
+from tfops._base.dtype import BY_ENUM
 
 ctypedef unordered_set[size_t] Addresses
 

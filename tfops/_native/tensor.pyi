@@ -3,9 +3,9 @@ from typing import Any
 
 from numpy.typing import DTypeLike, NDArray
 
-from tfops._dtype import DType
+from tfops._base.dtype import DType
+from tfops._base.shape import TensorShape
 from tfops._native.operand import Operand
-from tfops._shape import TensorShape
 
 LOCAL_DEVICE: str
 own_device: str

@@ -16,9 +16,9 @@ import operator
 
 import numpy as np
 
-from tfops._dtype import BY_ENUM
+from tfops._base.dtype import BY_ENUM
 from tfops._native.operand import methods
-from tfops._shape import known_shape
+from tfops._base.shape import known_shape
 from tfops.errors import _invalid_argument
 
 cnp.import_array()

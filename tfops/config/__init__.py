@@ -1,6 +1,6 @@
 """Settings of the process."""
 
-from tfops._public import publish
+from tfops._base.public import publish
 from tfops.config import threading
 from tfops.config._devices import (
     LogicalDevice,

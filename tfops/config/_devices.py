@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tfops._runtime import devices
+from tfops._dispatch import devices
 
 
 class PhysicalDevice(NamedTuple):

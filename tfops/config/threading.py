@@ -2,8 +2,8 @@
 
 import operator
 
+from tfops._base.public import publish
 from tfops._native import host
-from tfops._public import publish
 
 __all__ = ["get_intra_op_parallelism_threads", "set_intra_op_parallelism_threads"]
 

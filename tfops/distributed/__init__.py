@@ -10,7 +10,7 @@ except ModuleNotFoundError as error:
         name="ray",
     ) from None
 
-from tfops._public import publish
+from tfops._base.public import publish
 from tfops.distributed._table import ShardedTable
 
 __all__ = ["ShardedTable"]

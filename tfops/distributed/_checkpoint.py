@@ -12,11 +12,11 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from tfops import errors
-from tfops._checks import checked_integer
-from tfops._runtime.files import file_errors
+from tfops._base.checks import checked_integer
+from tfops._base.files import file_errors
+from tfops._embedding.settings import Settings
+from tfops._storage.atomic_files import Path, replace_file
 from tfops.lookup._base import as_data_loss
-from tfops.lookup._embedding_settings import Settings
-from tfops.lookup._files import Path, replace_file
 
 FORMAT = "tfops.sharded_table"
 VERSION = 1

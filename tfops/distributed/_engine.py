@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from tfops._embedding.settings import Settings
 from tfops._native import elements, embedding
 from tfops._native.tensor import Tensor, array_view
+from tfops._ops.tables.embedding import Evicted
 from tfops.distributed._actors import Actors
 from tfops.distributed._transfer import join, split
-from tfops.lookup._embedding_settings import Settings
-from tfops.ops._embedding import Evicted
 
 
 def join_evicted(pieces: list[Evicted]) -> Evicted:

@@ -6,15 +6,15 @@ from typing import Any
 import ray
 
 from tfops import errors
+from tfops._embedding.settings import Settings
+from tfops._embedding.table import EmbeddingTable
 from tfops._native import host
 from tfops._native.tensor import Tensor
+from tfops._ops.tables.embedding import Evicted
+from tfops._storage.atomic_files import read_file
 from tfops.distributed._checkpoint import Checkpoint
 from tfops.distributed._transfer import join, pack, split, unpack
 from tfops.lookup._base import as_data_loss
-from tfops.lookup._embedding import EmbeddingTable
-from tfops.lookup._embedding_settings import Settings
-from tfops.lookup._files import read_file
-from tfops.ops._embedding import Evicted
 from tfops.optimizers import Optimizer
 
 

@@ -7,17 +7,17 @@ from typing import Any
 import ray
 
 from tfops import errors
-from tfops._checks import checked_integer
+from tfops._base.checks import checked_integer
+from tfops._embedding.methods import Embeddings
+from tfops._embedding.settings import Settings
+from tfops._embedding.table import EmbeddingTable
+from tfops._ops.tables.embedding import EvictionHandler
+from tfops._storage.atomic_files import Path
 from tfops.distributed._actors import Actors
 from tfops.distributed._checkpoint import MOST_SHARDS, Checkpoint, absolute
 from tfops.distributed._engine import ShardedEngine, join_evicted
 from tfops.distributed._transfer import split
 from tfops.lookup._base import at_once
-from tfops.lookup._embedding import EmbeddingTable
-from tfops.lookup._embedding_base import Embeddings
-from tfops.lookup._embedding_settings import Settings
-from tfops.lookup._files import Path
-from tfops.ops._embedding import EvictionHandler
 from tfops.optimizers import Optimizer
 
 

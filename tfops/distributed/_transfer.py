@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tfops._dtype import as_dtype, string
+from tfops._base.dtype import as_dtype, string
 from tfops._native import elements, embedding
 from tfops._native.readers import from_array
 from tfops._native.tensor import Tensor, array_view, owned
-from tfops.ops._shaping import _Concat
+from tfops._ops.arrays.shaping import _Concat
 
 
 class _Texts(NamedTuple):

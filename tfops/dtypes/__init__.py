@@ -1,6 +1,6 @@
 """Every TensorFlow dtype, with its enum number."""
 
-from tfops._dtype import (
+from tfops._base.dtype import (
     DType,
     as_dtype,
     bfloat16,
@@ -36,8 +36,8 @@ from tfops._dtype import (
     uint64,
     variant,
 )
-from tfops._dtype import bool_ as bool
-from tfops._public import publish
+from tfops._base.dtype import bool_ as bool
+from tfops._base.public import publish
 from tfops.dtypes import experimental
 
 __all__ = [

@@ -1,6 +1,6 @@
 """The dtypes of 8 bits or fewer, where TensorFlow keeps them."""
 
-from tfops._dtype import (
+from tfops._base.dtype import (
     float4_e2m1fn,
     float8_e4m3b11fnuz,
     float8_e4m3fn,
@@ -12,7 +12,7 @@ from tfops._dtype import (
     uint2,
     uint4,
 )
-from tfops._public import publish
+from tfops._base.public import publish
 
 __all__ = [
     "float4_e2m1fn",

@@ -1,9 +1,9 @@
 """Tables as objects: TensorFlow's classes, Keras's numbering, and files."""
 
-from tfops._public import publish
+from tfops._base.public import publish
+from tfops._embedding.table import EmbeddingTable
 from tfops.lookup import experimental
 from tfops.lookup._base import load
-from tfops.lookup._embedding import EmbeddingTable
 from tfops.lookup._index_lookup import IntegerLookup, StringLookup
 from tfops.lookup._initializers import KeyValueTensorInitializer, TextFileIndex, TextFileInitializer
 from tfops.lookup._static import StaticHashTable, StaticVocabularyTable

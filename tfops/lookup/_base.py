@@ -9,16 +9,16 @@ from typing import Any, ClassVar, ParamSpec, TypeVar
 import numpy as np
 
 from tfops import errors, ops
-from tfops._dtype import DType
+from tfops._base.dtype import DType
+from tfops._dispatch.context import context, with_elements
+from tfops._graph.tracing import init_scope
 from tfops._native import tables
 from tfops._native.readers import read_common
 from tfops._native.tensor import Tensor, array_view, owned
-from tfops._runtime.context import context, with_elements
-from tfops._runtime.conversion import TensorLike, naming, to_dtype
-from tfops._runtime.tracing import init_scope
-from tfops.lookup import _contents, _files
-from tfops.lookup._contents import Contents
-from tfops.ops._lookup import _LookupTableFindWithMask
+from tfops._ops.tables.lookup import _LookupTableFindWithMask
+from tfops._storage import atomic_files, contents
+from tfops._storage.contents import Contents
+from tfops._values.conversion import TensorLike, naming, to_dtype
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
@@ -81,8 +81,8 @@ class Storable:
     def _encode(self, *, with_index: bool) -> Iterator[Any]:
         handle = self._static_handle()
         if handle is not None:
-            _contents.verify_source(handle)
-        return _contents.encode(self._kind, *self._store(), handle if with_index else None)
+            contents.verify_source(handle)
+        return contents.encode(self._kind, *self._store(), handle if with_index else None)
 
     @at_once
     def _fill_from(self, contents: Contents) -> None:
@@ -95,9 +95,9 @@ class Storable:
         ) as error:
             raise ValueError(error.message) from error
 
-    def save(self, path: _files.Path) -> None:
+    def save(self, path: atomic_files.Path) -> None:
         """Writes the table for `lookup.load`. A failure or a kill leaves an older file whole."""
-        _files.replace_file(path, self._encode(with_index=True))
+        atomic_files.replace_file(path, self._encode(with_index=True))
 
     def __getstate__(self) -> tuple[bytes, dict[str, Any]]:
         return b"".join(self._encode(with_index=False)), vars(self)
@@ -109,7 +109,7 @@ class Storable:
         vars(self).update(state[1])
 
 
-def load(path: _files.Path, mmap: bool = False, *, verify: bool = False) -> Any:
+def load(path: atomic_files.Path, mmap: bool = False, *, verify: bool = False) -> Any:
     """Opens a file that a table's `save` wrote, as a table of the same class.
 
     Args:
@@ -120,7 +120,7 @@ def load(path: _files.Path, mmap: bool = False, *, verify: bool = False) -> Any:
     """
     name = os.fsdecode(path)
     with as_data_loss(repr(name)):
-        contents = _files.read_file(name, in_place=mmap, verify=verify or not mmap)
+        contents = atomic_files.read_file(name, in_place=mmap, verify=verify or not mmap)
         cls = _CLASS_OF_KIND[contents.kind]
         if cls._can_be_mapped or not mmap:
             table = object.__new__(cls)

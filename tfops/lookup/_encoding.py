@@ -3,12 +3,12 @@
 from typing import Any
 
 from tfops import sparse
-from tfops._arrays import gather
-from tfops._cast import cast
 from tfops._native.tensor import Tensor
-from tfops._ragged_tensor import RaggedTensor
-from tfops._sparse_tensor import SparseTensor
-from tfops.ops._sparse import _CountAlongSecondAxis, _OneHotEntries
+from tfops._ops.features.sparse import _CountAlongSecondAxis, _OneHotEntries
+from tfops._tensors.arrays import gather
+from tfops._tensors.casting import cast
+from tfops._tensors.ragged_tensor import RaggedTensor
+from tfops._tensors.sparse_tensor import SparseTensor
 
 
 def _one_hot(ids: Tensor, depth: int) -> SparseTensor:

@@ -6,9 +6,9 @@ import reprlib
 from typing import Any, Protocol
 
 from tfops import ops
-from tfops._dtype import DType, DTypeLike, as_dtype, int64, string
+from tfops._base.dtype import DType, DTypeLike, as_dtype, int64, string
 from tfops._native.tensor import Tensor
-from tfops._runtime.conversion import TensorLike, convert_to_tensor, naming
+from tfops._values.conversion import TensorLike, convert_to_tensor, naming
 
 
 class Initializer(Protocol):

@@ -3,15 +3,15 @@
 from typing import Any
 
 from tfops import ops
-from tfops._composite import Composite, elementwise, flat_values, same_structure
-from tfops._dtype import DTypeLike, as_dtype
+from tfops._base.dtype import DTypeLike, as_dtype
 from tfops._native import table_images, tables
 from tfops._native.tensor import Tensor
-from tfops._runtime.conversion import TensorLike
+from tfops._ops.tables.lookup import _LookupTableAccumulate, _LookupTableFindWithMask
+from tfops._storage.contents import Contents
+from tfops._tensors.composite import Composite, elementwise, flat_values, same_structure
+from tfops._values.conversion import TensorLike
 from tfops.errors import _invalid_argument
 from tfops.lookup._base import Table, at_once, convert, keep
-from tfops.lookup._contents import Contents
-from tfops.ops._lookup import _LookupTableAccumulate, _LookupTableFindWithMask
 
 
 class _MutableTable(Table):

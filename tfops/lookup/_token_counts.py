@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tfops import sparse
-from tfops._composite import elementwise, flat_values
-from tfops._dtype import DType, int64
+from tfops._base.dtype import DType, int64
 from tfops._native import elements
 from tfops._native.tensor import Tensor, array_view
-from tfops._ragged_tensor import RaggedTensor
-from tfops._sparse_tensor import SparseTensor
+from tfops._tensors.composite import elementwise, flat_values
+from tfops._tensors.ragged_tensor import RaggedTensor
+from tfops._tensors.sparse_tensor import SparseTensor
 from tfops.lookup._mutable import MutableHashTable
 
 

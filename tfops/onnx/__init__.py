@@ -4,7 +4,7 @@ import importlib
 import importlib.util
 import sys
 
-from tfops._public import publish
+from tfops._base.public import publish
 from tfops.onnx import helper, numpy_helper
 from tfops.onnx._extra import require_onnx
 

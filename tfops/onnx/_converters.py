@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from tfops import _formats, subbyte
-from tfops._formats import BY_NAME, ShapeLike
+from tfops import subbyte
 from tfops._native.low_bit import Format
+from tfops._values import number_formats
+from tfops._values.number_formats import BY_NAME, ShapeLike
 
 _BFLOAT16 = BY_NAME["bfloat16"]
 
@@ -68,7 +69,7 @@ def float32_to_float8e5m2(
 
 def pack_float32_to_4bit(array: ArrayLike, signed: bool) -> NDArray[np.uint8]:
     """Rounds and clips to int4 or uint4, and packs two to a byte, the first in the low half."""
-    values, _ = _formats.read_numbers("pack_float32_to_4bit", "array", array)
+    values, _ = number_formats.read_numbers("pack_float32_to_4bit", "array", array)
     return subbyte.pack(values, "int4" if signed else "uint4")
 
 

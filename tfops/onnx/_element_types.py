@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 from onnx import TensorProto
 
-from tfops import _formats
+from tfops._values import number_formats
 
 
 class ElementType(NamedTuple):
@@ -72,7 +72,7 @@ _FIELDS = {
 
 def _describe(name: str, dtype_name: str, legacy_name: str | None, storage: str) -> ElementType:
     dtype = np.dtype(getattr(ml_dtypes, dtype_name, dtype_name))
-    bits = _formats.BY_NAME[dtype_name].bits if legacy_name else 8 * dtype.itemsize
+    bits = number_formats.BY_NAME[dtype_name].bits if legacy_name else 8 * dtype.itemsize
     field = _FIELDS.get(storage, "int32_data")
     legacy_dtype = np.dtype(legacy_name or dtype)
     return ElementType(name, dtype, legacy_dtype, getattr(TensorProto, storage), field, bits)

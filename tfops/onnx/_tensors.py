@@ -11,7 +11,8 @@ import onnx.external_data_helper
 from numpy.typing import NDArray
 from onnx import TensorProto
 
-from tfops import _formats, subbyte
+from tfops import subbyte
+from tfops._values import number_formats
 from tfops.onnx._element_types import ELEMENT_TYPES, ElementType, find_element_type, find_number
 from tfops.onnx._wire import extend_field
 
@@ -30,7 +31,7 @@ def make_tensor(
     bytes themselves, or an array of the type's values or of their bit patterns.
     """
     element = find_element_type("make_tensor", "data_type", data_type)
-    shape = _formats.read_shape("make_tensor", "dims", dims)
+    shape = number_formats.read_shape("make_tensor", "dims", dims)
     count = math.prod(shape)
     tensor = TensorProto(name=name, data_type=data_type, dims=shape)
     if raw:
@@ -89,7 +90,7 @@ def to_array(tensor: TensorProto, base_dir: str = "") -> NDArray[Any]:
     if tensor.data_type == TensorProto.UNDEFINED:
         raise TypeError(f"{where} has no element type")
     element = find_element_type(where, "data_type", tensor.data_type)
-    shape = _formats.read_shape(where, "dims", tensor.dims)
+    shape = number_formats.read_shape(where, "dims", tensor.dims)
     count = math.prod(shape)
 
     if onnx.external_data_helper.uses_external_data(tensor):

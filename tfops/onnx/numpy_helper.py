@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tfops._public import publish
+from tfops._base.public import publish
 from tfops.onnx import _extra
 from tfops.onnx._converters import (
     bfloat16_to_float32,

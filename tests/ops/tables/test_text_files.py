@@ -1,0 +1,188 @@
+import math
+import os
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import RawTable, assert_tensor, unique_name
+
+import tfops
+from tfops._ops.tables import text_file
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(lib, content, *indices, keys="string", values="int64", **attrs):
+        path = tmp_path / f"{unique_name()}.txt"
+        path.write_bytes(content)
+        return RawTable(lib, "static", keys, values).load(str(path), *indices, **attrs).as_dict()
+
+    return load
+
+
+@pytest.mark.parametrize(
+    ("content", "lines"),
+    [
+        (b"ash\nelm\n", [b"ash", b"elm"]),
+        (b"ash\r\nelm\r\nfir", [b"ash", b"elm", b"fir"]),
+        (b"a\r\r\nb\r", [b"a\r", b"b"]),
+        (b" \n a\tb \na\rb\n\0\x0c\xc2\x85\n", [b" ", b" a\tb ", b"a\rb", b"\0\x0c\xc2\x85"]),
+        (b"caf\xe9\ncaf\xc3\xa9\n\xff\xfe\n", [b"caf\xe9", b"caf\xc3\xa9", b"\xff\xfe"]),
+        pytest.param(b"x" * 3_000_000 + b"\ny", [b"x" * 3_000_000, b"y"], id="3 MB"),
+    ],
+)
+def test_lines_are_bytes_numbered_from_zero(lib, load, content, lines):
+    assert load(lib, content) == {line: number for number, line in enumerate(lines)}
+
+
+def test_columns_offset_and_vocab_size(lib, load):
+    assert load(lib, b"a\t1\tx\nb\t2\n", 0, 1) == {b"a": 1, b"b": 2}
+    assert load(lib, b"a,,c\n", 2, 1, values="string", delimiter=",") == {b"c": b""}
+    assert load(lib, b"a\nb\n", -1, -2, keys="int64", values="string", offset=-1)[-1] == b"a"
+    assert load(lib, b"7\n", keys="int32", values="string", value_index=0) == {7: b"7"}
+    assert load(lib, b"a\nb\n\n\tbad\n", vocab_size=2) == {b"a": 0, b"b": 1}
+
+
+@pytest.mark.parametrize(
+    ("text", "dtype", "value"),
+    [
+        (" +007 ", "int64", 7),
+        ("-2147483648", "int32", -(2**31)),
+        (".5", "float32", 0.5),
+        ("5.", "float64", 5),
+        (" 1e3 ", "float32", 1000),
+        ("0x10", "float32", 16),
+        ("-Infinity", "float64", -math.inf),
+        ("1e50", "float32", math.inf),
+        ("1e-60", "float32", 0),
+        ("1.00000005960464478", "float32", 1 + 2**-23),
+    ],
+)
+def test_numbers(lib, load, text, dtype, value):
+    assert load(lib, f"a\t{text}\n".encode(), 0, 1, values=dtype) == {b"a": value}
+
+
+@pytest.mark.parametrize(
+    ("text", "dtype"),
+    [(text, "int32") for text in ("1.0", "1e3", "0x10", "1_0", "", "2147483648", "+-1", "1 2")]
+    + [(text, "float32") for text in ("1_0", "1,5", "1f", "")],
+)
+def test_bad_numbers_are_refused(lib, load, text, dtype):
+    with pytest.raises(lib.errors.InvalidArgumentError):
+        load(lib, f"a\t{text}\n".encode(), 0, 1, values=dtype)
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "error"),
+    [
+        (b"a\n\nb\n", {}, "InvalidArgumentError"),
+        (b"a\n", {"value_index": 1}, "InvalidArgumentError"),
+        (b"a\n", {"key_index": -3}, "InvalidArgumentError"),
+        (b"a\n", {"values": "int32"}, "InvalidArgumentError"),
+        (b"1\n", {"values": "float32", "value_index": -2}, "InvalidArgumentError"),
+        (b"a\n", {"vocab_size": 2}, "InvalidArgumentError"),
+        (b"a\n", {"vocab_size": -2}, "InvalidArgumentError"),
+        (b"a\n", {"delimiter": ""}, "InvalidArgumentError"),
+        (b"a\n", {"delimiter": "é"}, "InvalidArgumentError"),
+        (b"", {"vocab_size": 2}, "InvalidArgumentError"),
+        (b"a\na\n", {}, "FailedPreconditionError"),
+        (b"", {}, "OutOfRangeError"),
+        (b"a\n", {"vocab_size": 0}, "OutOfRangeError"),
+    ],
+)
+def test_bad_content_or_settings(lib, load, content, options, error):
+    with pytest.raises(getattr(lib.errors, error)):
+        load(lib, content, **options)
+
+
+def test_bad_file_or_table(lib, tmp_path):
+    table = RawTable(lib, "static", "string")
+    (tmp_path / "a").write_bytes(b"a\n")
+    with pytest.raises(lib.errors.FailedPreconditionError):
+        table.load(str(tmp_path))
+    for filename in ("", [str(tmp_path / "a")]):
+        with pytest.raises(lib.errors.InvalidArgumentError):
+            table.load(filename)
+    with pytest.raises(lib.errors.InvalidArgumentError):
+        RawTable(lib, "mutable", "string").load(str(tmp_path / "a"))
+    with pytest.raises(lib.errors.NotFoundError, match="missing"):
+        table.load(str(tmp_path / "a")).load(str(tmp_path / "missing"))
+
+
+@pytest.mark.parametrize(
+    "content", [b"\xef\xbb\xbf7\n8\n", b"7\n8\n\n\n", b"\xef\xbb\xbf7\r\n8\r\n\r\n\r"]
+)
+def test_file_as_editors_save_it_equals_a_clean_one(tf, load, content):
+    assert load(tf, content) == {b"7": 0, b"8": 1}
+    assert load(tf, content, keys="int64") == {7: 0, 8: 1}
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        (b"ash\nelm\n\nfir\n", {}, r"line 3 of '.*\.txt' is empty"),
+        (b"ash\n\r\nfir\n", {}, r"line 2 of '.*\.txt' is empty"),
+        (b"a\t1\nb\t\xff\n", {"value_index": 1}, r"line 2 of .* has '\\xff'"),
+        (b"a\n", {"vocab_size": 2**40}, "only 1 line"),
+        (b"a\nb\n", {"offset": 2**63 - 1}, "line 2 .* beyond int64"),
+        ("\ufeffa\n".encode("utf-16-le"), {}, "UTF-16.*UTF-8"),
+        ("\ufeffa\n".encode("utf-16-be"), {}, "UTF-16.*UTF-8"),
+    ],
+)
+def test_error_names_its_cause(tf, load, content, options, message):
+    with pytest.raises(tf.errors.InvalidArgumentError, match=message):
+        load(tf, content, **options)
+
+
+@pytest.mark.parametrize("end", [b"", b"\r", b"\n", b"\r\n\r\n"])
+def test_bare_carriage_returns_end_no_line_but_get_a_warning(tf, load, end):
+    with pytest.warns(UserWarning, match=r"\.txt' end in a bare carriage return.*LF or CRLF"):
+        assert load(tf, b"ash\relm" + end) == {b"ash\relm": 0}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("content", "count"), [(b"ash\r", 1), (b"a\r\n\r\n", 1), (b"a\rb\nc", 2)])
+def test_other_carriage_returns_get_no_warning(tf, load, content, count):
+    assert len(load(tf, content)) == count
+
+
+def test_repeated_word_names_both_lines_and_leaves_nothing(tf, tmp_path):
+    path, table = tmp_path / "words.txt", RawTable(tf, "static", "string")
+    path.write_bytes(b"caf\xe9\nelm\ncaf\xe9\n")
+    message = r"'caf\\xe9' .* line 1 and line 3 of '.*words.txt'"
+    with pytest.raises(tf.errors.FailedPreconditionError, match=message):
+        table.load(path)
+    path.write_bytes(b"fir\n")
+    assert table.load(path).load(path).as_dict() == {b"fir": 0}
+    path.write_bytes(b"oak\n")
+    with pytest.raises(tf.errors.FailedPreconditionError, match=r"words\.txt"):
+        table.load(path)
+
+
+def test_offset_moves_line_numbers_only(tf, load):
+    assert load(tf, b"a\t1\n", 0, 1, values="int32", offset=10) == {b"a": 1}
+
+
+def test_file_name_is_taken_as_it_is(tf, tmp_path):
+    path = tmp_path / os.fsdecode(b"caf\xe9 *$HOME'.txt")
+    path.write_bytes(b"a\n")
+    assert_tensor(RawTable(tf, "static", "string").load(str(path)).find("a", -1), 0)
+    with pytest.raises(tf.errors.InvalidArgumentError, match="not a file name"):
+        RawTable(tf, "static", "string").load(f"{path}\0")
+
+
+def test_line_without_end_is_refused_at_the_limit(tmp_path):
+    with open(tmp_path / "sparse", "wb") as file:
+        file.truncate(2**34)
+    with pytest.raises(tfops.errors.InvalidArgumentError, match="limit of 256 MiB"):
+        RawTable(tfops, "static", "string").load(tmp_path / "sparse")
+
+
+words = st.binary(min_size=1, max_size=30).filter(lambda w: not set(w) & set(b"\r\n\xfe\xef"))
+
+
+@given(st.lists(words, min_size=1, unique=True), st.booleans(), st.integers(1, 9))
+def test_result_does_not_depend_on_where_reads_end(load, monkeypatch, lines, crlf, piece_bytes):
+    monkeypatch.setattr(text_file, "_PIECE_BYTES", piece_bytes)
+    content = b"\xef\xbb\xbf" + (b"\r\n" if crlf else b"\n").join(lines)
+    assert load(tfops, content) == {line: number for number, line in enumerate(lines)}

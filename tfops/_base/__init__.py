@@ -1,0 +1,1 @@
+"""Dtypes, shapes, errors and other leaves that every package may use."""

@@ -1,0 +1,1 @@
+"""The Context, the registry of ops, and the kinds of argument."""

@@ -1,0 +1,196 @@
+"""The methods that EmbeddingTable and ShardedTable share."""
+
+import reprlib
+from typing import Any, Literal
+
+from tfops import errors
+from tfops._base.dtype import DType, float32, int32, int64
+from tfops._embedding.pooling import pool
+from tfops._embedding.settings import Settings
+from tfops._native import elements
+from tfops._native.tensor import Tensor, array_view, new_handle
+from tfops._ops.arrays.gathering import IndexedSlices
+from tfops._ops.features.pooling import sum_by_key
+from tfops._ops.tables.embedding import (
+    EvictionHandler,
+    Rows,
+    _EmbeddingApplyGradients,
+    _EmbeddingExport,
+    _EmbeddingInsert,
+    _EmbeddingLookup,
+    _EmbeddingRemove,
+    _EmbeddingSize,
+)
+from tfops._tensors.casting import cast
+from tfops._tensors.composite import elementwise, flat_values
+from tfops._tensors.sparse_tensor import SparseTensor
+from tfops._values.conversion import TensorLike
+from tfops.lookup._base import convert, one_key
+from tfops.optimizers import Optimizer
+
+
+class Embeddings:
+    __slots__ = ()  # Each subclass has slots for the next three.
+    _gradient_handle: Tensor
+    _rows: Rows
+    _settings: Settings
+    __iter__ = None  # Or Python would iterate for ever through `__getitem__`.
+
+    _finish_gradient = staticmethod(sum_by_key)
+
+    def _attach(self: Any, settings: Settings, engine: Any) -> None:
+        self._settings, self._rows = settings, Rows(settings.key_dtype, settings.dim, engine)
+        self._gradient_handle = new_handle(self._rows)
+
+    @property
+    def key_dtype(self) -> DType:
+        return self._settings.key_dtype
+
+    @property
+    def value_dtype(self) -> DType:
+        return float32
+
+    @property
+    def dim(self) -> int:
+        return self._settings.dim
+
+    @property
+    def max_size(self) -> int | None:
+        return self._settings.max_size
+
+    @property
+    def steps(self) -> int:
+        """How many times gradients have been applied."""
+        return int(self._rows.engine.steps())
+
+    @property
+    def optimizer(self) -> Optimizer | None:
+        """Assign another of the same class to change the learning rate. The state stays."""
+        return self._get_optimizer()
+
+    @optimizer.setter
+    def optimizer(self: Any, optimizer: Optimizer | None) -> None:
+        known = self._settings.optimizer
+        if type(optimizer) is not type(known):
+            made_for = "no optimizer" if known is None else type(known).__name__
+            raise TypeError(
+                f"{type(self).__name__}: the rows are laid out for {made_for}, so `optimizer` "
+                f"cannot become {optimizer!r}. Insert the rows into a new table instead."
+            )
+        self._set_optimizer(optimizer)
+        self._settings = self._settings._replace(optimizer=optimizer)
+
+    def _get_optimizer(self) -> Optimizer | None:
+        return self._settings.optimizer
+
+    def _set_optimizer(self, optimizer: Optimizer | None) -> None:
+        raise NotImplementedError
+
+    @property
+    def on_evict(self) -> EvictionHandler | None:
+        """Gets the keys and the rows that `max_size` pushed out. It is not saved or pickled."""
+        return self._rows.on_evict
+
+    @on_evict.setter
+    def on_evict(self, handler: EvictionHandler | None) -> None:
+        if handler is not None and not callable(handler):
+            raise TypeError(
+                f"{type(self).__name__}: `on_evict` must be a function or None, but is {handler!r}"
+            )
+        self._rows.on_evict = handler
+
+    def _keys(self, keys: TensorLike, argument: str = "keys") -> Tensor:
+        dtype = self._settings.key_dtype
+        if isinstance(keys, Tensor) and keys.dtype is int32 and dtype is int64:
+            keys = cast(keys, int64)  # What `ragged.constant` makes of small literals.
+        return convert(type(self).__name__, argument, keys, dtype)
+
+    def _look_up(self, keys: TensorLike) -> Tensor:
+        rows: Tensor = _EmbeddingLookup(self._gradient_handle, self._keys(keys))
+        return rows
+
+    def lookup(self, keys: TensorLike, combiner: Literal["sum", "mean"] | None = None) -> Any:
+        """The row of each key. An unseen key gives its first row, which is kept under a tape.
+
+        Args:
+            keys: Of any shape, and dense, ragged or sparse.
+            combiner: Pools the rows along the last axis of `keys`. No keys give zeros. Sparse keys
+                need one, since the values of a sparse tensor cannot be rows.
+        """
+        if combiner is None:
+            if isinstance(keys, SparseTensor):
+                raise ValueError(
+                    f'{type(self).__name__}: sparse `keys` need a `combiner`, "sum" or "mean"'
+                )
+            return elementwise(self._look_up, keys)
+        if combiner not in ("sum", "mean"):
+            raise ValueError(
+                f'{type(self).__name__}: `combiner` must be "sum", "mean" or None, '
+                f"but is {combiner!r}"
+            )
+        converted = elementwise(self._keys, keys)
+        if isinstance(converted, Tensor) and converted.ndim == 0:
+            raise ValueError(f"{type(self).__name__}: `keys` is a scalar, with no axis to pool")
+        return pool(converted, self._look_up, self.dim, mean=combiner == "mean")
+
+    def _rows_for(self, keys: Tensor, argument: str, rows: TensorLike) -> Tensor:
+        tensor = convert(type(self).__name__, argument, rows, float32)
+        if type(tensor) is Tensor and tensor.ndim == 1 and tensor.shape == keys.shape == [0]:
+            return elements.reshape(tensor, (0, self.dim))  # `[]` cannot show its width.
+        return tensor
+
+    def insert(self, keys: TensorLike, values: TensorLike) -> None:
+        """Adds or replaces rows. The last of equal keys wins. A replaced row keeps its state."""
+        keys = self._keys(flat_values(keys))
+        values = self._rows_for(keys, "values", flat_values(values))
+        _EmbeddingInsert(self._gradient_handle, keys, values)
+
+    def remove(self, keys: TensorLike) -> None:
+        """Removes those of the keys that are present, with their optimizer state."""
+        _EmbeddingRemove(self._gradient_handle, self._keys(flat_values(keys)))
+
+    def apply_gradients(self, gradient: IndexedSlices) -> None:
+        """Takes one step of the optimizer. Equal keys are summed, and absent ones are created."""
+        owner = type(self).__name__
+        if not isinstance(gradient, IndexedSlices):
+            hint = "; the loss used no lookup under the tape" if gradient is None else ""
+            raise TypeError(
+                f"{owner}: `gradient` must be IndexedSlices, but is {reprlib.repr(gradient)}{hint}"
+            )
+        if self._settings.optimizer is None:
+            raise errors.FailedPreconditionError(
+                None, None, f"{owner}: `apply_gradients` needs a table made with an `optimizer`"
+            )
+        keys = self._keys(_castable(gradient.indices, self.key_dtype), "gradient.indices")
+        rows = self._rows_for(keys, "gradient.values", _castable(gradient.values, float32))
+        _EmbeddingApplyGradients(self._gradient_handle, keys, rows)
+
+    def size(self) -> Tensor:
+        """The number of rows, as an int64 scalar."""
+        count: Tensor = _EmbeddingSize(self._gradient_handle)
+        return count
+
+    def export(self) -> tuple[Tensor, Tensor]:
+        """The keys and their rows: with `max_size` least recently used first, else in no order."""
+        keys, values = _EmbeddingExport(self._gradient_handle)
+        return keys, values
+
+    def __getitem__(self, keys: TensorLike) -> Any:
+        return self.lookup(keys)
+
+    def __contains__(self, key: TensorLike) -> bool:
+        """Whether one key has a row. Asking does not count as a use."""
+        keys = one_key(key, self.key_dtype)
+        return keys is not None and bool(self._rows.engine.contains(keys))
+
+    def _describe(self, extent: str) -> str:
+        bound = "" if self.max_size is None else f", at most {self.max_size:,} rows"
+        return (
+            f"<{type(self).__name__}: {self.key_dtype.name} to float32[{self.dim}], "
+            f"{extent}{bound}, optimizer {self._settings.optimizer}>"
+        )
+
+
+def _castable(tensor: Tensor, dtype: DType) -> TensorLike:
+    """IndexedSlices chose the dtype of a literal without knowing the table. Arrays can be cast."""
+    return array_view(tensor) if type(tensor) is Tensor and tensor.dtype is not dtype else tensor

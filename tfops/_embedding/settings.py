@@ -1,0 +1,107 @@
+"""Everything about an embedding table but its rows: checked, stored, and given to the kernels."""
+
+import numbers
+from typing import Any, NamedTuple, TypeAlias
+
+from tfops._base.checks import checked_integer
+from tfops._base.dtype import DType, DTypeLike, as_dtype, int32, int64, string
+from tfops._native.embedding import Engine
+from tfops.optimizers import SGD, Adagrad, Adam, Optimizer
+
+InitializerLike: TypeAlias = str | float | tuple[str, float]
+
+# Both are in the order of their enums in csrc/embedding.
+_DISTRIBUTIONS = ("constant", "uniform", "normal")
+_RULES = (type(None), SGD, Adagrad, Adam)
+_NAMED_INITIALIZERS = {
+    "zeros": ("constant", 0.0),
+    "uniform": ("uniform", 0.05),
+    "normal": ("normal", 0.05),
+}
+_LARGEST_DIM = 2**24
+_LARGEST_SCALE = 1e37
+
+
+def _checked_initializer(given: Any) -> tuple[str, float]:
+    pair = ("constant", given) if isinstance(given, numbers.Real) else given
+    match _NAMED_INITIALIZERS.get(pair) if isinstance(pair, str) else pair:
+        case (str(name), numbers.Real() as scale) if name in _DISTRIBUTIONS:
+            lowest = -_LARGEST_SCALE if name == "constant" else 0
+            # A NumPy scalar would round the bounds to its own precision.
+            number = scale if isinstance(scale, int) else float(scale)
+            if lowest <= number <= _LARGEST_SCALE:
+                return name, float(scale)
+    raise ValueError(
+        'EmbeddingTable: `initializer` must be "uniform", "normal", "zeros", a finite number, '
+        f'("uniform", bound) or ("normal", stddev), but is {given!r}'
+    )
+
+
+def native_optimizer(optimizer: Optimizer | None) -> tuple[float, ...]:
+    fields = "learning_rate", "epsilon", "beta_1", "beta_2", "initial_accumulator_value"
+    return _RULES.index(type(optimizer)), *(getattr(optimizer, name, 0.0) for name in fields)
+
+
+class Settings(NamedTuple):
+    key_dtype: DType
+    dim: int
+    initializer: tuple[str, float]
+    optimizer: Optimizer | None
+    max_size: int | None
+    seed: int
+
+    @classmethod
+    def checked(
+        cls,
+        key_dtype: DTypeLike,
+        dim: int,
+        initializer: InitializerLike,
+        optimizer: Optimizer | None,
+        max_size: int | None,
+        seed: int,
+    ) -> "Settings":
+        owner, dtype = "EmbeddingTable", as_dtype(key_dtype)
+        if dtype not in (int32, int64, string):
+            raise TypeError(
+                f"{owner}: `key_dtype` must be int32, int64 or string, but is {dtype.name}"
+            )
+        if type(optimizer) not in _RULES:
+            raise TypeError(
+                f"{owner}: `optimizer` must be an SGD, Adagrad or Adam of tfops.optimizers, "
+                f"or None, but is {optimizer!r}"
+            )
+        return cls(
+            dtype,
+            checked_integer(owner, "dim", dim, 1, _LARGEST_DIM),
+            _checked_initializer(initializer),
+            optimizer,
+            None if max_size is None else checked_integer(owner, "max_size", max_size, 1, 2**62),
+            checked_integer(owner, "seed", seed, 0, 2**64 - 1),
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        rule = self.optimizer
+        optimizer = rule and {"rule": type(rule).__name__, **vars(rule)}
+        return {**self._asdict(), "key_dtype": self.key_dtype.name, "optimizer": optimizer}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Settings":
+        fields = {name: stored[name] for name in cls._fields}
+        if fields["optimizer"] is not None:
+            options = dict(fields["optimizer"])
+            rules: dict[str, type[Optimizer]] = {"SGD": SGD, "Adagrad": Adagrad, "Adam": Adam}
+            fields["optimizer"] = rules[options.pop("rule")](**options)
+        return cls.checked(**fields)
+
+    def new_engine(self, steps: int = 0) -> Engine:
+        name, scale = self.initializer
+        return Engine(
+            self.key_dtype,
+            self.dim,
+            _DISTRIBUTIONS.index(name),
+            scale,
+            self.seed,
+            native_optimizer(self.optimizer),
+            self.max_size or 0,
+            checked_integer("EmbeddingTable", "steps", steps, 0, 2**62),
+        )

@@ -1,0 +1,1 @@
+"""Traces functions to graphs, and writes graphs as bytes."""

@@ -1,0 +1,162 @@
+"""A traced function as plain data.
+
+Its values are numbered: first the inputs, then the constants, then each node's outputs in turn.
+"""
+
+import collections
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from tfops._base.dtype import DType
+from tfops._dispatch.context import context
+from tfops._native.dispatch import Op
+from tfops._native.operand import methods
+from tfops._native.plan import Closure, Plan, Step, tensors_in
+from tfops._native.tensor import Tensor
+from tfops._values.literals import extent_of
+from tfops._values.spec import TensorSpec, describe
+from tfops.errors import _invalid_argument
+
+_LONGEST_PRINTED = 8
+
+
+class Node(NamedTuple):
+    op: Op
+    arguments: tuple[Any, ...]  # As the kernel takes them, with a Slot for each tensor.
+    outputs: tuple[TensorSpec, ...]
+    origin: str  # The file and line that were traced.
+
+
+def graphs_in(argument: Any) -> Iterator["Graph"]:
+    if isinstance(argument, Closure):
+        yield argument.graph
+    elif isinstance(argument, tuple):
+        for item in argument:
+            yield from graphs_in(item)
+
+
+def has_effects(op: Op, arguments: tuple[Any, ...]) -> bool:
+    """Whether a call reads or changes anything but its arguments."""
+    return op.is_stateful or (
+        op.calls_functions and any(graph.is_stateful for graph in graphs_in(arguments))
+    )
+
+
+def _first_result_only(kernel: Callable[..., Any]) -> Callable[..., Any]:
+    results: list[Any] = []
+
+    def run(*arguments: Any) -> Any:
+        if not results:
+            results.append(kernel(*arguments))
+        return results[0]
+
+    return run
+
+
+class Graph:
+    """Immutable. Its nodes run in order, so stateful ops keep the order of the program."""
+
+    def __init__(
+        self,
+        name: str,
+        inputs: Sequence[TensorSpec],
+        constants: Sequence[Tensor],
+        nodes: Sequence[Node],
+        outputs: Sequence[int],
+        output_specs: Sequence[TensorSpec],
+    ) -> None:
+        self.name, self.inputs, self.constants = name, tuple(inputs), tuple(constants)
+        self.nodes, self.outputs = tuple(nodes), tuple(outputs)
+        self.output_specs = tuple(output_specs)
+        self.is_stateful: bool = any(has_effects(node.op, node.arguments) for node in nodes)
+        self.plan = self._prepare()
+
+    def numbered_nodes(self) -> Iterator[tuple[Node, range]]:
+        """Each node with the numbers of its outputs."""
+        first = len(self.inputs) + len(self.constants)
+        for node in self.nodes:
+            yield node, range(first, first + len(node.outputs))
+            first += len(node.outputs)
+
+    def _prepare(self) -> Plan:
+        last_user: dict[int, int] = {}
+        for index, (node, numbers) in enumerate(self.numbered_nodes()):
+            last_user.update(dict.fromkeys(numbers, index))
+            used = (slot.number for slot in tensors_in(node.arguments))
+            last_user.update((number, index) for number in used if number in last_user)
+        frame = [*[None] * len(self.inputs), *self.constants, *[None] * len(last_user)]
+        last_uses = collections.defaultdict(list)
+        for number in last_user.keys() - set(self.outputs):
+            last_uses[last_user[number]].append(number)
+        steps = []
+        for index, ((op, arguments, _, origin), numbers) in enumerate(self.numbered_nodes()):
+            kernel = _first_result_only(op.kernel) if op.runs_once else op.kernel
+            place = f"node {arguments[-1]!r} of {self.name}, traced at {origin}"
+            steps.append(
+                Step(op, kernel, arguments, numbers.start, len(numbers), last_uses[index], place)
+            )
+        return Plan(context(), self.name, self.inputs, frame, steps, self.outputs)
+
+    def with_called_graphs(self) -> list["Graph"]:
+        """Each graph once, after those that it calls. This one is last."""
+        found: dict[Graph, None] = {}
+
+        def visit(graph: Graph) -> None:
+            if graph not in found:
+                for node in graph.nodes:
+                    for called in graphs_in(node.arguments):
+                        visit(called)
+                found[graph] = None
+
+        visit(self)
+        return list(found)
+
+    def _lines(self, labels: dict["Graph", str]) -> Iterator[str]:
+        inputs = ", ".join(f"%{n}: {describe(spec)}" for n, spec in enumerate(self.inputs))
+        yield f"graph {labels[self]}({inputs}):"
+        for number, tensor in enumerate(self.constants, len(self.inputs)):
+            is_short = extent_of(tensor.__array__().shape) <= _LONGEST_PRINTED
+            elements = repr(tensor.__array__().tolist()) if is_short else "..."
+            yield f"  %{number}: {describe(tensor)} = {elements}"
+        for (op, arguments, specs, _), numbers in self.numbered_nodes():
+            shown = [
+                f"{name}={_show(value, labels)}"
+                for name, value, default in zip(
+                    op.argument_names[:-1], arguments, op.defaults, strict=False
+                )
+                if type(value) is not type(default) or value != default
+            ]
+            outputs = [f"%{n}: {describe(spec)}" for n, spec in zip(numbers, specs, strict=True)]
+            yield f"  {', '.join(outputs)}{' = ' if outputs else ''}{op.name}({', '.join(shown)})"
+        yield f"  return {', '.join(f'%{number}' for number in self.outputs)}".rstrip()
+
+    def __str__(self) -> str:
+        labels: dict[Graph, str] = {}
+        seen: collections.Counter[str] = collections.Counter()
+        for graph in reversed(self.with_called_graphs()):
+            labels[graph] = f"{graph.name}#{seen[graph.name]}" if seen[graph.name] else graph.name
+            seen[graph.name] += 1
+        return "\n\n".join("\n".join(graph._lines(labels)) for graph in labels)
+
+    def __repr__(self) -> str:
+        return f"<graph {self.name} of {len(self.nodes)} nodes>"
+
+
+def _show(argument: Any, labels: dict[Graph, str]) -> str:
+    if isinstance(argument, Closure):
+        captures = f" with {_show(argument.captures, labels)}" if argument.captures else ""
+        return labels[argument.graph] + captures
+    if isinstance(argument, tuple):
+        return f"[{', '.join(_show(item, labels) for item in argument)}]"
+    return argument.name if isinstance(argument, DType) else repr(argument)
+
+
+def refuse_input(name: str, position: int, spec: TensorSpec, value: TensorSpec | Tensor) -> None:
+    if isinstance(value, Tensor) and type(value) is not Tensor:
+        value.numpy()  # A traced tensor says why it cannot be used.
+    raise _invalid_argument(
+        f"input {position} of {name} must be {describe(spec)}, but is {describe(value)}"
+    )
+
+
+methods["refuse_input"] = refuse_input

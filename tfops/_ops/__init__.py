@@ -1,0 +1,1 @@
+"""The declarations of the ops, a family to a file."""

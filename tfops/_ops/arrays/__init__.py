@@ -1,0 +1,1 @@
+"""The ops on dense tensors, and on variables."""

@@ -1,0 +1,1 @@
+"""The ops that run functions, or pass tensors between threads and processes."""

@@ -1,0 +1,1 @@
+"""The ops on ragged and sparse tensors, counting among them."""

@@ -1,0 +1,100 @@
+"""The ops that hash keys to buckets."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+from tfops._base.dtype import DType, int64, string
+from tfops._dispatch.arguments import (
+    Argument,
+    AtLeast,
+    Bool,
+    Bytes,
+    Input,
+    InputOf,
+    Int,
+    TableHandle,
+    TableKeys,
+)
+from tfops._dispatch.registry import NO_GRADIENT, op
+from tfops._native import hashing
+from tfops._native.tensor import Tensor
+from tfops._values.conversion import to_dtype
+from tfops._values.spec import TensorSpec
+from tfops.errors import _invalid_argument
+
+
+class _Strings(InputOf):
+    """The kernel refuses a tensor of another dtype, with the class that TensorFlow raises."""
+
+    def convert(self, value: Any, arguments: Sequence[Any]) -> Tensor:
+        return value if isinstance(value, Tensor) else to_dtype(value, string)
+
+
+class _SipKey(Argument):
+    annotation = "list[int] | tuple[int, int]"
+
+    def convert(self, value: Any, arguments: Sequence[Any]) -> tuple[int, ...]:
+        if not isinstance(value, list | tuple):
+            raise TypeError(f"expected a list of two integers, but got {value!r}")
+        if len(value) != 2:
+            raise _invalid_argument(f"expected two integers, but got {len(value)}")
+        return tuple(AtLeast(-(2**63)).convert(word, arguments) for word in value)
+
+
+Strings = Annotated[Tensor, _Strings(string)]
+BucketCount = Annotated[int, AtLeast(1)]
+Count = Annotated[int, AtLeast(0)]
+SipKey = Annotated[Sequence[int], _SipKey()]
+
+
+def _one_per_element(argument: str, dtype: DType = int64) -> dict[str, Any]:
+    return {
+        "shape": lambda call: TensorSpec(getattr(call, argument).shape, dtype),
+        "gradients": NO_GRADIENT,
+    }
+
+
+@op(kernel=hashing.murmur, **_one_per_element("string_tensor"))
+def StringToHashBucket(string_tensor: Strings, num_buckets: BucketCount) -> Tensor:
+    """Returns MurmurHash64A of each string, modulo `num_buckets`, as int64."""
+
+
+@op(kernel=hashing.fingerprint, **_one_per_element("input"))
+def StringToHashBucketFast(input: Strings, num_buckets: BucketCount) -> Tensor:
+    """Returns FarmHash Fingerprint64 of each string, modulo `num_buckets`, as int64."""
+
+
+@op(kernel=hashing.siphash, **_one_per_element("input"))
+def StringToHashBucketStrong(input: Strings, num_buckets: BucketCount, key: SipKey) -> Tensor:
+    """Returns SipHash-2-4 of each string under `key`, modulo `num_buckets`, as int64."""
+
+
+@op(**_one_per_element("input", string))
+def AsString(
+    input: Input,
+    precision: Int = -1,
+    scientific: Bool = False,
+    shortest: Bool = False,
+    width: Int = -1,
+    fill: Bytes = "",
+) -> Tensor:
+    """Writes integers as decimal text. `width` and `fill` are printf's field width and flag."""
+    if input.dtype.is_integer and (precision >= 0 or scientific or shortest):
+        raise _invalid_argument(
+            f"`precision`, `scientific` and `shortest` do not apply to {input.dtype.name}, "
+            f"but are {precision}, {scientific} and {shortest}"
+        )
+    return hashing.as_strings(input, width, fill)
+
+
+@op(kernel=hashing.find_or_bucket, stateful=True, **_one_per_element("keys"))
+def _LookupTableFindOrBucket(
+    table_handle: TableHandle,
+    keys: TableKeys,
+    first_bucket: Count,
+    num_buckets: Count,
+    rule: Count,
+    key0: Int,
+    key1: Int,
+) -> Tensor:
+    """Returns each key's int64 id or, where that is absent or -1, its bucket under `rule`."""

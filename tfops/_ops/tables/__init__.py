@@ -1,0 +1,1 @@
+"""The ops on lookup tables and embedding tables."""

@@ -1,0 +1,107 @@
+"""The ops on an embedding table, whether its rows are in this process or in shards."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias, cast
+
+import numpy as np
+
+from tfops._base.dtype import DType, float32, int64
+from tfops._dispatch.arguments import Bool, Input
+from tfops._dispatch.registry import NO_GRADIENT, op
+from tfops._graph.tracing import init_scope
+from tfops._native.readers import adopt_array
+from tfops._native.tape import Call
+from tfops._native.tensor import Tensor, resource_of
+from tfops._ops.arrays.gathering import IndexedSlices
+from tfops._ops.arrays.shaping import _Reshape
+from tfops._ops.autodiff.backprop import active_tapes
+from tfops._values.spec import Contents, Resource, TensorSpec, contents_of
+from tfops.errors import _invalid_argument
+
+Evicted: TypeAlias = tuple[Tensor, Tensor] | None
+EvictionHandler: TypeAlias = Callable[[Tensor, Tensor], object]
+
+
+class Rows(Resource):
+    """What the handle of an embedding table refers to."""
+
+    trainable = True
+    on_evict: EvictionHandler | None = None
+    engine: Any  # With the methods of tfops._native.embedding.Engine.
+
+    def __init__(self, key_dtype: DType, dim: int, engine: Any) -> None:
+        self.contents = Contents(TensorSpec((), key_dtype), TensorSpec([dim], float32))
+        self.engine = engine
+
+    def report(self, evicted: Evicted) -> None:
+        if evicted is not None and self.on_evict is not None:
+            with init_scope():  # What the handler does is no part of the caller's gradient.
+                self.on_evict(*evicted)
+
+
+def _rows_of(handle: Tensor) -> Rows:
+    rows = resource_of(handle)
+    if not isinstance(rows, Rows):
+        raise _invalid_argument(f"`handle` must be that of an embedding table, but is {handle!r}")
+    return rows
+
+
+def _entry_specs(handle: Tensor) -> tuple[TensorSpec, TensorSpec]:
+    contents = contents_of(handle)
+    if contents is None or contents.key is None:
+        raise _invalid_argument(f"`handle` must be that of an embedding table, but is {handle!r}")
+    return contents.key, contents.value
+
+
+def _lookup_spec(call: Call) -> TensorSpec:
+    # A tape inside a traced function is gone by the time that the node runs.
+    call.replace(creates=call.creates or bool(active_tapes()))
+    return TensorSpec(call.keys.shape + _entry_specs(call.handle)[1].shape, float32)
+
+
+def _lookup_gradient(call: Call, upstream: Tensor) -> IndexedSlices:
+    if call.keys.ndim == 1:
+        return IndexedSlices(upstream, call.keys)
+    dim = _entry_specs(call.handle)[1].shape[0]
+    return IndexedSlices(_Reshape(upstream, [-1, dim]), _Reshape(call.keys, [-1]))
+
+
+@op(shape=_lookup_spec, gradients={"handle": _lookup_gradient}, stateful=True)
+def _EmbeddingLookup(handle: Input, keys: Input, creates: Bool = False) -> Tensor:
+    """Keeps the rows of absent keys if `creates`, or if a tape is recording."""
+    rows = _rows_of(handle)
+    found, evicted = rows.engine.lookup(keys, creates or bool(active_tapes()))
+    rows.report(evicted)
+    return cast(Tensor, found)
+
+
+@op(stateful=True)
+def _EmbeddingInsert(handle: Input, keys: Input, values: Input) -> None:
+    rows = _rows_of(handle)
+    rows.report(rows.engine.insert(keys, values))
+
+
+@op(stateful=True)
+def _EmbeddingApplyGradients(handle: Input, keys: Input, gradients: Input) -> None:
+    rows = _rows_of(handle)
+    rows.report(rows.engine.apply(keys, gradients))
+
+
+@op(stateful=True)
+def _EmbeddingRemove(handle: Input, keys: Input) -> None:
+    _rows_of(handle).engine.remove(keys)
+
+
+@op(shape=lambda call: TensorSpec((), int64), gradients=NO_GRADIENT, stateful=True)
+def _EmbeddingSize(handle: Input) -> Tensor:
+    return adopt_array(np.array(_rows_of(handle).engine.size(), np.int64), int64)
+
+
+def _export_specs(call: Call) -> list[TensorSpec]:
+    return [TensorSpec([None, *each.shape], each.dtype) for each in _entry_specs(call.handle)]
+
+
+@op(outputs=("keys", "values"), shape=_export_specs, gradients=NO_GRADIENT, stateful=True)
+def _EmbeddingExport(handle: Input) -> tuple[Tensor, Tensor]:
+    keys, values, _, _ = _rows_of(handle).engine.export(False)
+    return keys, values

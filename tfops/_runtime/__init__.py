@@ -1,1 +1,0 @@
-"""What every op stands on: declarations, conversion, and the context."""

@@ -1,0 +1,101 @@
+"""The safetensors container, with a checksum as its last array. See docs/file-format.md.
+
+Layout problems are ValueError here; the caller knows which file they are about.
+"""
+
+import json
+import math
+import zlib
+from collections.abc import Iterator, Mapping
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tfops._base.dtype import as_dtype
+from tfops._values.literals import MAX_RANK
+
+# The container's names for the dtypes that it has.
+CODES = {
+    **{f"int{bits}": f"I{bits}" for bits in (8, 16, 32, 64)},
+    **{f"uint{bits}": f"U{bits}" for bits in (8, 16, 32, 64)},
+    **{f"float{bits}": f"F{bits}" for bits in (16, 32, 64)},
+    "bool": "BOOL",
+    "bfloat16": "BF16",
+    "float8_e4m3fn": "F8_E4M3",
+    "float8_e5m2": "F8_E5M2",
+}
+_NAMES = {code: name for name, code in CODES.items()}
+_ALIGNMENT = 64
+_CHECKSUM_BYTES = 4
+_LENGTH_BYTES = 8
+_LONGEST_HEADER = 100_000_000  # The container's own limit.
+_MOST_ELEMENTS = 2**50  # Also for the other axes of an empty array.
+
+
+class Header(NamedTuple):
+    metadata: Any
+    entries: dict[str, Any]  # Of the arrays.
+    size: int  # Where the arrays begin.
+
+
+def encode(metadata: Mapping[str, str], arrays: Mapping[str, NDArray[Any]]) -> Iterator[Any]:
+    """Yields the file in pieces. The first array starts on a cache line, and all are aligned."""
+    first, *rest = arrays
+    order = [first, *sorted(rest, key=lambda name: -arrays[name].itemsize)]
+    header: dict[str, Any] = {"__metadata__": metadata}
+    end = 0
+    for name in [*order, "checksum"]:
+        array = arrays.get(name, np.empty(_CHECKSUM_BYTES, np.uint8))
+        header[name] = {
+            "dtype": CODES[array.dtype.name],
+            "shape": array.shape,
+            "data_offsets": [end, end := end + array.nbytes],
+        }
+    text = json.dumps(header, separators=(",", ":")).encode()
+    text += b" " * (-(_LENGTH_BYTES + len(text)) % _ALIGNMENT)
+    pieces: list[Any] = [len(text).to_bytes(_LENGTH_BYTES, "little") + text]
+    pieces += [arrays[name].reshape(-1).view(np.uint8).data for name in order]
+    checksum = 0
+    for piece in pieces:
+        checksum = zlib.crc32(piece, checksum)
+        yield piece
+    yield checksum.to_bytes(_CHECKSUM_BYTES, "little")
+
+
+def read_header(file: IO[bytes], file_size: int) -> Header:
+    length = int.from_bytes(file.read(_LENGTH_BYTES), "little")
+    if length > min(_LONGEST_HEADER, file_size - _LENGTH_BYTES):
+        raise ValueError("it is cut short, or is not a safetensors file")
+    entries = json.loads(file.read(length))
+    if not isinstance(entries, dict):
+        raise ValueError("it is not a safetensors file")
+    return Header(entries.pop("__metadata__", None), entries, _LENGTH_BYTES + length)
+
+
+def has_right_checksum(content: Any) -> bool:
+    view = memoryview(content)
+    stored = int.from_bytes(view[-_CHECKSUM_BYTES:], "little")
+    return zlib.crc32(view[:-_CHECKSUM_BYTES]) == stored
+
+
+def check_shape(name: str, shape: Any) -> None:
+    plain = len(shape) <= MAX_RANK and all(type(each) is int and each >= 0 for each in shape)
+    if not plain or math.prod(filter(None, shape)) > _MOST_ELEMENTS:
+        raise ValueError(f"{name!r} has an impossible shape")
+
+
+def read_arrays(content: Any, header: Header) -> dict[str, NDArray[Any]]:
+    """Views of `content`, which they must cover exactly. No element is read."""
+    data = np.frombuffer(content, np.uint8)[header.size :]
+    arrays, end = {}, 0
+    for name, entry in sorted(header.entries.items(), key=lambda item: item[1]["data_offsets"]):
+        dtype, shape = as_dtype(_NAMES[entry["dtype"]])._array_dtype, entry["shape"]
+        check_shape(name, shape)
+        begin, end = end, end + math.prod(shape) * dtype.itemsize
+        if entry["data_offsets"] != [begin, end] or end > len(data):
+            raise ValueError(f"the array {name!r} is cut short or out of place")
+        arrays[name] = data[begin:end].view(dtype).reshape(shape)
+    if end != len(data):
+        raise ValueError(f"it has {len(data) - end} bytes after its last array")
+    return arrays

@@ -1,0 +1,1 @@
+"""A process among others: its presence, and both sides of RemoteCall."""

@@ -1,0 +1,117 @@
+"""Runs graphs in other tasks: the calling side of RemoteCall."""
+
+import collections
+import hashlib
+import itertools
+import weakref
+
+import numpy as np
+
+from tfops._base.dtype import int64
+from tfops._dispatch.context import context
+from tfops._dispatch.devices import Device
+from tfops._graph import wire_format
+from tfops._graph.graph import Graph
+from tfops._native.readers import adopt_array
+from tfops._native.tensor import Tensor
+from tfops._native.transport import Member
+from tfops._native.waiting import Deadline
+from tfops._tasks import call_protocol
+from tfops._values.conversion import constant
+from tfops.errors import (
+    DeadlineExceededError,
+    InternalError,
+    OpError,
+    UnavailableError,
+    _invalid_argument,
+)
+
+_NO_GRAPH = constant(b"")
+_digests: weakref.WeakKeyDictionary[Graph, Tensor] = weakref.WeakKeyDictionary()
+
+
+def _digest_of(graph: Graph) -> Tensor:
+    """Equal graphs have one digest, so even a function that is traced at each call travels once."""
+    if graph not in _digests:
+        _refuse_unnamed_tables(graph)
+        _digests[graph] = constant(hashlib.sha256(wire_format.to_bytes(graph)).digest())
+    return _digests[graph]
+
+
+def _refuse_unnamed_tables(graph: Graph) -> None:
+    """Such a table belongs to its node, and the target shares and forgets graphs as it likes."""
+    for each in graph.with_called_graphs():
+        for node in (node for node in each.nodes if node.op.runs_once):
+            given = dict(zip(node.op.argument_names, node.arguments, strict=True))
+            if not given["shared_name"] and not given["use_node_name_sharing"]:
+                raise _invalid_argument(
+                    f"the {node.op.name} at {node.origin} needs a `shared_name` to run in another "
+                    "task; for a table that lasts one call, use an Anonymous op"
+                )
+
+
+class CallClient:
+    """Any number of threads may call at once."""
+
+    def __init__(self, member: Member) -> None:
+        self._member = member
+        self._incarnation = member.incarnation_of(member.task)
+        self._numbers = itertools.count()
+        # Calls that nobody waits for any more, whose replies would stay in shared memory.
+        self._abandoned: collections.deque[tuple[int, int, bytes]] = collections.deque()
+
+    def __call__(self, target: Device, graph: Graph, inputs: list[Tensor]) -> list[Tensor]:
+        try:
+            return self._call(target, graph, inputs)
+        except OpError as error:
+            error._name_op("RemoteCall")
+            raise
+
+    def _call(self, target: Device, graph: Graph, inputs: list[Tensor]) -> list[Tensor]:
+        task = target.task
+        in_group = target[:2] == ("worker", 0) and task < self._member.task_count
+        if not in_group or target.kind != "CPU":
+            raise InternalError(None, None, f"`target`: there is no device {target}")
+        deadline = Deadline(context()._rendezvous.timeout)
+        self._discard_late_replies()
+        digest = _digest_of(graph)
+        reply = self._exchange(target, digest, _NO_GRAPH, inputs, deadline)
+        if call_protocol.status_of(reply) == call_protocol.GRAPH_UNKNOWN:
+            data = constant(wire_format.to_bytes(graph))
+            reply = self._exchange(target, digest, data, inputs, deadline)
+        return call_protocol.results_of(reply, task)
+
+    def _exchange(
+        self,
+        target: Device,
+        digest: Tensor,
+        graph: Tensor,
+        inputs: list[Tensor],
+        deadline: Deadline,
+    ) -> list[Tensor]:
+        member, task, number = self._member, target.task, next(self._numbers)
+        incarnation = member.incarnation_of(task)
+        if not incarnation:
+            raise UnavailableError(None, None, f"task {task} has left the group or died")
+        header = adopt_array(np.array([self._incarnation, number, target.number], np.int64), int64)
+        member.send_call(task, incarnation, (header, digest, graph, *inputs))
+        pending = task, incarnation, call_protocol.reply_key(number)
+        reply = None
+        try:
+            reply = member.receive(*pending, deadline)
+        finally:
+            if reply is None:
+                self._abandoned.append(pending)
+        if reply is None:
+            limit = 1000 * (deadline.seconds or 0)
+            raise DeadlineExceededError(None, None, f"{target} did not answer within {limit:g} ms")
+        return reply
+
+    def _discard_late_replies(self) -> None:
+        for _ in range(len(self._abandoned)):
+            try:
+                pending = self._abandoned.popleft()
+                if self._member.receive(*pending, Deadline(0)) is None:
+                    self._abandoned.append(pending)
+            except (IndexError, OpError):
+                pass  # Another thread took it, or no reply will come.

@@ -1,0 +1,1 @@
+"""Array functions, variables, and ragged and sparse tensors."""

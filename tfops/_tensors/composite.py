@@ -1,0 +1,58 @@
+"""What SparseTensor and RaggedTensor share: values that an elementwise op can replace."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tfops._native.tensor import Tensor
+from tfops._values.spec import TensorSpec
+
+
+class Composite:  # Not an ABC, whose isinstance would slow every small lookup.
+    __slots__ = ()
+
+    @property
+    def values(self) -> Any:
+        raise NotImplementedError
+
+    def _map_values(self, function: Callable[[Tensor], Tensor]) -> Any:
+        """The same structure around other values."""
+        raise NotImplementedError
+
+    def _structure(self) -> tuple[Tensor, ...]:
+        """The components other than the values."""
+        raise NotImplementedError
+
+    def _components(self) -> tuple[Tensor, ...]:
+        raise NotImplementedError
+
+    def _argument_specs(self) -> tuple[TensorSpec, ...]:
+        """What a trace may assume of the components. The number of values changes by the batch."""
+        raise NotImplementedError
+
+
+def any_length(tensor: Tensor) -> TensorSpec:
+    lengths = tensor.shape.dims
+    return TensorSpec(lengths and [None, *lengths[1:]], tensor.dtype)
+
+
+def elementwise(function: Callable[[Any], Tensor], value: Any) -> Any:
+    """Applies `function` to a dense value, or to the values of a sparse or ragged one."""
+    return value._map_values(function) if isinstance(value, Composite) else function(value)
+
+
+def same_structure(first: Composite, second: Composite) -> bool:
+    """As far as is known: the elements of traced tensors are not."""
+    ours, theirs = first._structure(), second._structure()
+    return (type(first), len(ours)) == (type(second), len(theirs)) and not any(
+        type(a) is type(b) is Tensor and not np.array_equal(a, b)
+        for a, b in zip(ours, theirs, strict=True)
+    )
+
+
+def flat_values(value: Any) -> Any:
+    """The values of a sparse or ragged tensor, and anything else as it is."""
+    while isinstance(value, Composite):
+        value = value.values
+    return value

@@ -1,0 +1,94 @@
+"""SparseTensor."""
+
+import importlib
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from tfops._base.dtype import DType, int64
+from tfops._base.shape import TensorShape
+from tfops._native.tensor import Tensor
+from tfops._tensors.composite import Composite, any_length
+from tfops._values.conversion import TensorLike, convert_to_tensor, naming
+from tfops._values.spec import TensorSpec, spec_of
+
+
+class SparseTensor(Composite):
+    """`values[i]` lies at `indices[i]` in a tensor of `dense_shape`; the rest is zero."""
+
+    __slots__ = ("_dense_shape", "_indices", "_values")
+
+    def __init__(self, indices: TensorLike, values: TensorLike, dense_shape: TensorLike) -> None:
+        with naming("SparseTensor", "indices"):
+            self._indices = convert_to_tensor(indices, int64)
+        with naming("SparseTensor", "values"):
+            self._values = convert_to_tensor(values)
+        with naming("SparseTensor", "dense_shape"):
+            self._dense_shape = convert_to_tensor(dense_shape, int64)
+        count, rank = self._values.shape, self._dense_shape.shape
+        if not (
+            count.is_compatible_with([None])
+            and rank.is_compatible_with([None])
+            and self._indices.shape.is_compatible_with(count + rank)
+        ):
+            raise ValueError(
+                "SparseTensor: `indices`, `values` and `dense_shape` must have the shapes "
+                f"(n, rank), (n,) and (rank,), but have {self._indices.shape}, {count} and {rank}"
+            )
+
+    @property
+    def indices(self) -> Tensor:
+        return self._indices
+
+    @property
+    def values(self) -> Tensor:
+        return self._values
+
+    @property
+    def dense_shape(self) -> Tensor:
+        return self._dense_shape
+
+    @property
+    def dtype(self) -> DType:
+        return self._values.dtype
+
+    @property
+    def shape(self) -> TensorShape:
+        if type(self._dense_shape) is Tensor:
+            return TensorShape(None if n == -1 else n for n in self._dense_shape.numpy())
+        rank = self._dense_shape.shape[0]  # While tracing, the lengths are not known.
+        return TensorShape(None if rank is None else [None] * rank)
+
+    def get_shape(self) -> TensorShape:
+        return self.shape
+
+    def with_values(self, new_values: TensorLike) -> "SparseTensor":
+        return SparseTensor(self._indices, new_values, self._dense_shape)
+
+    def to_scipy(self) -> Any:
+        """Returns a copy as a `scipy.sparse.coo_array`. SciPy must be installed."""
+        entries = self._values.numpy(), tuple(self._indices.numpy().T)
+        return importlib.import_module("scipy.sparse").coo_array(entries, tuple(self.shape))
+
+    def _map_values(self, function: Callable[[Tensor], Tensor]) -> "SparseTensor":
+        return self.with_values(function(self._values))
+
+    def _structure(self) -> tuple[Tensor, ...]:
+        return self._indices, self._dense_shape
+
+    def _components(self) -> tuple[Tensor, ...]:
+        return self._indices, self._values, self._dense_shape
+
+    def _argument_specs(self) -> tuple[TensorSpec, ...]:
+        return any_length(self._indices), any_length(self._values), spec_of(self._dense_shape)
+
+    @classmethod
+    def _from_components(cls, components: Sequence[Tensor]) -> "SparseTensor":
+        sparse = object.__new__(cls)
+        sparse._indices, sparse._values, sparse._dense_shape = components
+        return sparse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return SparseTensor, self._components()
+
+    def __repr__(self) -> str:
+        return "SparseTensor(indices={}, values={}, dense_shape={})".format(*self._components())

@@ -1,0 +1,148 @@
+"""Variable: a tensor that can be replaced, and that tapes watch."""
+
+import functools
+import weakref
+from collections.abc import Iterator
+from typing import Any
+
+from numpy.typing import NDArray
+
+from tfops._base.dtype import DType, DTypeLike
+from tfops._base.shape import ShapeLike, TensorShape
+from tfops._dispatch.context import with_elements
+from tfops._graph.tracing import current_trace, init_scope
+from tfops._native.operand import Operand
+from tfops._native.tensor import Tensor, alias, new_handle
+from tfops._ops.arrays.variables import Cell, _AssignVariable, _ReadVariable, _UpdateVariable
+from tfops._values.conversion import TensorLike, convert_to_tensor, naming, to_dtype
+from tfops._values.spec import TensorSpec, describe
+
+
+class Variable(Operand):
+    """A value that `assign` replaces. Ops read it, and tapes watch it if it is `trainable`.
+
+    `initial_value` may be a callable. A `shape` with unknown parts lets the shape change.
+    """
+
+    def __init__(
+        self,
+        initial_value: TensorLike,
+        trainable: bool | None = None,
+        *,
+        name: str | None = None,
+        dtype: "DTypeLike | None" = None,
+        shape: ShapeLike = None,
+    ) -> None:
+        trace = current_trace()
+        while trace is not None:
+            trace.made_variables, trace = True, trace.outer
+        with init_scope():
+            given = initial_value() if callable(initial_value) else initial_value
+            with naming("Variable", "initial_value"):
+                value = alias(with_elements(convert_to_tensor(given, dtype)))
+        spec = TensorSpec(value.shape if shape is None else shape, value.dtype)
+        if not value.dtype.is_numpy_compatible or not spec.is_compatible_with(value):
+            raise ValueError(f"a variable of {describe(spec)} cannot hold {describe(value)}")
+        self._name, self._spec = name or "Variable", spec
+        self._cell = Cell(value, spec, trainable is None or bool(trainable))
+        self._cell.variable = weakref.ref(self)
+        self._gradient_handle = new_handle(self._cell)
+
+    @property
+    def name(self) -> str:
+        return f"{self._name}:0"
+
+    @property
+    def dtype(self) -> DType:
+        return self._spec.dtype
+
+    @property
+    def shape(self) -> TensorShape:
+        return self._spec.shape
+
+    @property
+    def trainable(self) -> bool:
+        return self._cell.trainable
+
+    def read_value(self) -> Tensor:
+        """Returns the value as it is now. Later assignments do not change it."""
+        value: Tensor = _ReadVariable(self._gradient_handle)
+        return value
+
+    value = _as_tensor = read_value
+
+    def assign(
+        self,
+        value: TensorLike,
+        use_locking: bool = False,
+        name: str | None = None,
+        read_value: bool = True,
+    ) -> Any:
+        """Replaces the value, and returns the variable, or None without `read_value`.
+
+        Other threads see each assignment as one step, so `use_locking` has no effect.
+        """
+        tensor = to_dtype(value, self.dtype)
+        if not self._spec.is_compatible_with(tensor):
+            raise ValueError(
+                f"cannot assign {describe(tensor)} to {self.name}, which is {describe(self._spec)}"
+            )
+        _AssignVariable(self._gradient_handle, tensor, name)
+        return self if read_value else None
+
+    def assign_add(
+        self,
+        delta: TensorLike,
+        use_locking: bool = False,
+        name: str | None = None,
+        read_value: bool = True,
+    ) -> Any:
+        """As `assign`, but adds a tensor of the same shape."""
+        _UpdateVariable(self._gradient_handle, to_dtype(delta, self.dtype), False, name)
+        return self if read_value else None
+
+    def assign_sub(
+        self,
+        delta: TensorLike,
+        use_locking: bool = False,
+        name: str | None = None,
+        read_value: bool = True,
+    ) -> Any:
+        """As `assign`, but subtracts a tensor of the same shape."""
+        _UpdateVariable(self._gradient_handle, to_dtype(delta, self.dtype), True, name)
+        return self if read_value else None
+
+    def _refuse_in_place(self, other: Any) -> Any:
+        raise RuntimeError(
+            f"`+=` and its like would replace {self.name} by a tensor; use `assign_add` or `assign`"
+        )
+
+    __iadd__ = __isub__ = __imul__ = __itruediv__ = __ipow__ = _refuse_in_place
+
+    def numpy(self) -> Any:
+        return self.read_value().numpy()
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        return self.read_value().__array__(dtype, copy)
+
+    def __iter__(self) -> Iterator[Tensor]:
+        return iter(self.read_value())
+
+    def __bool__(self) -> bool:
+        return bool(self.read_value())
+
+    def __int__(self) -> int:
+        return int(self.read_value())
+
+    def __float__(self) -> float:
+        return float(self.read_value())
+
+    def __repr__(self) -> str:
+        return (
+            f"<tf.Variable {self.name!r} shape={self.shape} dtype={self.dtype.name}, "
+            f"numpy={self._cell.value.numpy()!r}>"
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        make = functools.partial(Variable, name=self._name, shape=self.shape)
+        return make, (self._cell.value, self.trainable)

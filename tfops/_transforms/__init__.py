@@ -1,0 +1,1 @@
+"""Functions of functions: tracing, control flow and gradients."""

@@ -1,0 +1,194 @@
+"""`cond`, `switch_case` and `while_loop`. In a trace, each is one node."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from tfops._base.dtype import int32
+from tfops._base.shape import TensorShape
+from tfops._graph.bodies import Body, name_of
+from tfops._graph.tracing import current_trace, tracing
+from tfops._native.plan import Closure
+from tfops._native.tensor import Tensor, owned
+from tfops._ops.arrays.shaping import _Reshape, _StopGradient
+from tfops._ops.control.functional import Case, If, ToBool, While
+from tfops._values import nest
+from tfops._values.conversion import TensorLike, convert_to_tensor, naming, to_tensor
+from tfops._values.spec import TensorSpec, describe, widen, with_shape
+
+Branch = Callable[[], Any]
+
+
+def _require_callable(**functions: Any) -> None:
+    for argument, value in functions.items():
+        if not callable(value):
+            raise TypeError(f"`{argument}` must be callable, but is {value!r}")
+
+
+def _one_element(value: TensorLike) -> Tensor:
+    """To the raw ops `[False]` is true, and to Python it is not."""
+    tensor = to_tensor(value)
+    return tensor if tensor.ndim == 0 else _Reshape(tensor, [])
+
+
+def _trace_branches(
+    branches: Sequence[Branch], run: Callable[[list[Any], list[Closure]], list[Tensor]]
+) -> Any:
+    """Checks that the branches return alike, and gives that structure to what `run` returns."""
+    closures, outlines = [], []
+    for branch in branches:
+        with tracing(name_of(branch)) as trace:
+            leaves, structure = nest.flatten(branch())
+            tensors = [None if each is None else convert_to_tensor(each) for each in leaves]
+            closures.append(trace.finish([each for each in tensors if each is not None]))
+        dtypes = [None if each is None else each.dtype for each in tensors]
+        outlines.append(f"{nest.outline(structure)} of {dtypes}")
+        if outlines[-1] != outlines[0]:
+            raise TypeError(
+                "branches must return the same structure and dtypes, but one returns "
+                f"{outlines[0]} and another {outlines[-1]}"
+            )
+    results = iter(run([each for each in dtypes if each is not None], closures))
+    return nest.pack(structure, [None if each is None else next(results) for each in dtypes])
+
+
+def cond(pred: TensorLike, true_fn: Branch, false_fn: Branch, name: str | None = None) -> Any:
+    """Returns `true_fn()` if `pred`, which has one element, is true, and otherwise `false_fn()`."""
+    _require_callable(true_fn=true_fn, false_fn=false_fn)
+    if current_trace() is None:
+        return true_fn() if to_tensor(pred) else false_fn()
+    verdict = _one_element(pred)
+    return _trace_branches(
+        [true_fn, false_fn], lambda dtypes, both: If(verdict, [], dtypes, *both, name=name)
+    )
+
+
+def _ordered_branches(branch_fns: Any) -> list[Branch]:
+    with naming("switch_case", "branch_fns"):
+        pairs = list(branch_fns.items() if isinstance(branch_fns, Mapping) else branch_fns)
+    if all(map(callable, pairs)):
+        pairs = list(enumerate(pairs))
+    if not all(isinstance(pair, tuple) and len(pair) == 2 and callable(pair[1]) for pair in pairs):
+        raise TypeError(f"`branch_fns` must hold callables, or (index, callable): {branch_fns!r}")
+    by_index = dict(pairs)
+    if not pairs or by_index.keys() != set(range(len(pairs))):
+        indices = [index for index, _ in pairs]
+        raise ValueError(f"`branch_fns` must have each index from 0 on once, but has {indices}")
+    return [by_index[index] for index in range(len(pairs))]
+
+
+def switch_case(
+    branch_index: TensorLike,
+    branch_fns: Sequence[Branch] | Sequence[tuple[int, Branch]] | Mapping[int, Branch],
+    default: Branch | None = None,
+    name: str | None = "switch_case",
+) -> Any:
+    """Calls the branch with that index. Any other index calls `default`, or else the last."""
+    branches = _ordered_branches(branch_fns)
+    if default is not None:
+        _require_callable(default=default)
+        branches.append(default)
+    index = to_tensor(branch_index, int32)
+    if index.dtype is not int32 or index.ndim:
+        raise TypeError(f"`branch_index` must be an int32 scalar, but is {describe(index)}")
+    if current_trace() is None:
+        return branches[int(index) if 0 <= int(index) < len(branches) else -1]()
+    return _trace_branches(branches, lambda dtypes, each: Case(index, [], dtypes, each, name=name))
+
+
+class _Loop:
+    """The user's `cond` and `body`, as functions of a flat state."""
+
+    def __init__(self, cond: Callable[..., Any], body: Callable[..., Any], loop_vars: Any) -> None:
+        self._cond, self._body = cond, body
+        self._is_spread = isinstance(loop_vars, list | tuple)
+        leaves, self.structure = nest.flatten(loop_vars)
+        if not leaves:
+            raise ValueError(f"`loop_vars` must hold a tensor, but is {loop_vars!r}")
+        self.start = [convert_to_tensor(each) for each in leaves]
+        self._is_single = self._is_spread and len(loop_vars) == 1
+        self._outline = nest.outline(self.structure)
+        self._is_flat = self._outline == f"[{', '.join('*' * len(leaves))}]"
+
+    def _spread(self, state: Sequence[Tensor]) -> Any:
+        if self._is_flat:
+            return state
+        packed = nest.pack(self.structure, state)
+        return packed if self._is_spread else [packed]
+
+    def goes_on(self, *state: Tensor) -> Tensor:
+        return _one_element(self._cond(*self._spread(state)))
+
+    def step(self, *state: Tensor) -> list[Tensor]:
+        result = self._body(*self._spread(state))
+        is_flat = self._is_flat and type(result) in (list, tuple) and len(result) == len(state)
+        if is_flat and all(type(each) is Tensor for each in result):
+            return list(result)
+        leaves, structure = nest.flatten(result)
+        outline = nest.outline(structure)
+        if outline != self._outline and not (self._is_single and f"[{outline}]" == self._outline):
+            raise ValueError(
+                f"`body` must return the structure of `loop_vars`, {self._outline}, "
+                f"but returns {outline}"
+            )
+        pairs = zip(leaves, state, strict=True)
+        return [owned(to_tensor(each, old.dtype)) for each, old in pairs]
+
+
+class _WideBody(Body):
+    """Traced for the invariants of the last inputs: the first shapes may not suit every branch."""
+
+    def __init__(self, function: Callable[..., Any], name: str, shapes: Sequence[Any]) -> None:
+        super().__init__(function, name)
+        self._shapes = shapes
+
+    def trace(self, specs: Sequence[TensorSpec]) -> Closure:
+        wide = list(specs)
+        for place, shape in enumerate(self._shapes, len(specs) - len(self._shapes)):
+            if isinstance(shape, TensorShape | TensorSpec):
+                lengths = shape.shape if isinstance(shape, TensorSpec) else shape
+                wide[place] = widen(wide[place], with_shape(wide[place], lengths))
+        return super().trace(wide)
+
+
+def while_loop(
+    cond: Callable[..., Any],
+    body: Callable[..., Any],
+    loop_vars: Any,
+    shape_invariants: Any = None,
+    parallel_iterations: int = 10,
+    back_prop: bool = True,
+    swap_memory: bool = False,
+    maximum_iterations: TensorLike | None = None,
+    name: str | None = None,
+) -> Any:
+    """Replaces `loop_vars` by `body(*loop_vars)` while `cond(*loop_vars)`, and returns them.
+
+    Shapes may change from turn to turn. Tracing starts from `shape_invariants`, or else from the
+    first shapes. Turns run in order, whatever `parallel_iterations` and `swap_memory` are. In a
+    trace, no gradient passes through the results unless `back_prop`.
+    """
+    _require_callable(cond=cond, body=body)
+    loop = _Loop(cond, body, loop_vars)
+    goes_on: Callable[..., Any] = loop.goes_on
+    step: Callable[..., Any] = loop.step
+    counter = []
+    if maximum_iterations is not None:
+        most = convert_to_tensor(maximum_iterations)
+        if not most.dtype.is_integer or most.ndim:
+            raise ValueError(f"`maximum_iterations` must be one integer, but is {describe(most)}")
+        counter = [most]
+
+        def goes_on(left: Tensor, *state: Tensor) -> Any:
+            return (left > 0) & ToBool(loop.goes_on(*state))
+
+        def step(left: Tensor, *state: Tensor) -> Any:
+            return [left - 1, *loop.step(*state)]
+
+    shapes = nest.flatten(shape_invariants)[0]
+    if len(shapes) != len(loop.start):  # A sparse or ragged tensor has one for several parts.
+        shapes = []
+    bodies = Body(goes_on, name_of(cond)), _WideBody(step, name_of(body), shapes)
+    state = While([*counter, *loop.start], *bodies, name=name)
+    if not back_prop and current_trace() is not None:
+        state = list(map(_StopGradient, state))
+    return nest.pack(loop.structure, state[len(counter) :])

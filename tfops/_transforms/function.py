@@ -1,0 +1,218 @@
+"""`function`: traces a Python function once for each kind of call, and then runs the graph."""
+
+import functools
+import inspect
+import os
+import threading
+import types
+import warnings
+import weakref
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, Literal, overload
+
+from tfops._graph.bodies import Body, check_count, name_of
+from tfops._graph.symbol import Symbol
+from tfops._native.plan import Closure, layout_key
+from tfops._native.tensor import Tensor
+from tfops._transforms.call_pattern import Pattern, fingerprint, pattern_of
+from tfops._transforms.concrete_function import ConcreteFunction
+from tfops._values import nest
+from tfops._values.spec import TensorSpec
+
+_MANY_TRACES = 32
+
+# Two first calls at once would each make the function's variables. A forked child starts afresh,
+# since the threads that hold these locks are gone there.
+_tracing_locks: "weakref.WeakKeyDictionary[Function, threading.RLock]" = weakref.WeakKeyDictionary()
+os.register_at_fork(after_in_child=_tracing_locks.clear)
+
+
+class _FunctionBody(Body):
+    """Uses the function's own traces, so that an op that needs a graph need not make one."""
+
+    def __init__(self, function: "Function") -> None:
+        super().__init__(function)
+        self._concrete_function = function.get_concrete_function
+
+    def trace(self, specs: Sequence[TensorSpec]) -> Closure:
+        try:
+            concrete = self._concrete_function(*specs)
+        except TypeError:
+            check_count(self._function, len(specs))
+            raise
+        return concrete._closure_for(specs)
+
+
+class _Methods(dict["Function", "Function"]):
+    """An instance's traced methods. A copy of the instance starts afresh."""
+
+    def __init__(self, owner: int) -> None:
+        self.owner = owner
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, ()
+
+
+class Function:
+    """What `function` returns."""
+
+    def __init__(
+        self, python_function: Callable[..., Any], input_signature: Sequence[Any] | None
+    ) -> None:
+        if not callable(python_function):
+            raise TypeError(f"`func` must be callable, but is {python_function!r}")
+        self.__name__ = name_of(python_function)
+        functools.update_wrapper(self, python_function, updated=())
+        self._python_function, self._input_signature = python_function, input_signature
+        self._signature = inspect.signature(python_function)
+        self._traces: dict[Pattern, ConcreteFunction] = {}
+        # By the `layout_key` of a call with nothing but tensors, or else by its fingerprint.
+        self._shortcuts: dict[Hashable, ConcreteFunction] = {}
+        self._only: ConcreteFunction | None = None
+        self._tracing_count = 0
+        is_list = isinstance(input_signature, list | tuple)
+        if input_signature is not None and not (
+            is_list and all(isinstance(e, TensorSpec) for e in nest.flatten(input_signature)[0])
+        ):
+            raise TypeError(f"`input_signature` must list TensorSpecs, but is {input_signature!r}")
+
+    @property
+    def python_function(self) -> Callable[..., Any]:
+        return self._python_function
+
+    @property
+    def input_signature(self) -> Sequence[Any] | None:
+        return self._input_signature
+
+    def __get__(self, instance: Any, owner: type | None = None) -> "Function":
+        """A method has its own traces for each instance, and they die with it."""
+        if instance is None:
+            return self
+        attributes = vars(instance)
+        methods: Any = attributes.get("_tfops_methods")
+        if getattr(methods, "owner", None) != id(instance):
+            fresh = _Methods(id(instance))
+            methods = attributes.setdefault("_tfops_methods", fresh)  # Another thread may be first.
+            if getattr(methods, "owner", None) != fresh.owner:
+                methods = attributes["_tfops_methods"] = fresh
+        if self not in methods:
+            function: Any = self._python_function
+            if hasattr(type(function), "__get__"):  # Such as a `custom_gradient`.
+                bound = function.__get__(instance, type(instance))
+            else:
+                bound = types.MethodType(function, instance)
+            methods.setdefault(self, Function(bound, self._input_signature))
+        method: Function = methods[self]
+        return method
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy starts with no traces."""
+        return function, (self._python_function, self._input_signature)
+
+    def _bind(self, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
+        try:
+            bound = self._signature.bind(*arguments, **keywords)
+        except TypeError as error:
+            raise TypeError(f"{self.__name__}: {error}") from None
+        bound.apply_defaults()
+        return bound.args, bound.kwargs
+
+    def _concrete_for(self, pattern: Pattern) -> ConcreteFunction:
+        concrete = self._traces.get(pattern)
+        if concrete is not None:
+            return concrete
+        with _tracing_locks.setdefault(self, threading.RLock()):
+            if pattern in self._traces:
+                return self._traces[pattern]
+            concrete = ConcreteFunction(self._python_function, self._signature, pattern)
+            self._tracing_count += 1
+            # What it captured from an outer trace dies with that trace.
+            if Symbol not in map(type, concrete._closure.captures):
+                self._traces[pattern] = concrete
+                if len(self._traces) == _MANY_TRACES:
+                    self._warn_of_retracing(pattern)
+        return concrete
+
+    def _warn_of_retracing(self, latest: Pattern) -> None:
+        warnings.warn(
+            f"{self.__name__} was traced {_MANY_TRACES} times, last for "
+            f"({latest}). Tracing is slow, and each trace is kept. Pass "
+            "values that change as tensors, and give an `input_signature` for shapes that change.",
+            RuntimeWarning,
+            stacklevel=4,
+        )
+
+    def get_concrete_function(self, /, *arguments: Any, **keywords: Any) -> ConcreteFunction:
+        """Returns the trace for these arguments, among which a TensorSpec stands for a tensor."""
+        if self._input_signature is not None:
+            arguments, keywords = tuple(self._input_signature), {}
+        return self._concrete_for(pattern_of(self._bind(arguments, keywords), True)[0])
+
+    def _body(self) -> Body:
+        return _FunctionBody(self)
+
+    def experimental_get_tracing_count(self) -> int:
+        """Returns the number of traces so far."""
+        return self._tracing_count
+
+    def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
+        key: Hashable = None if keywords else layout_key(arguments)
+        concrete = self._shortcuts.get(key)
+        if concrete is not None:
+            return concrete._structured(concrete._closure(*arguments))
+        if self._input_signature is not None:
+            concrete = self._only or self.get_concrete_function()
+            if concrete in self._traces.values():
+                self._only = concrete
+            return concrete(*arguments, **keywords)
+        parts: list[Any] = []
+        given: list[Tensor] = []
+        fingerprint(arguments, parts, given)
+        positional_count = len(given)
+        if keywords:
+            fingerprint(keywords, parts, given)
+        key = tuple(parts) if key is None else key
+        concrete = self._shortcuts.get(key)
+        if concrete is not None:
+            return concrete._run(given)
+        pattern, tensors = pattern_of(self._bind(arguments, keywords))
+        concrete = self._concrete_for(pattern)
+        # Binding may reorder keywords and add defaults, but it leaves the positionals as they are.
+        if len(tensors) == positional_count and pattern in self._traces:
+            self._shortcuts[key] = concrete
+        return concrete._run(tensors)
+
+    def __repr__(self) -> str:
+        return f"<tfops.function {self.__name__}>"
+
+
+@overload
+def function(
+    func: Callable[..., Any],
+    input_signature: Sequence[Any] | None = None,
+    *,
+    autograph: Literal[False] = False,
+) -> Function: ...
+@overload
+def function(
+    func: None = None,
+    input_signature: Sequence[Any] | None = None,
+    *,
+    autograph: Literal[False] = False,
+) -> Callable[[Callable[..., Any]], Function]: ...
+def function(
+    func: Callable[..., Any] | None = None,
+    input_signature: Sequence[Any] | None = None,
+    *,
+    autograph: bool = False,
+) -> Any:
+    """Decorates a function, so that it is traced to a graph and the graph runs in its place.
+
+    It is traced again for each new dtype or shape of a tensor argument, and for each new value of
+    another argument. With `input_signature`, a list of TensorSpecs, it is traced once.
+    """
+    if autograph:
+        raise ValueError("`autograph` must be False; write tfops.cond and tfops.while_loop instead")
+    if func is None:
+        return functools.partial(function, input_signature=input_signature)
+    return Function(func, input_signature)

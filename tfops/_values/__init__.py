@@ -1,0 +1,1 @@
+"""Turns users' values into tensors."""

@@ -1,0 +1,37 @@
+"""How a Tensor is pickled and exported. Its operators are ops, and are supplied beside them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tfops._native import dlpack
+from tfops._native.operand import methods
+from tfops._native.tensor import Tensor, array_view
+from tfops._values.conversion import constant
+
+
+class _AsCodes:
+    """Pickles an array of an ml_dtypes type as integers, and the type by its name.
+
+    NumPy would store that dtype's flags, which differ between versions, and on loading write them
+    into the one instance that the whole process shares.
+    """
+
+    def __init__(self, array: NDArray[Any]) -> None:
+        self._array = array
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return np.ndarray.view, (
+            self._array.view(f"u{self._array.itemsize}"),
+            self._array.dtype.type,
+        )
+
+
+def _reduce(tensor: Tensor) -> tuple[Any, ...]:
+    array = array_view(tensor)
+    is_low_bit = array.dtype.type.__module__ == "ml_dtypes"
+    return constant, (_AsCodes(array) if is_low_bit else array, tensor.dtype.name)
+
+
+methods.update(reduce=_reduce, to_dlpack=dlpack.to_dlpack)
