@@ -4,7 +4,7 @@ import numbers
 import reprlib
 from collections.abc import Callable
 
-from tfops import errors
+from tfops._base import errors
 from tfops._base.checks import checked_integer
 from tfops._base.public import publish
 from tfops._native.waiting import Deadline

@@ -6,6 +6,7 @@ import numpy as np
 
 from tfops import ops
 from tfops._base.dtype import float32, int32, int64, string
+from tfops._base.errors import invalid_argument
 from tfops._base.public import publish
 from tfops._native.readers import adopt_array
 from tfops._native.tensor import Tensor
@@ -15,7 +16,6 @@ from tfops._tensors.composite import Composite, flat_values, same_structure
 from tfops._tensors.ragged_tensor import RaggedTensor
 from tfops._tensors.sparse_tensor import SparseTensor
 from tfops._values.conversion import TensorLike, naming, to_dtype, to_tensor
-from tfops.errors import _invalid_argument
 
 __all__ = ["SparseTensor", "bincount", "to_dense"]
 
@@ -28,7 +28,7 @@ def _check_same_structure(values: Any, weights: Any) -> None:
                 f"but they are {type(weights).__name__} and {type(values).__name__}"
             )
     if isinstance(values, Composite) and not same_structure(values, weights):
-        raise _invalid_argument("sparse.bincount: `weights` must lie where `values` do")
+        raise invalid_argument("sparse.bincount: `weights` must lie where `values` do")
 
 
 def bincount(

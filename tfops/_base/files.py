@@ -5,7 +5,7 @@ import errno
 import os
 from collections.abc import Iterator
 
-from tfops import errors
+from tfops._base import errors
 
 _CODE_OF_ERRNO = {
     errno.ENOENT: errors.NOT_FOUND,
@@ -27,11 +27,11 @@ _CODE_OF_ERRNO = {
 def file_errors(action: str, path: str | bytes) -> Iterator[None]:
     name = os.fsdecode(path)
     if not name or "\0" in name:
-        raise errors._invalid_argument(f"cannot {action} {name!r}: it is not a file name")
+        raise errors.invalid_argument(f"cannot {action} {name!r}: it is not a file name")
     try:
         yield
     except OSError as error:
         if error.errno is None:  # From a signal handler, say.
             raise
         code = _CODE_OF_ERRNO.get(error.errno, errors.UNKNOWN)
-        raise errors._from_code(code, f"cannot {action} {name!r}: {error.strerror}") from None
+        raise errors.from_code(code, f"cannot {action} {name!r}: {error.strerror}") from None

@@ -15,6 +15,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from tfops._base.dtype import BY_ENUM, DType, as_dtype, int64, resource
+from tfops._base.errors import invalid_argument
 from tfops._base.shape import TensorShape
 from tfops._native import tables
 from tfops._native.dispatch import Converter, FastRule
@@ -22,7 +23,6 @@ from tfops._native.operand import Operand
 from tfops._native.tensor import Tensor, owned
 from tfops._values.conversion import to_dtype, to_tensor
 from tfops._values.spec import contents_of
-from tfops.errors import _invalid_argument
 
 
 def wrong_type(wanted: str, value: Any) -> TypeError:
@@ -90,13 +90,13 @@ class InputIn(AnyInput):
         else:
             tensor = to_tensor(value, _dtype_if_readable(other))
         if isinstance(other, Operand) and tensor.dtype is not other.dtype:
-            raise _invalid_argument(
+            raise invalid_argument(
                 f"is {tensor.dtype.name}, but the other operand is {other.dtype.name}; "
                 "use tfops.cast"
             )
         if not _is_of_kind(tensor.dtype, self.kinds):
             wanted = " or ".join(_KIND_NAMES[kind] for kind in self.kinds.replace("iu", "I"))
-            raise _invalid_argument(f"expected {wanted}, but got {tensor.dtype.name}")
+            raise invalid_argument(f"expected {wanted}, but got {tensor.dtype.name}")
         return tensor
 
 
@@ -211,7 +211,7 @@ class AtLeast(Argument):
         if not -(2**63) <= number < 2**63:
             raise ValueError(f"{reprlib.repr(number)} is out of range for int64")
         if number < self.minimum:
-            raise _invalid_argument(f"expected at least {self.minimum}, but got {number}")
+            raise invalid_argument(f"expected at least {self.minimum}, but got {number}")
         return number
 
 
@@ -246,7 +246,7 @@ class _KnownShape(_Shape):
     def convert(self, value: Any, arguments: Sequence[Any]) -> tuple[int, ...]:
         shape = TensorShape(super().convert(value, arguments))
         if not shape.is_fully_defined():
-            raise _invalid_argument(f"expected a fully known shape, but got {shape}")
+            raise invalid_argument(f"expected a fully known shape, but got {shape}")
         return tuple(shape)
 
 

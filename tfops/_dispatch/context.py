@@ -6,12 +6,12 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+from tfops._base.errors import InvalidArgumentError, invalid_argument
 from tfops._dispatch import devices
 from tfops._native.dispatch import REQUIRED, Dispatcher, Op
 from tfops._native.plan import map_tensors
 from tfops._native.rendezvous import Rendezvous
 from tfops._native.tensor import Tensor, owned
-from tfops.errors import InvalidArgumentError, _invalid_argument
 
 
 class OpCall(NamedTuple):
@@ -32,7 +32,7 @@ class _ThreadScopes(threading.local):
 def _explain(error: Exception, op: Op, argument: str) -> Exception:
     if isinstance(error, InvalidArgumentError):
         named = error.message.startswith("`")
-        return _invalid_argument(error.message if named else f"`{argument}`: {error.message}")
+        return invalid_argument(error.message if named else f"`{argument}`: {error.message}")
     cls = TypeError if isinstance(error, TypeError) else ValueError
     return cls(f"{op.name}: `{argument}`: {error}")
 

@@ -4,9 +4,9 @@ import functools
 import re
 from typing import NamedTuple
 
+from tfops._base.errors import invalid_argument
 from tfops._native import tensor
 from tfops._native.tensor import LOCAL_DEVICE
-from tfops.errors import _invalid_argument
 
 _SPEC = (
     r"(?:/job:(?P<job>[A-Za-z]\w*))?(?:/replica:(?P<replica>\d{1,9}))?(?:/task:(?P<task>\d{1,9}))?"
@@ -66,7 +66,7 @@ def place(name: str) -> str:
     """The device on which ops run when `name` is asked for. One that we lack means CPU:0."""
     device = parse(name)
     if not device.is_in_this_task:
-        raise _invalid_argument(
+        raise invalid_argument(
             f"there is no device {name!r} in this process, which has {tensor.own_device}; "
             "RemoteCall runs a function in another task"
         )

@@ -3,8 +3,9 @@
 import reprlib
 from typing import Any, Literal
 
-from tfops import errors
+from tfops._base import errors
 from tfops._base.dtype import DType, float32, int32, int64
+from tfops._embedding.optimizers import Optimizer
 from tfops._embedding.pooling import pool
 from tfops._embedding.settings import Settings
 from tfops._native import elements
@@ -24,9 +25,8 @@ from tfops._ops.tables.embedding import (
 from tfops._tensors.casting import cast
 from tfops._tensors.composite import elementwise, flat_values
 from tfops._tensors.sparse_tensor import SparseTensor
+from tfops._tensors.table_arguments import convert, one_key
 from tfops._values.conversion import TensorLike
-from tfops.lookup._base import convert, one_key
-from tfops.optimizers import Optimizer
 
 
 class Embeddings:

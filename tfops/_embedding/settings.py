@@ -5,8 +5,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 from tfops._base.checks import checked_integer
 from tfops._base.dtype import DType, DTypeLike, as_dtype, int32, int64, string
+from tfops._embedding.optimizers import SGD, Adagrad, Adam, Optimizer
 from tfops._native.embedding import Engine
-from tfops.optimizers import SGD, Adagrad, Adam, Optimizer
 
 InitializerLike: TypeAlias = str | float | tuple[str, float]
 

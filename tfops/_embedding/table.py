@@ -4,12 +4,12 @@ from typing import Any
 
 from tfops._base.dtype import DTypeLike
 from tfops._embedding.methods import Embeddings
+from tfops._embedding.optimizers import Optimizer
 from tfops._embedding.settings import InitializerLike, Settings, native_optimizer
 from tfops._native.tensor import Tensor
 from tfops._ops.tables.embedding import EvictionHandler
 from tfops._storage.contents import Contents
-from tfops.lookup._base import Storable
-from tfops.optimizers import Optimizer
+from tfops._storage.storable import Storable
 
 
 class EmbeddingTable(Embeddings, Storable, is_public=True):

@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, TypeAlias
 
+from tfops._base.errors import invalid_argument
 from tfops._dispatch.arguments import Argument, ListOf, wrong_type
 from tfops._graph.graph import refuse_input
 from tfops._graph.tracing import trace_flat
@@ -13,7 +14,6 @@ from tfops._native.tensor import Tensor
 from tfops._values import nest
 from tfops._values.conversion import convert_to_tensor
 from tfops._values.spec import TensorSpec
-from tfops.errors import _invalid_argument
 
 _ONLY_TENSORS = frozenset([Tensor])
 
@@ -29,7 +29,7 @@ def check_count(function: Callable[..., Any], count: int) -> None:
         return
     except TypeError as error:
         message = f"{name_of(function)} cannot take {count} inputs: {error}"
-        raise _invalid_argument(message) from None
+        raise invalid_argument(message) from None
 
 
 class Body:
@@ -61,7 +61,7 @@ def check_inputs(closure: Closure, specs: Sequence[TensorSpec]) -> None:
     graph = closure.graph
     count = len(graph.inputs) - len(closure.captures)
     if len(specs) != count:
-        raise _invalid_argument(f"{graph.name} takes {count} inputs, but got {len(specs)}")
+        raise invalid_argument(f"{graph.name} takes {count} inputs, but got {len(specs)}")
     for position, (wanted, spec) in enumerate(zip(graph.inputs, specs, strict=False)):
         if not wanted.is_compatible_with(spec):
             refuse_input(graph.name, position, wanted, spec)

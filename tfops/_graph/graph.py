@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from tfops._base.dtype import DType
+from tfops._base.errors import invalid_argument
 from tfops._dispatch.context import context
 from tfops._native.dispatch import Op
 from tfops._native.operand import methods
@@ -15,7 +16,6 @@ from tfops._native.plan import Closure, Plan, Step, tensors_in
 from tfops._native.tensor import Tensor
 from tfops._values.literals import extent_of
 from tfops._values.spec import TensorSpec, describe
-from tfops.errors import _invalid_argument
 
 _LONGEST_PRINTED = 8
 
@@ -154,7 +154,7 @@ def _show(argument: Any, labels: dict[Graph, str]) -> str:
 def refuse_input(name: str, position: int, spec: TensorSpec, value: TensorSpec | Tensor) -> None:
     if isinstance(value, Tensor) and type(value) is not Tensor:
         value.numpy()  # A traced tensor says why it cannot be used.
-    raise _invalid_argument(
+    raise invalid_argument(
         f"input {position} of {name} must be {describe(spec)}, but is {describe(value)}"
     )
 

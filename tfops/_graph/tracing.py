@@ -2,13 +2,15 @@
 
 import collections
 import contextlib
+import functools
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from types import FrameType
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 from tfops._base.dtype import resource
+from tfops._base.errors import OpError
 from tfops._dispatch.context import context
 from tfops._dispatch.registry import call_op, declared
 from tfops._graph.graph import Graph, Node, has_effects
@@ -18,8 +20,9 @@ from tfops._native.plan import Closure, Slot, map_tensors, tensors_in
 from tfops._native.tape import Call, is_continuous
 from tfops._native.tensor import Tensor, owned
 from tfops._values.spec import TensorSpec, covers, spec_of
-from tfops.errors import OpError
 
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _LARGEST_FOLDED = 64  # Elements. Enough for any shape.
 
@@ -193,6 +196,17 @@ def init_scope() -> contextlib.AbstractContextManager[None]:
     A traced tensor can be used in it if it depends on constants alone.
     """
     return _watching(None)
+
+
+def at_once(method: Callable[_P, _R]) -> Callable[_P, _R]:
+    """Runs a method's ops now, also while a function is being traced."""
+
+    @functools.wraps(method)
+    def run(*arguments: _P.args, **keywords: _P.kwargs) -> _R:
+        with init_scope():
+            return method(*arguments, **keywords)
+
+    return run
 
 
 def current_trace() -> Trace | None:

@@ -21,6 +21,7 @@ from typing import Any
 import numpy as np
 
 from tfops._base.dtype import BY_ENUM, DType, bool_, string
+from tfops._base.errors import DataLossError, OpError
 from tfops._dispatch.arguments import ListOf
 from tfops._dispatch.registry import call_op, declared
 from tfops._graph.graph import Graph
@@ -31,7 +32,6 @@ from tfops._native.readers import adopt_array
 from tfops._native.tensor import Tensor, array_view, owned
 from tfops._values.literals import MAX_RANK
 from tfops._values.spec import Contents, TensorSpec
-from tfops.errors import DataLossError, OpError
 
 MAGIC = b"tfops graph 1\n"
 _LENGTH = struct.Struct("<Q")

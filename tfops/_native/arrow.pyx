@@ -7,7 +7,7 @@ from tfops._native.cpp cimport Value
 from tfops._native.host cimport raise_error
 from tfops._native.tensor cimport Tensor, new_tensor
 
-from tfops.errors import InvalidArgumentError
+from tfops._base.errors import InvalidArgumentError
 
 
 cdef extern from "columns/arrow.h" namespace "tfops":

@@ -20,7 +20,7 @@ from tfops._native.tensor cimport Tensor
 
 import threading
 
-from tfops.errors import OpError, ResourceExhaustedError
+from tfops._base.errors import OpError, ResourceExhaustedError
 
 ctypedef object (*vectorcall)(object, PyObject**, size_t, PyObject*)
 

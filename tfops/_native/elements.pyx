@@ -11,7 +11,7 @@ import math
 
 import numpy as np
 
-from tfops.errors import _invalid_argument
+from tfops._base.errors import invalid_argument
 
 
 cdef Tensor view_of(Tensor source):
@@ -24,7 +24,7 @@ cdef Tensor view_of(Tensor source):
 def reshape(Tensor tensor not None, shape):
     """A view with the same elements."""
     if tensor.value.dtype() == DType.kResource or math.prod(shape) != tensor.value.size():
-        raise _invalid_argument(
+        raise invalid_argument(
             f"cannot give {tensor.dtype.name} of shape {tensor.shape} the shape {tuple(shape)}"
         )
     cdef Shape lengths
@@ -38,13 +38,13 @@ def reshape(Tensor tensor not None, shape):
 def take(Tensor tensor not None, rows):
     """Copies the listed rows of the first axis, as rows.shape + tensor.shape[1:]."""
     if tensor.value.rank() == 0:
-        raise _invalid_argument("cannot take rows of a scalar")
+        raise invalid_argument("cannot take rows of a scalar")
     positions = np.array(rows, np.int64, order="C")
     cdef const int64_t[::1] flat = positions.reshape(-1)
     cdef int64_t i, count = flat.shape[0], height = tensor.value.shape()[0]
     for i in range(count):
         if not 0 <= flat[i] < height:
-            raise _invalid_argument(f"index {i} is {flat[i]}, which is not in [0, {height})")
+            raise invalid_argument(f"index {i} is {flat[i]}, which is not in [0, {height})")
     cdef Tensor taken = new_tensor()
     taken.value = GatherRows(tensor.value, &flat[0] if count else NULL, count, NULL)
     if positions.ndim == 1:

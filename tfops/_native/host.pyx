@@ -4,7 +4,7 @@
 from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libcpp.string cimport string
 
-from tfops.errors import _from_code
+from tfops._base.errors import from_code
 
 
 cdef extern from "base/error.h" namespace "tfops":
@@ -47,7 +47,7 @@ cdef int raise_error() except -1:
     cdef string message
     DescribeCurrentException(&code, &message)
     # `message.decode` would copy the string, outside any `try`.
-    raise _from_code(code, PyUnicode_DecodeUTF8(message.data(), message.size(), "backslashreplace"))
+    raise from_code(code, PyUnicode_DecodeUTF8(message.data(), message.size(), "backslashreplace"))
 
 
 def uses_avx2():

@@ -13,7 +13,7 @@ import numpy as np
 
 from tfops._base.dtype import BY_ENUM, of_array_dtype
 from tfops._native.readers import adopt_array
-from tfops.errors import _invalid_argument
+from tfops._base.errors import invalid_argument
 
 cnp.import_array()
 
@@ -75,7 +75,7 @@ cdef class OnArrays:
             result = quiet.copy().run(self.function, *[viewed(each) for each in arguments])
         except (ValueError, TypeError, IndexError, OverflowError) as error:
             self.explain(*arguments)
-            raise _invalid_argument(str(error)) from None
+            raise invalid_argument(str(error)) from None
         if self.like is None:
             return adopt(result, of_array_dtype(result.dtype))
         model = arguments[self.like]
@@ -150,7 +150,7 @@ cdef class Elementwise:
         try:
             result = quiet.copy().run(self.ufunc, x.view(), y.view())
         except ValueError:
-            raise _invalid_argument(
+            raise invalid_argument(
                 f"`x` and `y` have the shapes {x.shape} and {y.shape}, which do not broadcast"
             ) from None
         return adopt(result, BY_ENUM[<int>DType.kBool] if self.gives_bool else x.dtype)

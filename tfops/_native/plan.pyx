@@ -19,7 +19,7 @@ from tfops._native.dispatch cimport (
 from tfops._native.tensor cimport Tensor
 
 from tfops._native.operand import methods
-from tfops.errors import OpError, ResourceExhaustedError, _invalid_argument
+from tfops._base.errors import OpError, ResourceExhaustedError, invalid_argument
 
 
 @cython.final
@@ -196,7 +196,7 @@ cdef class Plan:
         cdef Step step = None
         cdef list frame = self.frame[:]
         if count + len(captures) != len(self.checks):
-            raise _invalid_argument(
+            raise invalid_argument(
                 f"{self.name} takes {len(self.checks) - len(captures)} inputs, but got {count}"
             )
         for i in range(len(self.checks)):

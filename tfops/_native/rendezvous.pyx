@@ -18,7 +18,7 @@ import reprlib
 from collections import deque
 from threading import Lock
 
-from tfops.errors import DeadlineExceededError, OpError, _invalid_argument
+from tfops._base.errors import DeadlineExceededError, OpError, invalid_argument
 
 
 cdef enum:
@@ -55,7 +55,7 @@ cdef Endpoint endpoint_of(str name, str argument):
         return endpoint
     parts = re.fullmatch(DEVICE_NAME, name, re.ASCII)
     if parts is None:
-        raise _invalid_argument(
+        raise invalid_argument(
             f"`{argument}` is {short_repr.repr(name)}, which is not a device name, as '/cpu:0' or "
             "'/job:worker/replica:0/task:1/device:CPU:0' is"
         )
@@ -76,7 +76,7 @@ cdef Endpoint endpoint_of(str name, str argument):
 
 cdef int check_name(str tensor_name) except -1:
     if not tensor_name or ";" in tensor_name:
-        raise _invalid_argument(
+        raise invalid_argument(
             "`tensor_name` must not be empty or hold ';', "
             f"but is {short_repr.repr(tensor_name)}"
         )
@@ -158,7 +158,7 @@ cdef class Rendezvous:
         cdef Member member = self.member
         cdef bint is_own_task = member is not None and destination.task == member.task
         if not destination.is_cpu and (destination.has_type or not is_own_task):
-            raise _invalid_argument(
+            raise invalid_argument(
                 f"`recv_device` is {short_repr.repr(recv_device)}, which names no CPU device"
             )
         cdef DType dtype = <DType><int>tensor_type._enum
@@ -216,7 +216,7 @@ cdef class Rendezvous:
                     waiter.acquire(True, seconds)
             found = queue.values[0].dtype
             if found is not dtype:
-                raise _invalid_argument(
+                raise invalid_argument(
                     f"cannot receive {describe(key)}: `tensor_type` is {dtype.name}, "
                     f"but the value that was sent is {found.name}"
                 )
@@ -235,7 +235,7 @@ cdef inline bint crosses_processes(Member member, Endpoint source, Endpoint dest
 
 cdef int check_own(Member member, Endpoint endpoint, str argument, str name) except -1:
     if endpoint.task != member.task:
-        raise _invalid_argument(
+        raise invalid_argument(
             f"between processes, `{argument}` must name this one, as "
             f"'/job:worker/replica:0/task:{member.task}/device:CPU:0' does, "
             f"but it is {short_repr.repr(name)}"
@@ -245,7 +245,7 @@ cdef int check_own(Member member, Endpoint endpoint, str argument, str name) exc
 
 cdef int check_peer(Member member, Endpoint endpoint, str argument, str name) except -1:
     if endpoint.task >= member.task_count:
-        raise _invalid_argument(
+        raise invalid_argument(
             f"`{argument}` is {short_repr.repr(name)}, but the group has only the tasks 0 to "
             f"{member.task_count - 1} of replica 0"
         )

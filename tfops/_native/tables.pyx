@@ -11,7 +11,7 @@ from tfops._native.host cimport raise_error
 from tfops._native.tensor cimport Tensor, new_handle, new_tensor
 
 from tfops._base.dtype import BY_ENUM
-from tfops.errors import _invalid_argument
+from tfops._base.errors import invalid_argument
 
 
 cdef extern from "lookup/static_table.h" namespace "tfops":
@@ -149,7 +149,7 @@ cdef Engine* engine_or_null(handle) noexcept:
 
 cpdef Table table_of(Tensor handle):
     if engine_or_null(handle) == NULL:
-        raise _invalid_argument(
+        raise invalid_argument(
             f"`table_handle` must be the handle of a table, but is {handle.dtype.name} "
             f"of shape {handle.shape}"
         )
@@ -163,7 +163,7 @@ cdef inline Engine* engine_of(Tensor handle) except NULL:
 cdef StaticTable* static_engine_of(Tensor handle) except NULL:
     cdef Table table = table_of(handle)
     if table.kind != "static":
-        raise _invalid_argument(f"`table_handle` must be a static table, but is {table!r}")
+        raise invalid_argument(f"`table_handle` must be a static table, but is {table!r}")
     return <StaticTable*>table.engine.get()
 
 

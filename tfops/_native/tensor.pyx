@@ -19,7 +19,7 @@ import numpy as np
 from tfops._base.dtype import BY_ENUM
 from tfops._native.operand import methods
 from tfops._base.shape import known_shape
-from tfops.errors import _invalid_argument
+from tfops._base.errors import invalid_argument
 
 cnp.import_array()
 
@@ -43,7 +43,7 @@ cdef cnp.dtype array_dtype(DType dtype):
     found = array_dtypes[<int>dtype]
     if found is None:
         if dtype == DType.kResource:
-            raise _invalid_argument("a resource handle has no value that NumPy could hold")
+            raise invalid_argument("a resource handle has no value that NumPy could hold")
         found = array_dtypes[<int>dtype] = dtypes[<int>dtype]._array_dtype
     return <cnp.dtype>found
 

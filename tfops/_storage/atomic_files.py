@@ -7,7 +7,7 @@ import stat
 from collections.abc import Iterable
 from typing import Any, TypeAlias
 
-from tfops import errors
+from tfops._base import errors
 from tfops._base.files import file_errors
 from tfops._storage.contents import Contents, read_header
 
@@ -25,7 +25,7 @@ def replace_file(path: Path, pieces: Iterable[Any]) -> None:
     """Readers see the old file or the new one, whatever happens. A link keeps pointing at it."""
     with file_errors("write", os.fspath(path)):
         if not os.path.basename(os.fsdecode(path)):
-            raise errors._invalid_argument(f"cannot write {path!r}: it names a folder")
+            raise errors.invalid_argument(f"cannot write {path!r}: it names a folder")
         target = os.path.realpath(os.fsdecode(path))
         folder = os.path.dirname(target)
         mode = _regular_file_status(target).st_mode if os.path.exists(target) else None

@@ -8,7 +8,8 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tfops import errors, ops
+from tfops import ops
+from tfops._base import errors
 from tfops._base.dtype import as_dtype, string, uint8
 from tfops._native import elements, table_images, tables
 from tfops._native.readers import from_array

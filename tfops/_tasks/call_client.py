@@ -8,6 +8,13 @@ import weakref
 import numpy as np
 
 from tfops._base.dtype import int64
+from tfops._base.errors import (
+    DeadlineExceededError,
+    InternalError,
+    OpError,
+    UnavailableError,
+    invalid_argument,
+)
 from tfops._dispatch.context import context
 from tfops._dispatch.devices import Device
 from tfops._graph import wire_format
@@ -18,13 +25,6 @@ from tfops._native.transport import Member
 from tfops._native.waiting import Deadline
 from tfops._tasks import call_protocol
 from tfops._values.conversion import constant
-from tfops.errors import (
-    DeadlineExceededError,
-    InternalError,
-    OpError,
-    UnavailableError,
-    _invalid_argument,
-)
 
 _NO_GRAPH = constant(b"")
 _digests: weakref.WeakKeyDictionary[Graph, Tensor] = weakref.WeakKeyDictionary()
@@ -44,7 +44,7 @@ def _refuse_unnamed_tables(graph: Graph) -> None:
         for node in (node for node in each.nodes if node.op.runs_once):
             given = dict(zip(node.op.argument_names, node.arguments, strict=True))
             if not given["shared_name"] and not given["use_node_name_sharing"]:
-                raise _invalid_argument(
+                raise invalid_argument(
                     f"the {node.op.name} at {node.origin} needs a `shared_name` to run in another "
                     "task; for a table that lasts one call, use an Anonymous op"
                 )

@@ -8,7 +8,7 @@ The graph is empty unless the target has answered GRAPH_UNKNOWN, which it does b
 
 import builtins
 
-from tfops import errors
+from tfops._base import errors
 from tfops._base.dtype import int32, string
 from tfops._native.tensor import Tensor
 from tfops._values.conversion import constant

@@ -4,6 +4,7 @@ import collections
 import threading
 import time
 
+from tfops._base.errors import CancelledError, InternalError, OpError, ResourceExhaustedError
 from tfops._dispatch import devices
 from tfops._dispatch.context import context
 from tfops._graph import wire_format
@@ -12,7 +13,6 @@ from tfops._native.tensor import Tensor
 from tfops._native.transport import Member
 from tfops._tasks import call_protocol
 from tfops._values.conversion import constant
-from tfops.errors import CancelledError, InternalError, OpError, ResourceExhaustedError
 
 _MOST_RUNNING_CALLS = 256
 _MOST_IDLE_THREADS = 4

@@ -5,13 +5,13 @@ import reprlib
 import threading
 from multiprocessing.util import Finalize
 
+from tfops._base.errors import DeadlineExceededError, FailedPreconditionError
 from tfops._dispatch import devices
 from tfops._dispatch.context import context
 from tfops._native import transport
 from tfops._native.waiting import Deadline
 from tfops._tasks.call_client import CallClient
 from tfops._tasks.call_server import CallServer
-from tfops.errors import DeadlineExceededError, FailedPreconditionError
 
 ROOT = b"/dev/shm"
 

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from tfops._base.dtype import DType, DTypeLike, as_dtype, string
+from tfops._base.errors import ResourceExhaustedError
 from tfops._base.shape import ShapeLike, TensorShape
 from tfops._native import elements
 from tfops._native.operand import Operand, methods
@@ -16,7 +17,6 @@ from tfops._native.tensor import Tensor, array_view, owned
 from tfops._values.columns import holds_objects, read_foreign
 from tfops._values.exact_casts import cast_numbers
 from tfops._values.literals import Literals, NeedsStacking
-from tfops.errors import ResourceExhaustedError
 
 # Tensors, arrays, scalars, nested lists, and whatever offers the Arrow, DLPack or array protocol.
 TensorLike: TypeAlias = Any

@@ -6,7 +6,7 @@ from typing import Any
 
 import ray
 
-from tfops import errors
+from tfops._base import errors
 from tfops.distributed._local_ray import ensure_ray
 from tfops.distributed._shard import Shard
 from tfops.distributed._transfer import pack, unpack
@@ -62,7 +62,7 @@ class Actors:
         with self._sending:
             self._check_open()
             if self._fault is not None and method != "load":
-                raise errors._from_code(*self._fault)
+                raise errors.from_code(*self._fault)
             before = self._fault
             if writes:  # It stays if sending is interrupted.
                 self._fault = errors.ABORTED, f"a write reached only some shards; {_REMEDY}"
@@ -94,7 +94,7 @@ class Actors:
             message = f"{name} is lost, and {_REMEDY}: {result.message}"
             return errors.UnavailableError(None, None, message)
         if isinstance(result, errors.OpError):
-            return errors._from_code(result.error_code, f"{name}: {result.message}")
+            return errors.from_code(result.error_code, f"{name}: {result.message}")
         return result
 
     def _is_connected(self) -> bool:

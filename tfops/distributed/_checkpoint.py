@@ -11,12 +11,12 @@ import zlib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from tfops import errors
+from tfops._base import errors
 from tfops._base.checks import checked_integer
 from tfops._base.files import file_errors
 from tfops._embedding.settings import Settings
 from tfops._storage.atomic_files import Path, replace_file
-from tfops.lookup._base import as_data_loss
+from tfops._storage.storable import as_data_loss
 
 FORMAT = "tfops.sharded_table"
 VERSION = 1

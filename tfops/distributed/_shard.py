@@ -5,16 +5,16 @@ from typing import Any
 
 import ray
 
-from tfops import errors
+from tfops._base import errors
 from tfops._embedding.settings import Settings
 from tfops._embedding.table import EmbeddingTable
 from tfops._native import host
 from tfops._native.tensor import Tensor
 from tfops._ops.tables.embedding import Evicted
 from tfops._storage.atomic_files import read_file
+from tfops._storage.storable import as_data_loss
 from tfops.distributed._checkpoint import Checkpoint
 from tfops.distributed._transfer import join, pack, split, unpack
-from tfops.lookup._base import as_data_loss
 from tfops.optimizers import Optimizer
 
 

@@ -6,18 +6,18 @@ from typing import Any
 
 import ray
 
-from tfops import errors
+from tfops._base import errors
 from tfops._base.checks import checked_integer
 from tfops._embedding.methods import Embeddings
 from tfops._embedding.settings import Settings
 from tfops._embedding.table import EmbeddingTable
+from tfops._graph.tracing import at_once
 from tfops._ops.tables.embedding import EvictionHandler
 from tfops._storage.atomic_files import Path
 from tfops.distributed._actors import Actors
 from tfops.distributed._checkpoint import MOST_SHARDS, Checkpoint, absolute
 from tfops.distributed._engine import ShardedEngine, join_evicted
 from tfops.distributed._transfer import split
-from tfops.lookup._base import at_once
 from tfops.optimizers import Optimizer
 
 
@@ -138,7 +138,7 @@ class ShardedTable(Embeddings):
         known = self._settings.optimizer
         same_rule = type(saved.settings.optimizer) is type(known)
         if not same_rule or saved.settings._replace(optimizer=known) != self._settings:
-            raise errors._invalid_argument(
+            raise errors.invalid_argument(
                 f"ShardedTable: `folder` {source!r} holds a table of {saved.settings.to_json()}, "
                 f"but this one is of {self._settings.to_json()}; open it with `load`"
             )

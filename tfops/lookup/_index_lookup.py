@@ -6,17 +6,19 @@ from typing import Any, ClassVar, NoReturn
 
 from tfops import ops
 from tfops._base.dtype import DType, as_dtype, float32, int64, string
+from tfops._base.errors import FailedPreconditionError
 from tfops._dispatch.context import with_elements
+from tfops._graph.tracing import at_once
 from tfops._native import elements, tables
 from tfops._native.tensor import Tensor, array_view
 from tfops._ops.strings.hashing import _LookupTableFindOrBucket
 from tfops._storage.contents import Contents
+from tfops._storage.storable import Storable
 from tfops._tensors.casting import cast
 from tfops._tensors.composite import Composite, elementwise
+from tfops._tensors.table_arguments import convert, one_key
 from tfops._values.conversion import TensorLike, constant, naming
-from tfops.errors import FailedPreconditionError
 from tfops.lookup import _encoding
-from tfops.lookup._base import Storable, at_once, convert, one_key
 from tfops.lookup._lookup_settings import Settings
 from tfops.lookup._numbering import Numbering, Vocabulary, decoded
 from tfops.lookup._token_counts import TokenCounts

@@ -4,14 +4,16 @@ from typing import Any
 
 from tfops import ops
 from tfops._base.dtype import DTypeLike, as_dtype
+from tfops._base.errors import invalid_argument
+from tfops._graph.tracing import at_once
 from tfops._native import table_images, tables
 from tfops._native.tensor import Tensor
 from tfops._ops.tables.lookup import _LookupTableAccumulate, _LookupTableFindWithMask
 from tfops._storage.contents import Contents
 from tfops._tensors.composite import Composite, elementwise, flat_values, same_structure
+from tfops._tensors.table_arguments import convert, keep
 from tfops._values.conversion import TensorLike
-from tfops.errors import _invalid_argument
-from tfops.lookup._base import Table, at_once, convert, keep
+from tfops.lookup._base import Table
 
 
 class _MutableTable(Table):
@@ -24,7 +26,7 @@ class _MutableTable(Table):
         if isinstance(values, Composite) and not (
             isinstance(keys, Composite) and same_structure(keys, values)
         ):
-            raise _invalid_argument(f"{self._kind}: `{argument}` must lie where `keys` do")
+            raise invalid_argument(f"{self._kind}: `{argument}` must lie where `keys` do")
         return convert(self._kind, argument, flat_values(values), self._value_dtype)
 
     def _pairs(self, keys: TensorLike, argument: str, values: TensorLike) -> tuple[Tensor, Tensor]:

@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 
 from tfops import ops
 from tfops._base.dtype import DType, bool_, float32, int64, string
+from tfops._base.errors import FailedPreconditionError
 from tfops._dispatch.context import with_elements
 from tfops._native import elements, tables
 from tfops._native.tensor import Tensor, array_view
+from tfops._tensors.table_arguments import convert, keep
 from tfops._values.conversion import TensorLike, constant, to_tensor
-from tfops.errors import FailedPreconditionError
-from tfops.lookup._base import convert, keep
 from tfops.lookup._lookup_settings import Settings
 
 _MASKED = 2**63 - 1  # Outside "int" mode: beyond any depth, so that counting drops it.

@@ -5,14 +5,16 @@ from typing import Any
 
 from tfops import ops
 from tfops._base.dtype import DType, DTypeLike, as_dtype, int64, string
+from tfops._graph.tracing import at_once
 from tfops._native import hashing, tables
 from tfops._native.tensor import Tensor
 from tfops._ops.strings.hashing import _LookupTableFindOrBucket
 from tfops._storage.contents import Contents
 from tfops._tensors.casting import cast
 from tfops._tensors.composite import Composite
+from tfops._tensors.table_arguments import convert, keep
 from tfops._values.conversion import TensorLike, constant, naming
-from tfops.lookup._base import Table, at_once, convert, keep
+from tfops.lookup._base import Table
 from tfops.lookup._initializers import Initializer, KeyValueTensorInitializer, check_initializer
 
 

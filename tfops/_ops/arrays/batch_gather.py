@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from tfops._base.dtype import int64
+from tfops._base.errors import invalid_argument
 from tfops._base.shape import TensorShape
 from tfops._dispatch.arguments import Int
 from tfops._dispatch.registry import NO_GRADIENT, op
@@ -17,7 +18,6 @@ from tfops._ops.arrays.common import Dims, Elements, Integers, checked_axis, dim
 from tfops._ops.arrays.gathering import check_indices
 from tfops._ops.arrays.shaping import RESHAPE_BACK
 from tfops._values.spec import TensorSpec
-from tfops.errors import _invalid_argument
 
 
 def _merged(shape: Dims, axis: int) -> Dims:
@@ -41,12 +41,12 @@ def _checked_axes(params: Tensor, indices: Tensor, axis: int, batch_dims: int) -
     axis = checked_axis(axis, params.ndim)
     shared = batch_dims + indices.ndim * (batch_dims < 0)
     if not 0 <= shared <= min(axis, indices.ndim):
-        raise _invalid_argument(
+        raise invalid_argument(
             f"`batch_dims` is {batch_dims}, but may exceed neither `axis`, {axis}, nor the rank of "
             f"`indices`, {indices.ndim}"
         )
     if not params.shape[:shared].is_compatible_with(indices.shape[:shared]):
-        raise _invalid_argument(
+        raise invalid_argument(
             f"`params` of shape {params.shape} and `indices` of shape {indices.shape} differ "
             f"within `batch_dims`, {batch_dims}"
         )

@@ -12,6 +12,7 @@ from typing import Annotated, Any, TypeAlias
 import numpy as np
 
 from tfops._base.dtype import DType, int32
+from tfops._base.errors import invalid_argument
 from tfops._base.shape import TensorShape
 from tfops._dispatch.arguments import AnyInput, Argument, InputIn, ListOf, wrong_type
 from tfops._dispatch.registry import GradientRule, ShapeRule, op
@@ -24,7 +25,6 @@ from tfops._native.tensor import Tensor, array_view, owned
 from tfops._values.conversion import to_dtype, to_tensor
 from tfops._values.literals import MAX_RANK
 from tfops._values.spec import TensorSpec, spec_of
-from tfops.errors import _invalid_argument
 
 Dims: TypeAlias = tuple[Any, ...] | None  # None for an unknown rank, and for each unknown length.
 
@@ -42,7 +42,7 @@ class _Axes(Argument):
         is_list = isinstance(value, list | tuple | range) or bool(getattr(value, "ndim", 0))
         axes = tuple(map(operator.index, value if is_list else [value]))
         if any(abs(axis) > MAX_RANK for axis in axes):
-            raise _invalid_argument(f"{list(axes)} is out of range for any tensor")
+            raise invalid_argument(f"{list(axes)} is out of range for any tensor")
         return axes
 
 
@@ -59,9 +59,9 @@ class _Alike(ListOf):
         dtype = first.dtype
         for position, each in enumerate(value):
             if isinstance(each, Operand) and each.dtype is not dtype:
-                raise _invalid_argument(f"item {position} is {each.dtype.name}, not {dtype.name}")
+                raise invalid_argument(f"item {position} is {each.dtype.name}, not {dtype.name}")
         if not dtype.is_numpy_compatible:
-            raise _invalid_argument(f"expected tensors with elements, but got {dtype.name}")
+            raise invalid_argument(f"expected tensors with elements, but got {dtype.name}")
         return tuple([owned(to_dtype(each, dtype)) for each in value])
 
 
@@ -127,30 +127,30 @@ def broadcast(*shapes: Dims) -> Dims:
     for column in itertools.zip_longest(*(reversed(each or ()) for each in shapes), fillvalue=1):
         known = set(column) - {1, None}
         if len(known) > 1:
-            raise _invalid_argument(f"the shapes {' and '.join(map(str, shapes))} do not broadcast")
+            raise invalid_argument(f"the shapes {' and '.join(map(str, shapes))} do not broadcast")
         lengths.append(known.pop() if known else None if None in column else 1)
     return tuple(reversed(lengths))
 
 
 def checked_axis(axis: int, rank: int) -> int:
     if not -rank <= axis < rank:
-        raise _invalid_argument(f"`axis` is {axis}, which is out of range for rank {rank}")
+        raise invalid_argument(f"`axis` is {axis}, which is out of range for rank {rank}")
     return axis % rank
 
 
 def check_shape(argument: str, array: Any, expected: tuple[int, ...]) -> None:
     if array.shape != expected:
-        raise _invalid_argument(f"`{argument}` must have shape {expected}, but has {array.shape}")
+        raise invalid_argument(f"`{argument}` must have shape {expected}, but has {array.shape}")
 
 
 def known_integers(vector: Any) -> Dims:
     """What tracing knows of the elements of a shape."""
     if type(vector) is Tensor:
         if vector.ndim > 1 or array_view(vector).size > MAX_RANK:
-            raise _invalid_argument(f"`shape` must be a short vector, but has shape {vector.shape}")
+            raise invalid_argument(f"`shape` must be a short vector, but has shape {vector.shape}")
         lengths = tuple(array_view(vector).ravel().tolist())
         if max(lengths, default=0) >= 2**63:
-            raise _invalid_argument(f"`shape` must fit in int64, but is {lengths}")
+            raise invalid_argument(f"`shape` must fit in int64, but is {lengths}")
         return lengths
     count: int | None = vector.shape.num_elements()
     node = vector._node

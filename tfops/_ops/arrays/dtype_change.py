@@ -3,6 +3,7 @@
 from typing import Any
 
 from tfops._base.dtype import resource, string, variant
+from tfops._base.errors import UnimplementedError
 from tfops._dispatch.arguments import Bool, Input, Type
 from tfops._dispatch.registry import op
 from tfops._native.readers import adopt_array
@@ -10,7 +11,6 @@ from tfops._native.tape import Call
 from tfops._native.tensor import Tensor, array_view, owned
 from tfops._ops.arrays.rounding import cast_array
 from tfops._values.spec import TensorSpec
-from tfops.errors import UnimplementedError
 
 _NOT_NUMBERS = frozenset([string, resource, variant])
 

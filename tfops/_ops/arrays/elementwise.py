@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from tfops._base.dtype import DType, bool_, float32, float64, int64, resource
+from tfops._base.errors import InvalidArgumentError, invalid_argument
 from tfops._dispatch.arguments import InputIn
 from tfops._dispatch.registry import NO_GRADIENT, GradientRule, op
 from tfops._native.dispatch import OpFunction
@@ -18,7 +19,6 @@ from tfops._ops.arrays.common import Elements, broadcast, dims, like_first, nump
 from tfops._ops.arrays.filling import sum_like, zeros_like
 from tfops._values.conversion import constant, to_dtype, to_tensor
 from tfops._values.spec import TensorSpec
-from tfops.errors import InvalidArgumentError, _invalid_argument
 
 _REAL, _NUMBER, _INEXACT = "iuf", "iufc", "fc"
 
@@ -92,7 +92,7 @@ def _guarded(ufunc: np.ufunc, is_bad: Callable[[Any], Any], complaint: str) -> A
 
     def kernel(x: Tensor, y: Tensor) -> Tensor:
         if y.dtype._kind in "iu" and is_bad(array_view(y)):
-            raise _invalid_argument(f"`y` {complaint}")
+            raise invalid_argument(f"`y` {complaint}")
         return run(x, y)
 
     return kernel

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from tfops._base.errors import invalid_argument
 from tfops._dispatch.registry import NO_GRADIENT
 from tfops._native.operand import methods
 from tfops._native.tape import Call
@@ -20,13 +21,12 @@ from tfops._ops.arrays.common import (
     zero,
 )
 from tfops._values.spec import TensorSpec
-from tfops.errors import _invalid_argument
 
 
 def _broadcast_spec(call: Call) -> TensorSpec:
     lengths = known_integers(call.shape)
     if any(length is not None and length < 0 for length in lengths or ()):
-        raise _invalid_argument(f"`shape` must not be negative, but is {lengths}")
+        raise invalid_argument(f"`shape` must not be negative, but is {lengths}")
     return TensorSpec(lengths, call.input.dtype)
 
 
@@ -44,7 +44,7 @@ _SUM_BACK = {"input": lambda call, upstream: sum_like(upstream, call.input)}
 @numpy_op(shape=_broadcast_spec, gradients=_SUM_BACK)
 def _BroadcastTo(input: Elements, shape: Integers) -> Any:
     if shape.ndim > 1:
-        raise _invalid_argument(f"`shape` must be a vector, but has shape {shape.shape}")
+        raise invalid_argument(f"`shape` must be a vector, but has shape {shape.shape}")
     return _repeated(input, shape.tolist())
 
 
@@ -86,14 +86,14 @@ def zeros_like(like: Tensor) -> Any:
 
 def _count_steps(start: Any, limit: Any, delta: Any) -> int:
     if start.ndim or limit.ndim or delta.ndim or not start.dtype == limit.dtype == delta.dtype:
-        raise _invalid_argument("`start`, `limit` and `delta` must be scalars of one dtype")
+        raise invalid_argument("`start`, `limit` and `delta` must be scalars of one dtype")
     first, last, step = start.item(), limit.item(), delta.item()
     if not (step > 0 and first <= last) and not (step < 0 and first >= last):
-        raise _invalid_argument(f"`delta` {step} does not lead from {first} to {last}")
+        raise invalid_argument(f"`delta` {step} does not lead from {first} to {last}")
     with np.errstate(all="ignore"):
         count = -((first - last) // step) if type(step) is int else (limit - start) / delta
     if not count < 2**63:
-        raise _invalid_argument(f"there are too many steps of {step} from {first} to {last}")
+        raise invalid_argument(f"there are too many steps of {step} from {first} to {last}")
     steps: int = math.ceil(count)
     return steps
 

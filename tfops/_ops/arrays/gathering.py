@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from tfops._base.dtype import DType, int32, int64
+from tfops._base.errors import InvalidArgumentError, invalid_argument
 from tfops._base.shape import TensorShape
 from tfops._dispatch.arguments import Int, Type
 from tfops._dispatch.registry import NO_GRADIENT, op
@@ -30,7 +31,6 @@ from tfops._ops.arrays.filling import accumulator
 from tfops._ops.arrays.shaping import _Concat, _Reshape, index_dtype, shape_of
 from tfops._values.conversion import TensorLike, convert_to_tensor, read_argument
 from tfops._values.spec import TensorSpec, describe
-from tfops.errors import InvalidArgumentError, _invalid_argument
 
 
 def _part(name: str, value: TensorLike) -> Tensor:
@@ -92,7 +92,7 @@ def join_slices(parts: list[IndexedSlices]) -> IndexedSlices:
 def check_indices(argument: str, indices: Any, lowest: float, count: int) -> None:
     if indices.size and (indices.min() < lowest or indices.max() >= count):
         position = int(np.argmax((indices < lowest) | (indices >= count)))
-        raise _invalid_argument(
+        raise invalid_argument(
             f"element {position} of `{argument}` is {indices.item(position)}, "
             f"which is not in [0, {count})"
         )
@@ -171,9 +171,9 @@ def _segment_spec(call: Call) -> TensorSpec:
 def _UnsortedSegmentSum(data: Numbers, segment_ids: Integers, num_segments: Integers) -> Any:
     """Adds each row of `data` to the row of the result that its id names. Negative ids drop."""
     if num_segments.ndim or num_segments < 0:
-        raise _invalid_argument(f"`num_segments` must be a count, but is {num_segments}")
+        raise invalid_argument(f"`num_segments` must be a count, but is {num_segments}")
     if data.shape[: segment_ids.ndim] != segment_ids.shape:
-        raise _invalid_argument(
+        raise invalid_argument(
             f"the shape of `data`, {data.shape}, must start with that of `segment_ids`, "
             f"{segment_ids.shape}"
         )
@@ -206,7 +206,7 @@ def _unique_specs(call: Call) -> list[TensorSpec]:
 @op(outputs=("y", "idx"), shape=_unique_specs, gradients=NO_GRADIENT)
 def _Unique(x: Elements, out_idx: Type = int32) -> tuple[Tensor, Tensor]:
     if x.ndim != 1:
-        raise _invalid_argument(f"`x` must be a vector, but is {describe(x)}")
+        raise invalid_argument(f"`x` must be a vector, but is {describe(x)}")
     _, firsts, sorted_places = np.unique(array_view(x), True, True, equal_nan=False)
     order = np.argsort(firsts)
     places = np.empty(len(order), index_dtype("out_idx", out_idx)._array_dtype)

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from tfops._base.errors import InvalidArgumentError, invalid_argument
 from tfops._dispatch.arguments import Bool, InputIn
 from tfops._dispatch.registry import NO_GRADIENT
 from tfops._native.operand import methods
@@ -27,7 +28,6 @@ from tfops._ops.arrays.elementwise import select
 from tfops._ops.arrays.filling import accumulator, sum_like
 from tfops._values.conversion import to_tensor
 from tfops._values.spec import TensorSpec
-from tfops.errors import InvalidArgumentError, _invalid_argument
 
 Bools = Annotated[Any, InputIn("b")]
 
@@ -45,7 +45,7 @@ def _reduced_spec(call: Call) -> TensorSpec:
     if call.axis is not None:
         axes = [checked_axis(axis, len(shape)) for axis in call.axis]
     if len(set(axes)) < len(axes):
-        raise _invalid_argument(f"`axis` names an axis twice: {list(call.axis)}")
+        raise invalid_argument(f"`axis` names an axis twice: {list(call.axis)}")
     if call.keepdims:
         return TensorSpec([1 if axis in axes else n for axis, n in enumerate(shape)], dtype)
     return TensorSpec([n for axis, n in enumerate(shape) if axis not in axes], dtype)
@@ -130,11 +130,11 @@ def _product_spec(call: Call) -> TensorSpec:
     if a is None or b is None:
         return TensorSpec(None, call.a.dtype)
     if len(a) < 2 or len(b) < 2:
-        raise _invalid_argument(f"`a` and `b` need rank 2 or more, but have shapes {a} and {b}")
+        raise invalid_argument(f"`a` and `b` need rank 2 or more, but have shapes {a} and {b}")
     rows, left = a[:-3:-1] if call.transpose_a else a[-2:]
     right, columns = b[:-3:-1] if call.transpose_b else b[-2:]
     if left != right and None not in (left, right):
-        raise _invalid_argument(
+        raise invalid_argument(
             f"`a` of shape {a} gives {left} columns, but `b` of shape {b} gives {right} rows"
         )
     return TensorSpec((*(broadcast(a[:-2], b[:-2]) or ()), rows, columns), call.a.dtype)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from tfops._base.dtype import DType, int32, int64
+from tfops._base.errors import invalid_argument
 from tfops._base.shape import TensorShape
 from tfops._dispatch.arguments import Bool, Input, Inputs, Int, Type
 from tfops._dispatch.registry import NO_GRADIENT, op
@@ -32,7 +33,6 @@ from tfops._ops.arrays.common import (
 )
 from tfops._ops.arrays.filling import zeros_like
 from tfops._values.spec import TensorSpec
-from tfops.errors import _invalid_argument
 
 
 @op(kernel=alias, shape=like_first, gradients={"input": pass_on})
@@ -47,7 +47,7 @@ def _StopGradient(input: Input) -> Tensor:
 
 def index_dtype(argument: str, dtype: DType) -> DType:
     if dtype is not int32 and dtype is not int64:
-        raise _invalid_argument(f"`{argument}` must be int32 or int64, but is {dtype.name}")
+        raise invalid_argument(f"`{argument}` must be int32 or int64, but is {dtype.name}")
     return dtype
 
 
@@ -59,7 +59,7 @@ def _Shape(input: Input, out_type: Type = int32) -> Tensor:
     lengths = input.shape.as_list()
     vector = read_common(lengths, index_dtype("out_type", out_type).as_datatype_enum)
     if vector is None:
-        raise _invalid_argument(f"the shape {lengths} does not fit `out_type` {out_type.name}")
+        raise invalid_argument(f"the shape {lengths} does not fit `out_type` {out_type.name}")
     return vector
 
 
@@ -76,7 +76,7 @@ def _reshaped(old: Tensor, lengths: Dims) -> Dims:
     if lengths is None:
         return None
     if lengths.count(-1) > 1 or any(length is not None and length < -1 for length in lengths):
-        raise _invalid_argument(f"`shape` may have one -1 and no other negative, but is {lengths}")
+        raise invalid_argument(f"`shape` may have one -1 and no other negative, but is {lengths}")
     count, missing = old.shape.num_elements(), None
     if count is not None and None not in lengths:
         rest = math.prod(length for length in lengths if length != -1)
@@ -85,7 +85,7 @@ def _reshaped(old: Tensor, lengths: Dims) -> Dims:
         else:  # Any length would do. Leaving out the zeros keeps the width of an empty batch.
             missing = math.prod(filter(None, old.shape)) // abs(math.prod(filter(None, lengths)))
         if count != (rest * missing if -1 in lengths else rest):
-            raise _invalid_argument(f"a tensor of shape {old.shape} cannot get `shape` {lengths}")
+            raise invalid_argument(f"a tensor of shape {old.shape} cannot get `shape` {lengths}")
     return tuple(missing if length == -1 else length for length in lengths)
 
 
@@ -130,7 +130,7 @@ def _squeezed(shape: Dims, axes: Sequence[int] | None) -> Dims:
         return None if shape is None or None in shape else tuple(n for n in shape if n != 1)
     dropped = {checked_axis(axis, len(shape)) for axis in axes}
     if any(shape[axis] not in (1, None) for axis in dropped):
-        raise _invalid_argument(f"`axis` {list(axes)} must have length 1 in the shape {shape}")
+        raise invalid_argument(f"`axis` {list(axes)} must have length 1 in the shape {shape}")
     return tuple(length for axis, length in enumerate(shape) if axis not in dropped)
 
 
@@ -148,7 +148,7 @@ def _transpose_spec(call: Call) -> TensorSpec:
         return TensorSpec(shape and shape[::-1], call.a.dtype)
     shape = (None,) * len(order) if shape is None else shape
     if sorted(axis + len(shape) * (axis < 0) for axis in order) != list(range(len(shape))):
-        raise _invalid_argument(f"`perm` {list(order)} is no order of the axes of shape {shape}")
+        raise invalid_argument(f"`perm` {list(order)} is no order of the axes of shape {shape}")
     return TensorSpec([shape[axis] for axis in order], call.a.dtype)
 
 
@@ -167,7 +167,7 @@ def _common_shape(shapes: Sequence[Dims], values: Sequence[Tensor]) -> Dims:
     for shape in shapes:
         if not merged.is_compatible_with(shape):
             listed = ", ".join(str(each.shape) for each in values[:8])
-            raise _invalid_argument(f"the shapes of `values` do not match: {listed}")
+            raise invalid_argument(f"the shapes of `values` do not match: {listed}")
         merged = merged.merge_with(shape)
     return merged._dims
 
@@ -232,7 +232,7 @@ def _unstack_specs(call: Call) -> list[TensorSpec]:
     if shape is not None:
         axis = checked_axis(call.axis, len(shape))
         if shape[axis] not in (None, call.num):
-            raise _invalid_argument(
+            raise invalid_argument(
                 f"`num` is {call.num}, but axis {call.axis} of {shape} has length {shape[axis]}"
             )
         shape = (*shape[:axis], *shape[axis + 1 :])

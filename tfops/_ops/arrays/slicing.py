@@ -11,6 +11,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from tfops._base.dtype import bool_, string
+from tfops._base.errors import invalid_argument
 from tfops._dispatch.arguments import Argument, Inputs, wrong_type
 from tfops._dispatch.registry import op
 from tfops._native import elements
@@ -22,7 +23,6 @@ from tfops._native.tensor import Tensor, array_view
 from tfops._ops.arrays.common import Elements, dims, numpy_op, shaped_like
 from tfops._values.conversion import convert_to_tensor
 from tfops._values.spec import TensorSpec, describe
-from tfops.errors import _invalid_argument
 
 
 def _is_bound(item: Any) -> bool:
@@ -99,7 +99,7 @@ def _slice_spec(call: Call) -> TensorSpec:
         return TensorSpec(None if shape is None or rank is None else (None, *shape[rank:]), dtype)
     spare = len(shape) - sum(item not in (None, "...") for item in pattern)
     if spare < 0 or pattern.count("...") > 1:
-        raise _invalid_argument(f"the key has too many parts for {describe(call.input)}")
+        raise invalid_argument(f"the key has too many parts for {describe(call.input)}")
     at = pattern.index("...") if "..." in pattern else len(pattern)
     pattern[at : at + 1] = [(None, None, None)] * spare
     lengths: list[int | None] = []
@@ -139,7 +139,7 @@ def _Slice(input: Elements, tensors: Inputs, pattern: Pattern) -> Tensor:
         return adopt_array(np.array(array_view(input)[key], order="C"), input.dtype)
     except (IndexError, OverflowError, ValueError) as error:
         shown = key[0] if len(key) == 1 else key
-        raise _invalid_argument(
+        raise invalid_argument(
             f"the index {shown!r} is out of range for a tensor of shape {input.shape}: {error}"
         ) from None
 
@@ -151,7 +151,7 @@ def _Slice(input: Elements, tensors: Inputs, pattern: Pattern) -> Tensor:
 def _Unslice(part: Elements, like: Elements, tensors: Inputs, pattern: Pattern) -> Any:
     """Zeros in the shape of `like`, with `part` where the key selects."""
     if part.dtype == object:
-        raise _invalid_argument("`part` is a gradient, and cannot be string")
+        raise invalid_argument("`part` is a gradient, and cannot be string")
     whole = np.zeros(like.shape, part.dtype)
     whole[_key(pattern, tensors)] = part
     return whole

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
 from tfops._base.dtype import resource
+from tfops._base.errors import invalid_argument
 from tfops._dispatch.arguments import AnyInput, Bool, Input, wrong_type
 from tfops._dispatch.registry import op
 from tfops._native.dispatch import FastRule
@@ -11,7 +12,6 @@ from tfops._native.tensor import Tensor, alias, resource_of, same_shape
 from tfops._ops.arrays.common import Numbers, pass_on
 from tfops._ops.arrays.elementwise import add, subtract
 from tfops._values.spec import Contents, Resource, TensorSpec, contents_of, describe
-from tfops.errors import _invalid_argument
 
 
 class Cell(Resource):
@@ -39,7 +39,7 @@ Handle = Annotated[Tensor, _Handle(FastRule.ANY_TENSOR)]
 def _cell_of(handle: Tensor) -> Cell:
     cell = resource_of(handle)
     if not isinstance(cell, Cell):
-        raise _invalid_argument(f"`handle` must be that of a variable, but is {handle!r}")
+        raise invalid_argument(f"`handle` must be that of a variable, but is {handle!r}")
     return cell
 
 
@@ -60,7 +60,7 @@ def _AssignVariable(handle: Handle, value: Input) -> None:
     if value.dtype is not spec.dtype or not (
         same_shape(value, cell.value) or spec.is_compatible_with(value)
     ):
-        raise _invalid_argument(f"`value` must be {describe(spec)}, but is {describe(value)}")
+        raise invalid_argument(f"`value` must be {describe(spec)}, but is {describe(value)}")
     cell.value = alias(value)
 
 
@@ -70,7 +70,7 @@ def _UpdateVariable(handle: Handle, delta: Numbers, subtracts: Bool) -> None:
     while True:
         old = cell.value
         if delta.dtype is not old.dtype or not same_shape(delta, old):
-            raise _invalid_argument(f"`delta` must be {describe(old)}, but is {describe(delta)}")
+            raise invalid_argument(f"`delta` must be {describe(old)}, but is {describe(delta)}")
         new = kernel(old, delta)
         # Another thread may have got in first. Python switches only at calls and loops.
         if cell.value is old:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from tfops._base.dtype import resource
+from tfops._base.errors import UnimplementedError
 from tfops._dispatch.context import context
 from tfops._native.tape import Call, Tape, is_continuous
 from tfops._native.tensor import Tensor
@@ -13,7 +14,6 @@ from tfops._ops.arrays.filling import _BroadcastTo, filled_like, zeros_like
 from tfops._ops.arrays.gathering import IndexedSlices, join_slices
 from tfops._ops.arrays.variables import _ReadVariable
 from tfops._values.spec import contents_of
-from tfops.errors import UnimplementedError
 
 # From a rule: the input is connected, but only through code that did not run. No rule is applied
 # to it, so it cannot turn into NaN.

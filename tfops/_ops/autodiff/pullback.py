@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from tfops._base.dtype import resource
+from tfops._base.errors import invalid_argument
 from tfops._dispatch.arguments import Input, Inputs, Ints
 from tfops._dispatch.registry import declared, op, twin
 from tfops._graph.symbol import Symbol
@@ -31,7 +32,6 @@ from tfops._ops.autodiff.backprop import (
     zero_gradient,
 )
 from tfops._values.spec import TensorSpec, contents_of, handle_spec, spec_of
-from tfops.errors import _invalid_argument
 
 _TAPED = "Taped"
 
@@ -65,9 +65,9 @@ def _are_alike(ours: Sequence[Tensor], theirs: Sequence[Tensor]) -> bool:
 def _recording_of(handle: Tensor, primals: Sequence[Tensor]) -> _Recording:
     found = resource_of(handle)
     if not isinstance(found, _Recording):
-        raise _invalid_argument(f"`recording` must be the tape of a node, but is {handle!r}")
+        raise invalid_argument(f"`recording` must be the tape of a node, but is {handle!r}")
     if not _are_alike(primals, found.sources):
-        raise _invalid_argument("`primals` are not the tensors of the recorded node")
+        raise invalid_argument("`primals` are not the tensors of the recorded node")
     return found
 
 
@@ -128,14 +128,14 @@ def _pull_back(
 
 def _picked(argument: str, places: Sequence[int], tensors: Sequence[Tensor]) -> list[Tensor]:
     if not all(0 <= place < len(tensors) for place in places):
-        raise _invalid_argument(f"`{argument}` is {places}, but there are {len(tensors)} tensors")
+        raise invalid_argument(f"`{argument}` is {places}, but there are {len(tensors)} tensors")
     return [tensors[place] for place in places]
 
 
 def _pullback_specs(call: Call) -> list[TensorSpec]:
     sources = _picked("wanted", call.wanted, call.primals)
     if len(call.seeds) != len(call.seeded):
-        raise _invalid_argument(f"there are {len(call.seeds)} seeds for {len(call.seeded)} outputs")
+        raise invalid_argument(f"there are {len(call.seeds)} seeds for {len(call.seeded)} outputs")
     return [spec for source in sources for spec in _part_specs(source)]
 
 
@@ -149,7 +149,7 @@ def _Pullback(
     targets = _picked("seeded", seeded, targets)
     pairs = [pair for pair in zip(seeds, targets, strict=True) if is_continuous(pair[1])]
     if not _are_alike([seed for seed, _ in pairs], [target for _, target in pairs]):
-        raise _invalid_argument("`seeds` do not have the dtypes and shapes of the node's outputs")
+        raise invalid_argument("`seeds` do not have the dtypes and shapes of the node's outputs")
     found = backpropagate(tape, targets, seeds, sources)
     parts: list[Tensor] = []
     seen = set()

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
 from tfops._base.dtype import DType, bool_, int32, int64
+from tfops._base.errors import NotFoundError, invalid_argument
 from tfops._dispatch.arguments import (
     Bytes,
     BytesList,
@@ -33,7 +34,6 @@ from tfops._ops.autodiff.pullback import declare_taped_twin, through_recording
 from tfops._ops.control.protobuf_check import is_message
 from tfops._values.conversion import constant, to_dtype
 from tfops._values.spec import TensorSpec, covers, describe, spec_of, widen
-from tfops.errors import NotFoundError, _invalid_argument
 
 _EXECUTORS = (b"", b"DEFAULT", b"SINGLE_THREADED_EXECUTOR")
 
@@ -41,7 +41,7 @@ _EXECUTORS = (b"", b"DEFAULT", b"SINGLE_THREADED_EXECUTOR")
 class _Index(InputOf):
     def convert(self, value: Any, arguments: Sequence[Any]) -> Tensor:
         if isinstance(value, Tensor) and value.dtype is not int32:
-            raise _invalid_argument(f"expected int32, but got {value.dtype.name}")
+            raise invalid_argument(f"expected int32, but got {value.dtype.name}")
         return super().convert(value, arguments)
 
 
@@ -67,12 +67,12 @@ def check_results(
     argument: str, results: Sequence[Tensor | TensorSpec], dtypes: Sequence[DType], source: str
 ) -> None:
     if len(results) != len(dtypes):
-        raise _invalid_argument(
+        raise invalid_argument(
             f"`{argument}` returns {len(results)} tensors, but {source} has {len(dtypes)}"
         )
     for position, (result, dtype) in enumerate(zip(results, dtypes, strict=True)):
         if result.dtype is not dtype:
-            raise _invalid_argument(
+            raise invalid_argument(
                 f"output {position} of `{argument}` is {result.dtype.name}, but {source} has "
                 f"{dtype.name} there"
             )
@@ -88,7 +88,7 @@ def checked(
 
 def _scalar(argument: str, tensor: Tensor) -> int:
     if tensor.ndim:
-        raise _invalid_argument(f"`{argument}` must be a scalar, but is {describe(tensor)}")
+        raise invalid_argument(f"`{argument}` must be a scalar, but is {describe(tensor)}")
     return int(tensor)
 
 
@@ -126,7 +126,7 @@ def If(
 
 def _require_branches(branches: Sequence[AnyBody]) -> None:
     if not branches:
-        raise _invalid_argument("`branches` must hold at least one function, but is empty")
+        raise invalid_argument("`branches` must hold at least one function, but is empty")
 
 
 def _case_specs(call: Call) -> list[TensorSpec]:
@@ -182,7 +182,7 @@ def While(
     while True:  # In Python, which hears Ctrl-C and lets other threads run.
         verdict = cond(*state)
         if len(verdict) != 1:
-            raise _invalid_argument(f"`cond` must return one tensor, but returns {len(verdict)}")
+            raise invalid_argument(f"`cond` must return one tensor, but returns {len(verdict)}")
         if not truth(verdict[0]):
             return state
         state = body(*state)
@@ -195,7 +195,7 @@ def For(start: Index, limit: Index, delta: Index, input: Inputs, body: Function)
     """Replaces the state by `body(i, *state)` for each `i` in `range(start, limit, delta)`."""
     first, last, step = _scalar("start", start), _scalar("limit", limit), _scalar("delta", delta)
     if first != last and (last - first) * step <= 0:
-        raise _invalid_argument(f"`delta` {step} does not lead from `start` {first} to {last}")
+        raise invalid_argument(f"`delta` {step} does not lead from `start` {first} to {last}")
     state, dtypes = list(input), tuple([each.dtype for each in input])
     for index in range(first, last, step or 1):
         counter: Any = read_common(index, 0)
@@ -219,7 +219,7 @@ def PartitionedCall(
 ) -> list[Tensor]:
     """Runs `f` on `args`. The other attributes are checked, and change nothing."""
     if not is_message(config_proto):
-        raise _invalid_argument(f"`config_proto` is not a serialised message: {config_proto!r}")
+        raise invalid_argument(f"`config_proto` is not a serialised message: {config_proto!r}")
     if executor_type not in _EXECUTORS:
         raise NotFoundError(None, None, f"`executor_type` {executor_type!r} is not in {_EXECUTORS}")
     return checked("f", f(*args), Tout)
@@ -228,7 +228,7 @@ def PartitionedCall(
 def _split_primals(input: Sequence[Any], dtypes: Sequence[DType]) -> tuple[Any, Any]:
     primals, seeds = input[: len(dtypes)], input[len(dtypes) :]
     if [each.dtype for each in primals] != list(dtypes):
-        raise _invalid_argument(
+        raise invalid_argument(
             f"`Tout` must list the dtypes of the inputs of `f`, with which `input` starts, but is "
             f"{list(dtypes)} for `input` of {[each.dtype for each in input]}"
         )
@@ -253,7 +253,7 @@ def vector_jacobian_product(
     check_results("f", results, [each.dtype for each in seeds], "the rest of `input`")
     for position, (result, seed) in enumerate(zip(results, seeds, strict=True)):
         if not result.shape.is_compatible_with(seed.shape):
-            raise _invalid_argument(
+            raise invalid_argument(
                 f"output {position} of `f` is {describe(result)}, but its gradient in `input` is "
                 f"{describe(seed)}"
             )
@@ -287,6 +287,6 @@ def _fake_lengths(shape: Any) -> list[int]:
 def FakeParam(dtype: Type, shape: Shape) -> Tensor:
     """Returns zeros. An unknown length counts as 0, and an unknown rank as a scalar."""
     if not dtype.is_numpy_compatible:
-        raise _invalid_argument(f"`dtype` must have elements, but is {dtype.name}")
+        raise invalid_argument(f"`dtype` must have elements, but is {dtype.name}")
     zeros: Tensor = _BroadcastTo._op.kernel(zero(dtype), to_dtype(_fake_lengths(shape), int64))
     return zeros

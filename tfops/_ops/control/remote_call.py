@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tfops._base.dtype import resource, string
+from tfops._base.errors import InternalError, UnimplementedError, invalid_argument
 from tfops._dispatch import devices
 from tfops._dispatch.arguments import Bytes, Input, Inputs, Int, Types
 from tfops._dispatch.context import context
@@ -29,14 +30,13 @@ from tfops._ops.control.functional import (
     vector_jacobian_product,
 )
 from tfops._values.spec import covers, describe, spec_of
-from tfops.errors import InternalError, UnimplementedError, _invalid_argument
 
 
 def _parse_target(target: bytes) -> devices.Device:
     try:
         return devices.parse(target.decode("utf-8", "backslashreplace"))
     except ValueError as error:
-        raise _invalid_argument(f"`target`: {error}") from None
+        raise invalid_argument(f"`target`: {error}") from None
 
 
 def _inline(graph: Graph, *inputs: Tensor) -> list[Tensor]:
@@ -138,7 +138,7 @@ def _call_in_task(device: bytes, closure: Closure, args: Sequence[Tensor]) -> li
 def RemoteCall(target: Input, args: Inputs, Tout: Types, f: Function) -> list[Tensor]:
     """Runs `f` on `args` on the device named by `target`. Another task is sent `f` as a graph."""
     if target.dtype is not string or target.ndim:
-        raise _invalid_argument(f"`target` must be one string, but is {describe(target)}")
+        raise invalid_argument(f"`target` must be one string, but is {describe(target)}")
     device = _parse_target(target.numpy())
     if device.exists_here:
         with context().device(str(device)):

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from tfops._base.dtype import float32, int64
+from tfops._base.errors import invalid_argument
 from tfops._dispatch.arguments import Input
 from tfops._dispatch.registry import NO_GRADIENT, op
 from tfops._native import embedding
@@ -14,7 +15,6 @@ from tfops._native.tape import Call
 from tfops._native.tensor import Tensor, array_view
 from tfops._ops.arrays.gathering import IndexedSlices, _Gather
 from tfops._values.spec import TensorSpec, describe
-from tfops.errors import _invalid_argument
 
 _MOST_POOLS = 2**48  # Beyond any memory, and far from overflow.
 
@@ -26,7 +26,7 @@ _MOST_POOLS = 2**48  # Beyond any memory, and far from overflow.
 def _SumRows(rows: Input, places: Input, like: Input) -> Tensor:
     """Adds each float32 row to its place among as many rows as `like` has."""
     if like.ndim == 0:
-        raise _invalid_argument(f"`like` must have rows, but is {describe(like)}")
+        raise invalid_argument(f"`like` must have rows, but is {describe(like)}")
     return embedding.sum_rows(rows, places, len(like))
 
 
@@ -68,7 +68,7 @@ def _RaggedPools(keys: Input, row_splits: Input) -> tuple[Tensor, Tensor]:
     splits = array_view(row_splits)
     fits = keys.ndim == splits.ndim == 1 and row_splits.dtype is int64 and len(splits) > 0
     if not fits or splits[0] != 0 or splits[-1] != len(keys) or (splits[1:] < splits[:-1]).any():
-        raise _invalid_argument(
+        raise invalid_argument(
             f"the row splits of `keys`, {splits}, do not fit values that are {describe(keys)}"
         )
     sizes = np.diff(splits)
@@ -81,16 +81,16 @@ def _SparsePools(keys: Input, indices: Input, dense_shape: Input) -> tuple[Tenso
     positions, shape = array_view(indices), array_view(dense_shape)
     fits = keys.ndim == shape.ndim == 1 and indices.dtype is dense_shape.dtype is int64
     if not fits or not len(shape) or positions.shape != (len(keys), len(shape)):
-        raise _invalid_argument(
+        raise invalid_argument(
             f"`keys` must be a sparse tensor with an axis to pool, but has {describe(keys)} "
             f"values, {describe(indices)} indices and the shape {shape}"
         )
     count = math.prod(shape[:-1].tolist())
     if (shape < 0).any() or count > _MOST_POOLS:
-        raise _invalid_argument(f"`keys` has the shape {shape}, which is negative or too large")
+        raise invalid_argument(f"`keys` has the shape {shape}, which is negative or too large")
     outside = ((positions < 0) | (positions >= shape)).any(axis=1)
     if outside.any():
-        raise _invalid_argument(
+        raise invalid_argument(
             f"`keys` has the index {positions[outside.argmax()]}, outside its shape {shape}"
         )
     places = np.zeros(len(keys), np.int64)

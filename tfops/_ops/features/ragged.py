@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from tfops._base.dtype import int64
+from tfops._base.errors import invalid_argument
 from tfops._dispatch.arguments import Indices
 from tfops._dispatch.registry import NO_GRADIENT
 from tfops._native.tape import Call
@@ -21,13 +22,12 @@ from tfops._ops.arrays.common import (
 )
 from tfops._ops.arrays.filling import sum_like
 from tfops._values.spec import TensorSpec
-from tfops.errors import _invalid_argument
 
 
 def check_splits(splits: Any, count: int) -> None:
     is_vector = splits.dtype == np.int64 and splits.ndim == 1 and len(splits) > 0
     if not is_vector or splits[0] != 0 or splits[-1] != count or (splits[1:] < splits[:-1]).any():
-        raise _invalid_argument(
+        raise invalid_argument(
             f"the row splits of a RaggedTensor must rise from 0 to the number of values, {count}, "
             f"but are {splits}"
         )
@@ -100,7 +100,7 @@ def _sum_padding(call: Call, upstream: Tensor) -> Any:
 def _PadRows(values: Elements, default_value: Elements, splits: Alike) -> Any:
     """Fills each row up to the longest."""
     if default_value.ndim >= values.ndim or default_value.dtype != values.dtype:
-        raise _invalid_argument(
+        raise invalid_argument(
             f"`default_value` must be like one value, of {values.dtype}{list(values.shape[1:])}, "
             f"but is {default_value.dtype}{list(default_value.shape)}"
         )

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from tfops._base.dtype import int64
+from tfops._base.errors import invalid_argument
 from tfops._dispatch.arguments import AtLeast, Bool, Indices, Input, InputLike
 from tfops._dispatch.registry import NO_GRADIENT, op
 from tfops._native import counting
@@ -17,7 +18,6 @@ from tfops._ops.arrays.gathering import _Gather
 from tfops._ops.arrays.reductions import _ReduceSum
 from tfops._ops.arrays.shaping import _Reshape
 from tfops._values.spec import TensorSpec, describe
-from tfops.errors import _invalid_argument
 
 Depth = Annotated[int, AtLeast(0)]
 _ENTRIES = ("indices", "values", "dense_shape")
@@ -27,14 +27,14 @@ def _positions(indices: Tensor, dense_shape: Tensor, validate_indices: bool) -> 
     places, shape = array_view(indices), array_view(dense_shape)
     if shape.ndim != 1 or (shape < 0).any() or math.prod(shape[shape > 0].tolist()) > 2**56:
         shown = shape.tolist() if shape.ndim == 1 else describe(dense_shape)
-        raise _invalid_argument(f"no tensor can have the `dense_shape` {shown}")
+        raise invalid_argument(f"no tensor can have the `dense_shape` {shown}")
     if places.shape[1:] != shape.shape:
-        raise _invalid_argument(f"`indices` is {describe(indices)} for a rank of {len(shape)}")
+        raise invalid_argument(f"`indices` is {describe(indices)} for a rank of {len(shape)}")
 
     def refuse(faults: Any, reason: str, offset: int = 0) -> None:
         if faults.any():
             at = int(faults.argmax()) + offset
-            raise _invalid_argument(f"index {at}, {places[at].tolist()}, {reason}")
+            raise invalid_argument(f"index {at}, {places[at].tolist()}, {reason}")
 
     refuse(((places < 0) | (places >= shape)).any(axis=1), f"is outside {shape.tolist()}")
     strides = [math.prod(shape[axis + 1 :].tolist()) for axis in range(len(shape))]
@@ -74,12 +74,12 @@ def _SparseToDense(
 ) -> Tensor:
     dtype = values.dtype
     if default_value.dtype is not dtype or default_value.ndim != 0:
-        raise _invalid_argument(
+        raise invalid_argument(
             f"`default_value` must be a scalar of {dtype.name}, but is {describe(default_value)}"
         )
     positions = _positions(indices, dense_shape, validate_indices)
     if values.shape != positions.shape:
-        raise _invalid_argument(f"`values` is {describe(values)} for {len(positions)} indices")
+        raise invalid_argument(f"`values` is {describe(values)} for {len(positions)} indices")
     dense = np.full(array_view(dense_shape), array_view(default_value), dtype._array_dtype)
     dense.reshape(-1)[array_view(positions)] = array_view(values)
     return adopt_array(dense, dtype)
@@ -111,7 +111,7 @@ def _OneHotEntries(ids: Indices, depth: Depth) -> tuple[Tensor, ...]:
 @op(outputs=_ENTRIES, shape=lambda call: _entry_specs(call.ids.ndim), gradients=NO_GRADIENT)
 def _CountAlongSecondAxis(ids: Indices, depth: Depth, binary_output: Bool) -> tuple[Tensor, ...]:
     if ids.ndim < 2:
-        raise _invalid_argument(f"`ids` must have a second axis, but is {describe(ids)}")
+        raise invalid_argument(f"`ids` must have a second axis, but is {describe(ids)}")
     moved = np.moveaxis(array_view(ids), 1, -1)
     outer = moved.shape[:-1]
     rows = adopt_array(moved.reshape(math.prod(outer), moved.shape[-1]), int64)

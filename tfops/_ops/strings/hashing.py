@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Annotated, Any
 
 from tfops._base.dtype import DType, int64, string
+from tfops._base.errors import invalid_argument
 from tfops._dispatch.arguments import (
     Argument,
     AtLeast,
@@ -20,7 +21,6 @@ from tfops._native import hashing
 from tfops._native.tensor import Tensor
 from tfops._values.conversion import to_dtype
 from tfops._values.spec import TensorSpec
-from tfops.errors import _invalid_argument
 
 
 class _Strings(InputOf):
@@ -37,7 +37,7 @@ class _SipKey(Argument):
         if not isinstance(value, list | tuple):
             raise TypeError(f"expected a list of two integers, but got {value!r}")
         if len(value) != 2:
-            raise _invalid_argument(f"expected two integers, but got {len(value)}")
+            raise invalid_argument(f"expected two integers, but got {len(value)}")
         return tuple(AtLeast(-(2**63)).convert(word, arguments) for word in value)
 
 
@@ -80,7 +80,7 @@ def AsString(
 ) -> Tensor:
     """Writes integers as decimal text. `width` and `fill` are printf's field width and flag."""
     if input.dtype.is_integer and (precision >= 0 or scientific or shortest):
-        raise _invalid_argument(
+        raise invalid_argument(
             f"`precision`, `scientific` and `shortest` do not apply to {input.dtype.name}, "
             f"but are {precision}, {scientific} and {shortest}"
         )

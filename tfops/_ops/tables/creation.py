@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Annotated, Any
 
 from tfops._base.dtype import DType
+from tfops._base.errors import invalid_argument
 from tfops._dispatch.arguments import (
     AnyInput,
     Bool,
@@ -25,7 +26,6 @@ from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
 from tfops._values.conversion import to_tensor
 from tfops._values.spec import Contents, TensorSpec, handle_spec
-from tfops.errors import _invalid_argument
 
 
 class _EmptyKey(AnyInput):
@@ -69,25 +69,25 @@ def share(
 ) -> Tensor:
     """Returns the table that has this name already, and otherwise gives the name to `handle`."""
     if not re.fullmatch(rb"([A-Za-z0-9.][A-Za-z0-9./-]*)?", container):
-        raise _invalid_argument(
+        raise invalid_argument(
             "`container` takes letters, digits, '.' and, after the start, '-' and '/', "
             f"but is {container!r}"
         )
     if shared_name.startswith(b"_"):
-        raise _invalid_argument(f"`shared_name` must not start with '_', but is {shared_name!r}")
+        raise invalid_argument(f"`shared_name` must not start with '_', but is {shared_name!r}")
     shared_name = name_to_share(shared_name, by_node, node_name)
     if not shared_name:
         return handle
     shared = context()._named_tables.setdefault((container or b"localhost", shared_name), handle)
     existing, wanted = repr(tables.table_of(shared)), repr(tables.table_of(handle))
     if existing != wanted:
-        raise _invalid_argument(f"`shared_name` {shared_name!r} names a {existing}, not a {wanted}")
+        raise invalid_argument(f"`shared_name` {shared_name!r} names a {existing}, not a {wanted}")
     return shared
 
 
 def _new_vector_table(key_dtype: DType, value_dtype: DType, value_shape: Sequence[int]) -> Tensor:
     if len(value_shape) != 1:
-        raise _invalid_argument(f"`value_shape` must have rank 1, but is {list(value_shape)}")
+        raise invalid_argument(f"`value_shape` must have rank 1, but is {list(value_shape)}")
     return tables.new_mutable(key_dtype, value_dtype, value_shape)
 
 

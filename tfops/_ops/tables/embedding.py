@@ -6,6 +6,7 @@ from typing import Any, TypeAlias, cast
 import numpy as np
 
 from tfops._base.dtype import DType, float32, int64
+from tfops._base.errors import invalid_argument
 from tfops._dispatch.arguments import Bool, Input
 from tfops._dispatch.registry import NO_GRADIENT, op
 from tfops._graph.tracing import init_scope
@@ -16,7 +17,6 @@ from tfops._ops.arrays.gathering import IndexedSlices
 from tfops._ops.arrays.shaping import _Reshape
 from tfops._ops.autodiff.backprop import active_tapes
 from tfops._values.spec import Contents, Resource, TensorSpec, contents_of
-from tfops.errors import _invalid_argument
 
 Evicted: TypeAlias = tuple[Tensor, Tensor] | None
 EvictionHandler: TypeAlias = Callable[[Tensor, Tensor], object]
@@ -42,14 +42,14 @@ class Rows(Resource):
 def _rows_of(handle: Tensor) -> Rows:
     rows = resource_of(handle)
     if not isinstance(rows, Rows):
-        raise _invalid_argument(f"`handle` must be that of an embedding table, but is {handle!r}")
+        raise invalid_argument(f"`handle` must be that of an embedding table, but is {handle!r}")
     return rows
 
 
 def _entry_specs(handle: Tensor) -> tuple[TensorSpec, TensorSpec]:
     contents = contents_of(handle)
     if contents is None or contents.key is None:
-        raise _invalid_argument(f"`handle` must be that of an embedding table, but is {handle!r}")
+        raise invalid_argument(f"`handle` must be that of an embedding table, but is {handle!r}")
     return contents.key, contents.value
 
 

@@ -1,13 +1,13 @@
 """The ops on a table that exists. Each applies whole or, if it fails, not at all."""
 
 from tfops._base.dtype import bool_, int64
+from tfops._base.errors import invalid_argument
 from tfops._dispatch.arguments import TableHandle, TableKeys, TableValues, Type
 from tfops._dispatch.registry import NO_GRADIENT, op
 from tfops._native import tables
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
 from tfops._values.spec import TensorSpec, contents_of
-from tfops.errors import _invalid_argument
 
 
 def _found_spec(call: Call) -> TensorSpec:
@@ -97,7 +97,7 @@ def LookupTableExportV2(
     """Returns a copy of the entries, in no particular order. A dense table returns its buckets."""
     table = tables.table_of(table_handle)
     if Tkeys is not table.key_dtype or Tvalues is not table.value_dtype:
-        raise _invalid_argument(
+        raise invalid_argument(
             f"`Tkeys` and `Tvalues` are {Tkeys.name} and {Tvalues.name}, but the table maps "
             f"{table.key_dtype.name} to {table.value_dtype.name}"
         )

@@ -7,11 +7,11 @@ from collections.abc import Generator
 from typing import Annotated
 
 from tfops._base.dtype import string
+from tfops._base.errors import invalid_argument
 from tfops._base.files import file_errors
 from tfops._dispatch.arguments import AtLeast, Bytes, Filename, Int, TableHandle
 from tfops._dispatch.registry import op
 from tfops._native import tables
-from tfops.errors import _invalid_argument
 
 Column = Annotated[int, AtLeast(-2)]
 _PIECE_BYTES = 1 << 18
@@ -53,7 +53,7 @@ def InitializeTableFromTextFileV2(
     `vocab_size` is the number of lines to read, or -1 for all.
     """
     if filename.dtype is not string or filename.ndim != 0:
-        raise _invalid_argument(
+        raise invalid_argument(
             f"`filename` must be one string, but is {filename.dtype.name} of shape {filename.shape}"
         )
     path = filename.numpy()

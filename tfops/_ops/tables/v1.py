@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tfops._base.dtype import string
+from tfops._base.errors import NotFoundError, invalid_argument
 from tfops._dispatch.arguments import (
     AnyInput,
     Bool,
@@ -27,7 +28,6 @@ from tfops._native.tensor import Tensor
 from tfops._ops.tables import creation, lookup, text_file
 from tfops._values.conversion import constant
 from tfops._values.spec import TensorSpec, describe
-from tfops.errors import NotFoundError, _invalid_argument
 
 _private_numbers = itertools.count()
 
@@ -59,7 +59,7 @@ def _name_handle(table: Tensor, container: bytes, name: bytes) -> Tensor:
 
 def _table_named(handle: Tensor) -> Tensor:
     if handle.shape != [2]:
-        raise _invalid_argument(f"`table_handle` must be two strings, but is {describe(handle)}")
+        raise invalid_argument(f"`table_handle` must be two strings, but is {describe(handle)}")
     container, name = handle.numpy()
     table = context()._named_tables.get((container or b"localhost", name))
     if table is None:

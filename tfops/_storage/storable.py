@@ -1,0 +1,109 @@
+"""Saving, pickling and loading, which all table classes share."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+from tfops._base import errors
+from tfops._graph.tracing import at_once
+from tfops._native.tensor import Tensor
+from tfops._storage import atomic_files
+from tfops._storage.contents import Contents, encode, verify_source
+
+_CLASS_OF_KIND: dict[str, type["Storable"]] = {}
+
+
+@contextlib.contextmanager
+def as_data_loss(label: str) -> Iterator[None]:
+    """Whatever is wrong with stored bytes, it is one kind of error to the user."""
+    try:
+        yield
+    except MemoryError:
+        raise errors.ResourceExhaustedError(None, None, f"out of memory for {label}") from None
+    except (
+        ArithmeticError,
+        AttributeError,
+        LookupError,
+        RecursionError,
+        TypeError,
+        ValueError,
+    ) as error:
+        reason = f"{error} is missing or unknown" if isinstance(error, KeyError) else error
+        raise errors.DataLossError(None, None, f"{label} is damaged: {reason}") from error
+
+
+class Storable:
+    """A table's own fields are slots, so that `vars(table)` holds only what users added."""
+
+    __slots__ = ("__dict__", "__weakref__")
+    _kind: ClassVar[str]
+    _can_be_mapped: ClassVar[bool] = False
+
+    def __init_subclass__(cls, is_public: bool = False) -> None:
+        """Files name a table by its public class, also if it is of a user's subclass."""
+        if is_public:
+            cls._kind = cls.__name__
+            _CLASS_OF_KIND[cls._kind] = cls
+
+    def _store(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
+        """The settings and the tensors, `keys` and `values` first."""
+        raise NotImplementedError
+
+    def _restore(self, contents: Contents) -> None:
+        raise NotImplementedError
+
+    def _static_handle(self) -> Tensor | None:
+        return None
+
+    def _encode(self, *, with_index: bool) -> Iterator[Any]:
+        handle = self._static_handle()
+        if handle is not None:
+            verify_source(handle)
+        return encode(self._kind, *self._store(), handle if with_index else None)
+
+    @at_once
+    def _fill_from(self, contents: Contents) -> None:
+        try:
+            self._restore(contents)
+        except (
+            errors.FailedPreconditionError,
+            errors.InvalidArgumentError,
+            errors.NotFoundError,
+        ) as error:
+            raise ValueError(error.message) from error
+
+    def save(self, path: atomic_files.Path) -> None:
+        """Writes the table for `lookup.load`. A failure or a kill leaves an older file whole."""
+        atomic_files.replace_file(path, self._encode(with_index=True))
+
+    def __getstate__(self) -> tuple[bytes, dict[str, Any]]:
+        return b"".join(self._encode(with_index=False)), vars(self)
+
+    def __setstate__(self, state: tuple[bytes, dict[str, Any]]) -> None:
+        label = "the pickled table"
+        with as_data_loss(label):
+            self._fill_from(Contents.from_bytes(state[0], label))
+        vars(self).update(state[1])
+
+
+def load(path: atomic_files.Path, mmap: bool = False, *, verify: bool = False) -> Any:
+    """Opens a file that a table's `save` wrote, as a table of the same class.
+
+    Args:
+        path: The file.
+        mmap: Uses a static table in place, so that processes share one copy and opening is quick.
+            The file may then be replaced or deleted, but must not be changed or cut.
+        verify: Checks the checksum with `mmap` too, which reads the whole file.
+    """
+    name = os.fsdecode(path)
+    with as_data_loss(repr(name)):
+        contents = atomic_files.read_file(name, in_place=mmap, verify=verify or not mmap)
+        cls = _CLASS_OF_KIND[contents.kind]
+        if cls._can_be_mapped or not mmap:
+            table = object.__new__(cls)
+            table._fill_from(contents)
+            return table
+    raise ValueError(
+        f"lookup.load: `mmap` needs a static table, but the class in {name!r} is {cls._kind}"
+    )

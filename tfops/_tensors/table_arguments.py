@@ -1,0 +1,45 @@
+"""Converts the keys and values that the methods of tables take."""
+
+import numpy as np
+
+from tfops._base.dtype import DType
+from tfops._dispatch.context import context, with_elements
+from tfops._native.readers import read_common
+from tfops._native.tensor import Tensor, array_view, owned
+from tfops._values.conversion import TensorLike, naming, to_dtype
+
+
+def convert(
+    owner: str,
+    argument: str,
+    value: TensorLike,
+    dtype: DType,
+    mismatch: type[Exception] = ValueError,
+) -> Tensor:
+    """Casts literals and arrays without loss. A tensor of another dtype raises `mismatch`."""
+    tensor = value if type(value) is Tensor else read_common(value, dtype._enum)
+    if tensor is not None and tensor.dtype is dtype:
+        return tensor
+    with naming(owner, argument):
+        if isinstance(value, Tensor) and value.dtype is not dtype:
+            raise mismatch(f"expected a tensor of {dtype.name}, but it is {value.dtype.name}")
+        return to_dtype(value, dtype)
+
+
+def one_key(key: TensorLike, dtype: DType, rank: int = 0) -> Tensor | None:
+    """For `in`: the key of `dtype` that equals `key`, or None if there can be none."""
+    if not context().executing_eagerly():
+        raise TypeError("`in` gives a Python bool, so it cannot be traced")
+    plain = array_view(key) if isinstance(key, Tensor) and key.dtype.is_numeric else key
+    try:
+        tensor = to_dtype(np.float64(plain) if isinstance(plain, float) else plain, dtype)
+    except (TypeError, ValueError):
+        return None
+    if tensor.ndim != rank:
+        raise TypeError(f"`in` takes one key, but got the shape {tensor.shape}")
+    return tensor
+
+
+def keep(owner: str, argument: str, value: TensorLike, dtype: DType) -> Tensor:
+    """As `convert`, for a value that a table holds on to."""
+    return owned(with_elements(convert(owner, argument, value, dtype)))
