@@ -16,7 +16,7 @@ from support import assert_tensor, run_script
 import tfops
 from tfops import errors, lookup
 from tfops._base.dtype import BY_ENUM
-from tfops._storage import contents
+from tfops._storage import stored_table
 
 STORED = Path(__file__).parent / "stored"
 every_sample = pytest.mark.parametrize("name", SAMPLES)
@@ -219,7 +219,7 @@ def test_lookup_whose_parts_disagree_is_data_loss(name, tensors, arguments, size
     settings, stored = table._store()
     settings = {**settings, "size": size, "arguments": settings["arguments"] | arguments}
     stored = {key: tfops.constant(v) for key, v in (stored | tensors).items() if v is not None}
-    path.write_bytes(b"".join(contents.encode(table._kind, settings, stored, None)))
+    path.write_bytes(b"".join(stored_table.encode(table._kind, settings, stored, None)))
     for mmap in (False, True):
         with pytest.raises(errors.DataLossError, match=message):
             lookup.load(path, mmap)

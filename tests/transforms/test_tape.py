@@ -11,7 +11,7 @@ import tfops
 from tfops._dispatch import registry
 from tfops._dispatch.arguments import AnyInput, Input
 from tfops._native.tensor import Tensor, new_handle, resource_of
-from tfops._values.spec import Contents, Resource
+from tfops._values.spec import Resource, ResourceSpec
 
 
 @pytest.fixture(params=["eager", "traced"])
@@ -226,7 +226,7 @@ def test_updates_from_several_threads_lose_nothing():
 class Lengths(Resource):
     """A table that trains: the row of a word is its length."""
 
-    contents = Contents(tfops.TensorSpec([], "string"), tfops.TensorSpec([1]))
+    contents = ResourceSpec(tfops.TensorSpec([], "string"), tfops.TensorSpec([1]))
     trainable = True
 
 

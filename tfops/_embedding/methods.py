@@ -7,7 +7,7 @@ from tfops._base import errors
 from tfops._base.dtype import DType, float32, int32, int64
 from tfops._embedding.optimizers import Optimizer
 from tfops._embedding.pooling import pool
-from tfops._embedding.settings import Settings
+from tfops._embedding.settings import EmbeddingSettings
 from tfops._native import elements
 from tfops._native.tensor import Tensor, array_view, new_handle
 from tfops._ops.arrays.gathering import IndexedSlices
@@ -33,12 +33,12 @@ class Embeddings:
     __slots__ = ()  # Each subclass has slots for the next three.
     _gradient_handle: Tensor
     _rows: Rows
-    _settings: Settings
+    _settings: EmbeddingSettings
     __iter__ = None  # Or Python would iterate for ever through `__getitem__`.
 
     _finish_gradient = staticmethod(sum_by_key)
 
-    def _attach(self: Any, settings: Settings, engine: Any) -> None:
+    def _attach(self: Any, settings: EmbeddingSettings, engine: Any) -> None:
         self._settings, self._rows = settings, Rows(settings.key_dtype, settings.dim, engine)
         self._gradient_handle = new_handle(self._rows)
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 from tfops._base.checks import checked_integer
 from tfops._base.dtype import DType, DTypeLike, as_dtype, int32, int64, string
 from tfops._embedding.optimizers import SGD, Adagrad, Adam, Optimizer
-from tfops._native.embedding import Engine
+from tfops._native.embedding import LocalEngine
 
 InitializerLike: TypeAlias = str | float | tuple[str, float]
 
@@ -42,7 +42,7 @@ def native_optimizer(optimizer: Optimizer | None) -> tuple[float, ...]:
     return _RULES.index(type(optimizer)), *(getattr(optimizer, name, 0.0) for name in fields)
 
 
-class Settings(NamedTuple):
+class EmbeddingSettings(NamedTuple):
     key_dtype: DType
     dim: int
     initializer: tuple[str, float]
@@ -59,7 +59,7 @@ class Settings(NamedTuple):
         optimizer: Optimizer | None,
         max_size: int | None,
         seed: int,
-    ) -> "Settings":
+    ) -> "EmbeddingSettings":
         owner, dtype = "EmbeddingTable", as_dtype(key_dtype)
         if dtype not in (int32, int64, string):
             raise TypeError(
@@ -85,7 +85,7 @@ class Settings(NamedTuple):
         return {**self._asdict(), "key_dtype": self.key_dtype.name, "optimizer": optimizer}
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Settings":
+    def from_json(cls, stored: dict[str, Any]) -> "EmbeddingSettings":
         fields = {name: stored[name] for name in cls._fields}
         if fields["optimizer"] is not None:
             options = dict(fields["optimizer"])
@@ -93,9 +93,9 @@ class Settings(NamedTuple):
             fields["optimizer"] = rules[options.pop("rule")](**options)
         return cls.checked(**fields)
 
-    def new_engine(self, steps: int = 0) -> Engine:
+    def new_engine(self, steps: int = 0) -> LocalEngine:
         name, scale = self.initializer
-        return Engine(
+        return LocalEngine(
             self.key_dtype,
             self.dim,
             _DISTRIBUTIONS.index(name),

@@ -5,11 +5,11 @@ from typing import Any
 from tfops._base.dtype import DTypeLike
 from tfops._embedding.methods import Embeddings
 from tfops._embedding.optimizers import Optimizer
-from tfops._embedding.settings import InitializerLike, Settings, native_optimizer
+from tfops._embedding.settings import EmbeddingSettings, InitializerLike, native_optimizer
 from tfops._native.tensor import Tensor
 from tfops._ops.tables.embedding import EvictionHandler
-from tfops._storage.contents import Contents
 from tfops._storage.storable import Storable
+from tfops._storage.stored_table import StoredTable
 
 
 class EmbeddingTable(Embeddings, Storable, is_public=True):
@@ -39,12 +39,12 @@ class EmbeddingTable(Embeddings, Storable, is_public=True):
         seed: int = 0,
         on_evict: EvictionHandler | None = None,
     ) -> None:
-        settings = Settings.checked(key_dtype, dim, initializer, optimizer, max_size, seed)
+        settings = EmbeddingSettings.checked(key_dtype, dim, initializer, optimizer, max_size, seed)
         self._attach(settings, settings.new_engine())
         self.on_evict = on_evict
 
     @classmethod
-    def _empty(cls, settings: Settings, steps: int) -> "EmbeddingTable":
+    def _empty(cls, settings: EmbeddingSettings, steps: int) -> "EmbeddingTable":
         table = object.__new__(cls)
         table._attach(settings, settings.new_engine(steps))
         return table
@@ -57,8 +57,8 @@ class EmbeddingTable(Embeddings, Storable, is_public=True):
         tensors = {"keys": keys, "values": values, "state": state}
         return {**self._settings.to_json(), "steps": steps}, tensors
 
-    def _restore(self, contents: Contents) -> None:
-        settings = Settings.from_json(contents.settings)
+    def _restore(self, contents: StoredTable) -> None:
+        settings = EmbeddingSettings.from_json(contents.settings)
         engine = settings.new_engine(contents.settings["steps"])
         keys = contents.borrow("keys")
         engine.insert(keys, contents.borrow("values"), contents.borrow("state"))

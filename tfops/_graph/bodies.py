@@ -87,5 +87,5 @@ class _Function(Argument):
         return value._body() if hasattr(type(value), "_body") else Body(value)
 
 
-Function = Annotated[AnyBody, _Function(FastRule.IN_PYTHON)]
-Functions = Annotated[Sequence[AnyBody], ListOf(_Function())]
+FunctionArgument = Annotated[AnyBody, _Function(FastRule.IN_PYTHON)]
+FunctionArguments = Annotated[Sequence[AnyBody], ListOf(_Function())]

@@ -31,7 +31,7 @@ from tfops._native.plan import Closure, Slot
 from tfops._native.readers import adopt_array
 from tfops._native.tensor import Tensor, array_view, owned
 from tfops._values.literals import MAX_RANK
-from tfops._values.spec import Contents, TensorSpec
+from tfops._values.spec import ResourceSpec, TensorSpec
 
 MAGIC = b"tfops graph 1\n"
 _LENGTH = struct.Struct("<Q")
@@ -109,7 +109,7 @@ def _read_spec(written: Any) -> TensorSpec:
     spec = TensorSpec(lengths, BY_ENUM[_expect(number, int)])
     if contents is not None:
         key, value = _expect(contents, list)
-        spec._contents = Contents(None if key is None else _read_spec(key), _read_spec(value))
+        spec._contents = ResourceSpec(None if key is None else _read_spec(key), _read_spec(value))
     return spec
 
 

@@ -15,7 +15,7 @@ from libc.stdint cimport INT64_MIN, int64_t, uint64_t
 from tfops._native.cpp cimport DType
 from tfops._native.operand cimport Operand
 from tfops._native.readers cimport read_quickly
-from tfops._native.tables cimport Engine, engine_or_null
+from tfops._native.tables cimport NativeTable, engine_or_null
 from tfops._native.tensor cimport Tensor
 
 import threading
@@ -47,7 +47,7 @@ cdef class Converter:
     @cython.final
     cdef object convert_quickly(self, value, tuple arguments):
         """Returns None to decline."""
-        cdef Engine* engine
+        cdef NativeTable* engine
         cdef Tensor tensor
         cdef int overflow = 0
         if self.rule == EXACT_TYPE:

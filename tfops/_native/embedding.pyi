@@ -5,7 +5,7 @@ from tfops._native.tensor import Tensor
 
 _Evicted: TypeAlias = tuple[Tensor, Tensor] | None
 
-class Engine:
+class LocalEngine:
     def __init__(
         self,
         key_dtype: DType,

@@ -101,7 +101,7 @@ cdef Optimizer optimizer_from(tuple numbers) except *:
     return optimizer
 
 
-cdef class Engine:
+cdef class LocalEngine:
     """See csrc/embedding/embedding_table.h. `optimizer` lists the fields of its struct."""
 
     cdef unique_ptr[EmbeddingTable] table

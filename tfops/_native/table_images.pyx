@@ -5,7 +5,7 @@ from libc.stdint cimport int64_t, uint64_t
 
 from tfops._native.cpp cimport DType, Shape, Value, string_view
 from tfops._native.host cimport raise_error
-from tfops._native.tables cimport Engine, Entries, Table, handle_for, pair_of, table_of
+from tfops._native.tables cimport NativeTable, Entries, Table, handle_for, pair_of, table_of
 from tfops._native.tensor cimport Tensor, new_tensor
 
 
@@ -22,18 +22,18 @@ cdef extern from "lookup/static_table.h" namespace "tfops":
         IndexImage index
         string_view values
 
-    cdef cppclass StaticTable(Engine):
+    cdef cppclass StaticTable(NativeTable):
         StaticTable(
             const Value& keys, const Value& values, const MapImage& image
         ) except +raise_error
         MapImage Image() except +raise_error
 
 cdef extern from "lookup/dense_table.h" namespace "tfops":
-    cdef cppclass DenseTable(Engine):
+    cdef cppclass DenseTable(NativeTable):
         Entries ExportEntries(int64_t* bucket_count) except +raise_error
 
 
-cdef Engine* engine_of_kind(Tensor handle, str kind) except NULL:
+cdef NativeTable* engine_of_kind(Tensor handle, str kind) except NULL:
     cdef Table table = table_of(handle)
     if table.kind != kind:
         raise TypeError(f"expected a {kind} table, but got {table!r}")

@@ -11,7 +11,7 @@ cdef extern from "lookup/table.h" namespace "tfops":
         Value keys
         Value values
 
-    cdef cppclass Engine "tfops::Table":
+    cdef cppclass NativeTable "tfops::Table":
         DType key_dtype()
         DType value_dtype()
         const Shape& key_shape()
@@ -26,12 +26,12 @@ cdef extern from "lookup/table.h" namespace "tfops":
 
 
 cdef class Table:
-    cdef unique_ptr[Engine] engine
+    cdef unique_ptr[NativeTable] engine
     cdef readonly str kind
     cdef readonly object source  # What holds the memory of a table that is used in place.
 
 
 cpdef Table table_of(Tensor handle)
-cdef Engine* engine_or_null(handle) noexcept
-cdef Tensor handle_for(Engine* engine, str kind)
+cdef NativeTable* engine_or_null(handle) noexcept
+cdef Tensor handle_for(NativeTable* engine, str kind)
 cdef tuple pair_of(Entries& entries)

@@ -15,20 +15,20 @@ from tfops._base.errors import invalid_argument
 
 
 cdef extern from "lookup/static_table.h" namespace "tfops":
-    cdef cppclass StaticTable(Engine):
+    cdef cppclass StaticTable(NativeTable):
         StaticTable(DType key_dtype, DType value_dtype) except +raise_error
         void Initialize(
             const Value& keys, const Value& values, const string& filename
         ) except +raise_error
 
 cdef extern from "lookup/mutable_table.h" namespace "tfops":
-    cdef cppclass MutableTable(Engine):
+    cdef cppclass MutableTable(NativeTable):
         MutableTable(
             DType key_dtype, DType value_dtype, const Shape& value_shape
         ) except +raise_error
 
 cdef extern from "lookup/dense_table.h" namespace "tfops":
-    cdef cppclass DenseTable(Engine):
+    cdef cppclass DenseTable(NativeTable):
         DenseTable(
             const Value& empty_key, const Value* deleted_key, DType value_dtype,
             const Shape& value_shape, int64_t bucket_count, float max_load_factor
@@ -97,8 +97,8 @@ cdef class Table:
         )
 
 
-cdef Tensor handle_for(Engine* engine, str kind):
-    cdef unique_ptr[Engine] held
+cdef Tensor handle_for(NativeTable* engine, str kind):
+    cdef unique_ptr[NativeTable] held
     held.reset(engine)
     cdef Table table = Table.__new__(Table)
     table.engine = move(held)
@@ -135,13 +135,13 @@ def new_dense(
     cdef const Value* deleted = NULL
     if deleted_key is not None:
         deleted = &deleted_key.value
-    cdef Engine* engine = new DenseTable(
+    cdef NativeTable* engine = new DenseTable(
         empty_key.value, deleted, number_of(value_dtype), shape, bucket_count, max_load_factor
     )
     return handle_for(engine, "dense")
 
 
-cdef Engine* engine_or_null(handle) noexcept:
+cdef NativeTable* engine_or_null(handle) noexcept:
     if type(handle) is Tensor and type((<Tensor>handle).owner) is Table:
         return (<Table>(<Tensor>handle).owner).engine.get()
     return NULL
@@ -156,7 +156,7 @@ cpdef Table table_of(Tensor handle):
     return <Table>handle.owner
 
 
-cdef inline Engine* engine_of(Tensor handle) except NULL:
+cdef inline NativeTable* engine_of(Tensor handle) except NULL:
     return table_of(handle).engine.get()
 
 

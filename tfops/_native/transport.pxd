@@ -28,9 +28,9 @@ cdef extern from "rendezvous/member.h" namespace "tfops::rendezvous":
         double seconds
         bint spin
 
-    cdef cppclass Engine "tfops::rendezvous::Member":
+    cdef cppclass NativeMember "tfops::rendezvous::Member":
         @staticmethod
-        unique_ptr[Engine] TryJoin(
+        unique_ptr[NativeMember] TryJoin(
             const string& root, const string& group, int task, int task_count, double seconds
         ) except +raise_error
         bint AwaitComplete(double seconds) except +raise_error
@@ -51,7 +51,7 @@ cdef extern from "rendezvous/member.h" namespace "tfops::rendezvous":
 
 
 cdef class Member:
-    cdef unique_ptr[Engine] engine
+    cdef unique_ptr[NativeMember] engine
     cdef readonly int task
     cdef readonly int task_count
 

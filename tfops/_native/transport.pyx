@@ -129,7 +129,7 @@ def join(
     cdef double seconds
     # Even with no time left, another process gets a moment to finish its own joining.
     while (seconds := deadline.next_wait()) >= 0:
-        member.engine = Engine.TryJoin(folder, name, task, task_count, max(seconds, 0.1))
+        member.engine = NativeMember.TryJoin(folder, name, task, task_count, max(seconds, 0.1))
         if member.engine.get() != NULL:
             return member
     return None

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 from tfops._base import errors
 from tfops._base.files import file_errors
-from tfops._storage.contents import Contents, read_header
+from tfops._storage.stored_table import StoredTable, read_header
 
 Path: TypeAlias = "str | bytes | os.PathLike[Any]"
 
@@ -52,7 +52,7 @@ def sync_folder(folder: str) -> None:
         os.close(descriptor)
 
 
-def read_file(path: str, *, in_place: bool, verify: bool) -> Contents:
+def read_file(path: str, *, in_place: bool, verify: bool) -> StoredTable:
     """Reads a table file, or maps it. Another kind of file is not read past its header."""
     with file_errors("read", path):
         _regular_file_status(path)
@@ -60,4 +60,4 @@ def read_file(path: str, *, in_place: bool, verify: bool) -> Contents:
             header = read_header(file, os.fstat(file.fileno()).st_size)
             file.seek(0)
             data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if in_place else file.read()
-    return Contents(data, header, repr(path), in_place=in_place, verify=verify)
+    return StoredTable(data, header, repr(path), in_place=in_place, verify=verify)

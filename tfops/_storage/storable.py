@@ -9,7 +9,7 @@ from tfops._base import errors
 from tfops._graph.tracing import at_once
 from tfops._native.tensor import Tensor
 from tfops._storage import atomic_files
-from tfops._storage.contents import Contents, encode, verify_source
+from tfops._storage.stored_table import StoredTable, encode, verify_source
 
 _CLASS_OF_KIND: dict[str, type["Storable"]] = {}
 
@@ -50,7 +50,7 @@ class Storable:
         """The settings and the tensors, `keys` and `values` first."""
         raise NotImplementedError
 
-    def _restore(self, contents: Contents) -> None:
+    def _restore(self, contents: StoredTable) -> None:
         raise NotImplementedError
 
     def _static_handle(self) -> Tensor | None:
@@ -63,7 +63,7 @@ class Storable:
         return encode(self._kind, *self._store(), handle if with_index else None)
 
     @at_once
-    def _fill_from(self, contents: Contents) -> None:
+    def _fill_from(self, contents: StoredTable) -> None:
         try:
             self._restore(contents)
         except (
@@ -83,7 +83,7 @@ class Storable:
     def __setstate__(self, state: tuple[bytes, dict[str, Any]]) -> None:
         label = "the pickled table"
         with as_data_loss(label):
-            self._fill_from(Contents.from_bytes(state[0], label))
+            self._fill_from(StoredTable.from_bytes(state[0], label))
         vars(self).update(state[1])
 
 

@@ -39,7 +39,7 @@ class Constant:
         return repr(self.value)
 
 
-class Pattern(NamedTuple):
+class CallPattern(NamedTuple):
     """A kind of call: the structure of (args, kwargs), and what stands at each leaf."""
 
     structure: nest.Structure
@@ -52,7 +52,7 @@ class Pattern(NamedTuple):
         )
 
 
-def pattern_of(call: Any, takes_specs: bool = False) -> tuple[Pattern, list[Tensor]]:
+def pattern_of(call: Any, takes_specs: bool = False) -> tuple[CallPattern, list[Tensor]]:
     leaves: list[TensorSpec | Constant] = []
     tensors: list[Tensor] = []
     for value in nest.flatten(call, opens_composites=False)[0]:
@@ -69,7 +69,7 @@ def pattern_of(call: Any, takes_specs: bool = False) -> tuple[Pattern, list[Tens
             leaves.append(with_shape(value, value.shape))
         else:
             leaves.append(Constant(value))
-    return Pattern(nest.flatten(call)[1], tuple(leaves)), tensors
+    return CallPattern(nest.flatten(call)[1], tuple(leaves)), tensors
 
 
 def fingerprint(value: Any, parts: list[Any], tensors: list[Tensor]) -> None:

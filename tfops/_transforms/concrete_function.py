@@ -13,7 +13,7 @@ from tfops._native.plan import Closure
 from tfops._native.tape import is_continuous
 from tfops._native.tensor import Tensor
 from tfops._ops.arrays.shaping import _Identity
-from tfops._transforms.call_pattern import Constant, Pattern
+from tfops._transforms.call_pattern import CallPattern, Constant
 from tfops._values import nest
 from tfops._values.conversion import convert_to_tensor
 from tfops._values.spec import TensorSpec, covers, describe, spec_of, widen, with_shape
@@ -36,7 +36,10 @@ class ConcreteFunction:
     """One trace of a function. Printing it shows the graph."""
 
     def __init__(
-        self, python_function: Callable[..., Any], signature: inspect.Signature, pattern: Pattern
+        self,
+        python_function: Callable[..., Any],
+        signature: inspect.Signature,
+        pattern: CallPattern,
     ) -> None:
         self._python_function, self._signature = python_function, signature
         self._pattern, self._name = pattern, name_of(python_function)

@@ -14,7 +14,7 @@ from tfops._graph.bodies import Body, check_count, name_of
 from tfops._graph.symbol import Symbol
 from tfops._native.plan import Closure, layout_key
 from tfops._native.tensor import Tensor
-from tfops._transforms.call_pattern import Pattern, fingerprint, pattern_of
+from tfops._transforms.call_pattern import CallPattern, fingerprint, pattern_of
 from tfops._transforms.concrete_function import ConcreteFunction
 from tfops._values import nest
 from tfops._values.spec import TensorSpec
@@ -65,7 +65,7 @@ class Function:
         functools.update_wrapper(self, python_function, updated=())
         self._python_function, self._input_signature = python_function, input_signature
         self._signature = inspect.signature(python_function)
-        self._traces: dict[Pattern, ConcreteFunction] = {}
+        self._traces: dict[CallPattern, ConcreteFunction] = {}
         # By the `layout_key` of a call with nothing but tensors, or else by its fingerprint.
         self._shortcuts: dict[Hashable, ConcreteFunction] = {}
         self._only: ConcreteFunction | None = None
@@ -117,7 +117,7 @@ class Function:
         bound.apply_defaults()
         return bound.args, bound.kwargs
 
-    def _concrete_for(self, pattern: Pattern) -> ConcreteFunction:
+    def _concrete_for(self, pattern: CallPattern) -> ConcreteFunction:
         concrete = self._traces.get(pattern)
         if concrete is not None:
             return concrete
@@ -133,7 +133,7 @@ class Function:
                     self._warn_of_retracing(pattern)
         return concrete
 
-    def _warn_of_retracing(self, latest: Pattern) -> None:
+    def _warn_of_retracing(self, latest: CallPattern) -> None:
         warnings.warn(
             f"{self.__name__} was traced {_MANY_TRACES} times, last for "
             f"({latest}). Tracing is slow, and each trace is kept. Pass "

@@ -17,7 +17,7 @@ class TensorSpec:
         self, shape: ShapeLike, dtype: DTypeLike = float32, name: str | None = None
     ) -> None:
         self._shape, self._dtype, self._name = TensorShape(shape), as_dtype(dtype), name
-        self._contents: Contents | None = None
+        self._contents: ResourceSpec | None = None
 
     @classmethod
     def from_tensor(cls, tensor: Tensor, name: str | None = None) -> "TensorSpec":
@@ -56,7 +56,7 @@ class TensorSpec:
         return TensorSpec, (self._shape, self._dtype, self._name)
 
 
-class Contents(NamedTuple):
+class ResourceSpec(NamedTuple):
     """One entry of the table behind a handle. A variable has a value and no key."""
 
     key: TensorSpec | None
@@ -71,23 +71,23 @@ class Resource:
     object whose `_gradient_handle` is the handle can be watched, and be a source of a gradient.
     """
 
-    contents: Contents
+    contents: ResourceSpec
     trainable = False
 
 
-def handle_spec(contents: Contents | None) -> TensorSpec:
+def handle_spec(contents: ResourceSpec | None) -> TensorSpec:
     spec = TensorSpec((), resource)
     spec._contents = contents
     return spec
 
 
-def contents_of(handle: Any) -> Contents | None:
+def contents_of(handle: Any) -> ResourceSpec | None:
     if type(handle) is not Tensor:
         return spec_of(handle)._contents
     found = resource_of(handle)
     if isinstance(found, Table):
         key = TensorSpec(found.key_shape, found.key_dtype)
-        return Contents(key, TensorSpec(found.value_shape, found.value_dtype))
+        return ResourceSpec(key, TensorSpec(found.value_shape, found.value_dtype))
     return found.contents if isinstance(found, Resource) else None
 
 

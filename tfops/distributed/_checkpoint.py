@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from tfops._base import errors
 from tfops._base.checks import checked_integer
 from tfops._base.files import file_errors
-from tfops._embedding.settings import Settings
+from tfops._embedding.settings import EmbeddingSettings
 from tfops._storage.atomic_files import Path, replace_file
 from tfops._storage.storable import as_data_loss
 
@@ -38,11 +38,11 @@ class Checkpoint(NamedTuple):
     folder: str
     save_id: str
     num_shards: int
-    settings: Settings
+    settings: EmbeddingSettings
     steps: int
 
     @classmethod
-    def begin(cls, folder: str, num_shards: int, settings: Settings) -> "Checkpoint":
+    def begin(cls, folder: str, num_shards: int, settings: EmbeddingSettings) -> "Checkpoint":
         with file_errors("write", folder):
             os.makedirs(folder, exist_ok=True)
         return cls(folder, os.urandom(8).hex(), num_shards, settings, 0)
@@ -64,7 +64,7 @@ class Checkpoint(NamedTuple):
                 raise ValueError(f"{fields['save_id']!r} is not the id of a save")
             count = checked_integer(FORMAT, "num_shards", fields["num_shards"], 1, MOST_SHARDS)
             steps = checked_integer(FORMAT, "steps", fields["steps"], 0, 2**62)
-            settings = Settings.from_json(fields["settings"])
+            settings = EmbeddingSettings.from_json(fields["settings"])
             return cls(folder, fields["save_id"], count, settings, steps)
 
     def path(self, shard: int) -> str:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from tfops._embedding.settings import Settings
+from tfops._embedding.settings import EmbeddingSettings
 from tfops._native import elements, embedding
 from tfops._native.tensor import Tensor, array_view
 from tfops._ops.tables.embedding import Evicted
@@ -23,7 +23,7 @@ def join_evicted(pieces: list[Evicted]) -> Evicted:
 class ShardedEngine:
     """Arguments are checked here, so that no shard refuses what the others have applied."""
 
-    def __init__(self, settings: Settings, actors: Actors) -> None:
+    def __init__(self, settings: EmbeddingSettings, actors: Actors) -> None:
         self._actors, self._checker = actors, settings.new_engine()
         self._dim, self._is_bounded = settings.dim, settings.max_size is not None
 

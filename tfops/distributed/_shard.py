@@ -6,7 +6,7 @@ from typing import Any
 import ray
 
 from tfops._base import errors
-from tfops._embedding.settings import Settings
+from tfops._embedding.settings import EmbeddingSettings
 from tfops._embedding.table import EmbeddingTable
 from tfops._native import host
 from tfops._native.tensor import Tensor
@@ -18,7 +18,7 @@ from tfops.distributed._transfer import join, pack, split, unpack
 from tfops.optimizers import Optimizer
 
 
-def _share_of(settings: Settings, shard: int, num_shards: int) -> Settings:
+def _share_of(settings: EmbeddingSettings, shard: int, num_shards: int) -> EmbeddingSettings:
     if settings.max_size is None:
         return settings
     return settings._replace(max_size=(settings.max_size + num_shards - 1 - shard) // num_shards)
@@ -51,7 +51,7 @@ class Shard:
     def ping(self) -> None:
         pass
 
-    def start(self, settings: Settings, steps: int, *entries: Tensor) -> Evicted:
+    def start(self, settings: EmbeddingSettings, steps: int, *entries: Tensor) -> Evicted:
         table = EmbeddingTable._empty(_share_of(settings, self._shard, self._num_shards), steps)
         evicted: Evicted = table._rows.engine.insert(*entries)
         self._table = table

@@ -9,7 +9,7 @@ import ray
 from tfops._base import errors
 from tfops._base.checks import checked_integer
 from tfops._embedding.methods import Embeddings
-from tfops._embedding.settings import Settings
+from tfops._embedding.settings import EmbeddingSettings
 from tfops._embedding.table import EmbeddingTable
 from tfops._graph.tracing import at_once
 from tfops._ops.tables.embedding import EvictionHandler
@@ -54,7 +54,7 @@ class ShardedTable(Embeddings):
 
     @contextlib.contextmanager
     def _starting(
-        self, settings: Settings, num_shards: int, options: Mapping[str, Any] | None
+        self, settings: EmbeddingSettings, num_shards: int, options: Mapping[str, Any] | None
     ) -> Iterator[None]:
         """Starts the actors, and ends them again if filling them fails."""
         count = checked_integer("ShardedTable", "num_shards", num_shards, 1, MOST_SHARDS)
@@ -72,7 +72,7 @@ class ShardedTable(Embeddings):
 
     def _connect(
         self,
-        settings: Settings,
+        settings: EmbeddingSettings,
         actors: Actors,
         last_save: str | None,
         on_evict: EvictionHandler | None,

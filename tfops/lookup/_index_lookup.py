@@ -12,14 +12,14 @@ from tfops._graph.tracing import at_once
 from tfops._native import elements, tables
 from tfops._native.tensor import Tensor, array_view
 from tfops._ops.strings.hashing import _LookupTableFindOrBucket
-from tfops._storage.contents import Contents
 from tfops._storage.storable import Storable
+from tfops._storage.stored_table import StoredTable
 from tfops._tensors.casting import cast
 from tfops._tensors.composite import Composite, elementwise
 from tfops._tensors.table_arguments import convert, one_key
 from tfops._values.conversion import TensorLike, constant, naming
 from tfops.lookup import _encoding
-from tfops.lookup._lookup_settings import Settings
+from tfops.lookup._lookup_settings import LookupSettings
 from tfops.lookup._numbering import Numbering, Vocabulary, decoded
 from tfops.lookup._token_counts import TokenCounts
 
@@ -43,7 +43,7 @@ class _IndexLookup(Storable):
     _can_be_mapped = True
 
     @at_once
-    def _set_up(self, settings: Settings, vocabulary: Any, idf_weights: TensorLike) -> None:
+    def _set_up(self, settings: LookupSettings, vocabulary: Any, idf_weights: TensorLike) -> None:
         self._numbering = numbering = Numbering(self._kind, self._token_dtype, settings)
         self._is_given = vocabulary is not None
         if vocabulary is not None:
@@ -189,10 +189,10 @@ class _IndexLookup(Storable):
         state = {"size": vocabulary.size, "is_set": vocabulary.is_set, "is_given": self._is_given}
         return {"arguments": arguments, **state}, tensors
 
-    def _restore(self, contents: Contents) -> None:
+    def _restore(self, contents: StoredTable) -> None:
         state = contents.settings
         specials = {name: _read_token(contents, name) for name in ("mask_token", "oov_token")}
-        settings = Settings(**state["arguments"], **specials)
+        settings = LookupSettings(**state["arguments"], **specials)
         self._numbering = Numbering(self._kind, self._token_dtype, settings)
         handle, size = contents.static_table(), state["size"]
         weights = contents.copy("idf_weights") if contents.has("idf_weights") else None
@@ -219,7 +219,7 @@ class _IndexLookup(Storable):
         return f"<{type(self).__name__} {self.name!r}: {self._vocabulary.size:,} ids, {mode}>"
 
 
-def _read_token(contents: Contents, name: str) -> Any:
+def _read_token(contents: StoredTable, name: str) -> Any:
     token = array_view(contents.borrow(name)).item() if contents.has(name) else None
     return decoded(token, "utf-8")
 
@@ -249,7 +249,9 @@ class StringLookup(_IndexLookup, is_public=True):
     ) -> None:
         tokens = max_tokens, num_oov_indices, mask_token, oov_token
         output = invert, output_mode, sparse, pad_to_max_tokens
-        settings = Settings(*tokens, *output, "farmhash", salt, encoding, name or "string_lookup")
+        settings = LookupSettings(
+            *tokens, *output, "farmhash", salt, encoding, name or "string_lookup"
+        )
         self._set_up(settings, vocabulary, idf_weights)
 
 
@@ -281,5 +283,7 @@ class IntegerLookup(_IndexLookup, is_public=True):
             raise ValueError(f"IntegerLookup: `vocabulary_dtype` {vocabulary_dtype!r} is not int64")
         tokens = max_tokens, num_oov_indices, mask_token, oov_token
         output = invert, output_mode, sparse, pad_to_max_tokens
-        settings = Settings(*tokens, *output, oov_method, salt, "utf-8", name or "integer_lookup")
+        settings = LookupSettings(
+            *tokens, *output, oov_method, salt, "utf-8", name or "integer_lookup"
+        )
         self._set_up(settings, vocabulary, idf_weights)

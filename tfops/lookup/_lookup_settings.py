@@ -25,7 +25,7 @@ def _read_encoding(encoding: str) -> str:
     return encoding
 
 
-class Settings(NamedTuple):
+class LookupSettings(NamedTuple):
     """Saved files hold these by name."""
 
     max_tokens: int | None
@@ -59,7 +59,7 @@ class Settings(NamedTuple):
         rule = hashing.REMAINDER if self.oov_method == "floormod" else rule
         return self.first_oov_id, self.num_oov_indices, rule, *(self.salt or (0, 0))
 
-    def checked(self, owner: str) -> "Settings":
+    def checked(self, owner: str) -> "LookupSettings":
         """In plain types, which JSON can hold."""
         readers: dict[str, Callable[[Any], Any]] = {
             "max_tokens": lambda count: None if count is None else operator.index(count),

@@ -9,7 +9,7 @@ from tfops._graph.tracing import at_once
 from tfops._native import table_images, tables
 from tfops._native.tensor import Tensor
 from tfops._ops.tables.lookup import _LookupTableAccumulate, _LookupTableFindWithMask
-from tfops._storage.contents import Contents
+from tfops._storage.stored_table import StoredTable
 from tfops._tensors.composite import Composite, elementwise, flat_values, same_structure
 from tfops._tensors.table_arguments import convert, keep
 from tfops._values.conversion import TensorLike
@@ -96,7 +96,7 @@ class MutableHashTable(_MutableTable, is_public=True):
         """The keys and the values, in no particular order."""
         return self._export(name)
 
-    def _restore(self, contents: Contents) -> None:
+    def _restore(self, contents: StoredTable) -> None:
         keys, values = contents.borrow("keys"), contents.borrow("values")
         default, name = contents.copy("default_value"), contents.settings["name"]
         MutableHashTable.__init__(self, keys.dtype, values.dtype, default, name)
@@ -154,7 +154,7 @@ class DenseHashTable(_MutableTable, is_public=True):
         tensors = {"keys": keys, "values": values, "default_value": self._default_value}
         return {"name": self._name, "num_buckets": buckets}, tensors | self._sentinels
 
-    def _restore(self, contents: Contents) -> None:
+    def _restore(self, contents: StoredTable) -> None:
         keys, values = contents.borrow("keys"), contents.borrow("values")
         DenseHashTable.__init__(
             self,

@@ -18,7 +18,7 @@ from tfops._native import elements, tables
 from tfops._native.tensor import Tensor, array_view
 from tfops._tensors.table_arguments import convert, keep
 from tfops._values.conversion import TensorLike, constant, to_tensor
-from tfops.lookup._lookup_settings import Settings
+from tfops.lookup._lookup_settings import LookupSettings
 
 _MASKED = 2**63 - 1  # Outside "int" mode: beyond any depth, so that counting drops it.
 
@@ -56,7 +56,7 @@ def _equals(tokens: Tensor, token: Tensor) -> NDArray[np.bool_]:
 
 
 class Numbering:
-    def __init__(self, owner: str, dtype: DType, settings: Settings) -> None:
+    def __init__(self, owner: str, dtype: DType, settings: LookupSettings) -> None:
         self.owner, self.dtype = owner, dtype
         self.settings = settings.checked(owner)
         self.buckets = self.settings.bucket_arguments()

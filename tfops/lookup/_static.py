@@ -9,7 +9,7 @@ from tfops._graph.tracing import at_once
 from tfops._native import hashing, tables
 from tfops._native.tensor import Tensor
 from tfops._ops.strings.hashing import _LookupTableFindOrBucket
-from tfops._storage.contents import Contents
+from tfops._storage.stored_table import StoredTable
 from tfops._tensors.casting import cast
 from tfops._tensors.composite import Composite
 from tfops._tensors.table_arguments import convert, keep
@@ -68,7 +68,7 @@ class StaticHashTable(_StaticTable, is_public=True):
         """The keys and the values, in no particular order."""
         return self._export(name)
 
-    def _restore(self, contents: Contents) -> None:
+    def _restore(self, contents: StoredTable) -> None:
         default = contents.copy("default_value")
         self._attach(contents.static_table(), default, contents.settings["name"])
 
@@ -171,7 +171,7 @@ class StaticVocabularyTable(_StaticTable, is_public=True):
         }
         return settings, {"keys": keys, "values": values}
 
-    def _restore(self, contents: Contents) -> None:
+    def _restore(self, contents: StoredTable) -> None:
         handle, settings = contents.static_table(), contents.settings
         buckets, dtype = settings["num_oov_buckets"], as_dtype(settings["lookup_key_dtype"])
         self._check(tables.table_of(handle), buckets, dtype)

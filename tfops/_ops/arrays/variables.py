@@ -11,7 +11,7 @@ from tfops._native.dispatch import FastRule
 from tfops._native.tensor import Tensor, alias, resource_of, same_shape
 from tfops._ops.arrays.common import Numbers, pass_on
 from tfops._ops.arrays.elementwise import add, subtract
-from tfops._values.spec import Contents, Resource, TensorSpec, contents_of, describe
+from tfops._values.spec import Resource, ResourceSpec, TensorSpec, contents_of, describe
 
 
 class Cell(Resource):
@@ -20,7 +20,7 @@ class Cell(Resource):
     variable: Callable[[], Any]  # A weak reference, so that a variable is freed at once.
 
     def __init__(self, value: Tensor, spec: TensorSpec, trainable: bool) -> None:
-        self.value, self.contents, self.trainable = value, Contents(None, spec), trainable
+        self.value, self.contents, self.trainable = value, ResourceSpec(None, spec), trainable
 
 
 class _Handle(AnyInput):

@@ -4,7 +4,7 @@ from typing import Any
 
 from tfops._dispatch.arguments import Inputs
 from tfops._dispatch.registry import op
-from tfops._graph.bodies import Function, traced
+from tfops._graph.bodies import FunctionArgument, traced
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor, alias
 from tfops._ops.arrays.filling import zeros_like
@@ -23,6 +23,6 @@ def _run_backward(call: Call, upstreams: list[Any]) -> Any:
 
 
 @op(shape=_specs, gradients={"inputs": _run_backward})
-def _CustomGradient(results: Inputs, inputs: Inputs, backward: Function) -> list[Tensor]:
+def _CustomGradient(results: Inputs, inputs: Inputs, backward: FunctionArgument) -> list[Tensor]:
     """Returns `results`. `backward` takes their gradients, and gives those of `inputs`."""
     return list(map(alias, results))

@@ -20,7 +20,7 @@ from tfops._dispatch.arguments import (
     Types,
 )
 from tfops._dispatch.registry import NO_GRADIENT, ShapeRule, op, twin
-from tfops._graph.bodies import AnyBody, Function, Functions, traced
+from tfops._graph.bodies import AnyBody, FunctionArgument, FunctionArguments, traced
 from tfops._native.dispatch import OpFunction
 from tfops._native.plan import Closure, have_dtypes, truth
 from tfops._native.readers import read_common
@@ -114,8 +114,8 @@ def If(
     cond: Elements,
     input: Inputs,
     Tout: Types,
-    then_branch: Function,
-    else_branch: Function,
+    then_branch: FunctionArgument,
+    else_branch: FunctionArgument,
     output_shapes: Shapes = [],
 ) -> list[Tensor]:
     """Runs one of two functions on `input`. `cond` is true or false as in ToBool."""
@@ -138,7 +138,11 @@ def _case_specs(call: Call) -> list[TensorSpec]:
 
 @functional_op(_case_specs, "StatelessCase")
 def Case(
-    branch_index: Index, input: Inputs, Tout: Types, branches: Functions, output_shapes: Shapes = []
+    branch_index: Index,
+    input: Inputs,
+    Tout: Types,
+    branches: FunctionArguments,
+    output_shapes: Shapes = [],
 ) -> list[Tensor]:
     """Runs one of the functions on `input`. An index out of range, or negative, runs the last."""
     _require_branches(branches)
@@ -169,8 +173,8 @@ def _while_specs(call: Call) -> list[TensorSpec]:
 @functional_op(_while_specs, "StatelessWhile")
 def While(
     input: Inputs,
-    cond: Function,
-    body: Function,
+    cond: FunctionArgument,
+    body: FunctionArgument,
     output_shapes: Shapes = [],
     parallel_iterations: Int = 10,
 ) -> list[Tensor]:
@@ -191,7 +195,9 @@ def While(
 
 
 @functional_op(lambda call: _trace_loop(call, TensorSpec((), int32)))
-def For(start: Index, limit: Index, delta: Index, input: Inputs, body: Function) -> list[Tensor]:
+def For(
+    start: Index, limit: Index, delta: Index, input: Inputs, body: FunctionArgument
+) -> list[Tensor]:
     """Replaces the state by `body(i, *state)` for each `i` in `range(start, limit, delta)`."""
     first, last, step = _scalar("start", start), _scalar("limit", limit), _scalar("delta", delta)
     if first != last and (last - first) * step <= 0:
@@ -212,7 +218,7 @@ def call_specs(call: Call) -> list[TensorSpec]:
 def PartitionedCall(
     args: Inputs,
     Tout: Types,
-    f: Function,
+    f: FunctionArgument,
     config: Bytes = "",
     config_proto: Bytes = "",
     executor_type: Bytes = "",
@@ -262,7 +268,7 @@ def vector_jacobian_product(
 
 
 @functional_op(_symbolic_gradient_specs)
-def SymbolicGradient(input: Inputs, Tout: Types, f: Function) -> list[Tensor]:
+def SymbolicGradient(input: Inputs, Tout: Types, f: FunctionArgument) -> list[Tensor]:
     """Takes the inputs of `f`, then a gradient for each output, and returns one for each input."""
     return vector_jacobian_product(f, *_split_primals(input, Tout))
 

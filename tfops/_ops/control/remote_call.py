@@ -13,7 +13,7 @@ from tfops._dispatch import devices
 from tfops._dispatch.arguments import Bytes, Input, Inputs, Int, Types
 from tfops._dispatch.context import context
 from tfops._dispatch.registry import call_op, op
-from tfops._graph.bodies import Function, traced
+from tfops._graph.bodies import FunctionArgument, traced
 from tfops._graph.graph import Graph, has_effects
 from tfops._graph.tracing import init_scope, replay, trace_flat
 from tfops._native.dispatch import Op
@@ -115,7 +115,7 @@ def _call_gradient(call: Call, upstreams: list[Any]) -> list[Tensor]:
     gradients={"args": _call_gradient},
     stateful=True,
 )
-def _CallInTask(device: Bytes, args: Inputs, f: Function, count: Int) -> list[Tensor]:
+def _CallInTask(device: Bytes, args: Inputs, f: FunctionArgument, count: Int) -> list[Tensor]:
     """`f` has no captures. Its outputs after the first `count` are saved for the gradient."""
     transport, target = context()._call_in_task, _parse_target(device)
     if transport is None:
@@ -135,7 +135,7 @@ def _call_in_task(device: bytes, closure: Closure, args: Sequence[Tensor]) -> li
 
 
 @functional_op(call_specs)
-def RemoteCall(target: Input, args: Inputs, Tout: Types, f: Function) -> list[Tensor]:
+def RemoteCall(target: Input, args: Inputs, Tout: Types, f: FunctionArgument) -> list[Tensor]:
     """Runs `f` on `args` on the device named by `target`. Another task is sent `f` as a graph."""
     if target.dtype is not string or target.ndim:
         raise invalid_argument(f"`target` must be one string, but is {describe(target)}")

@@ -25,7 +25,7 @@ from tfops._native.dispatch import FastRule
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
 from tfops._values.conversion import to_tensor
-from tfops._values.spec import Contents, TensorSpec, handle_spec
+from tfops._values.spec import ResourceSpec, TensorSpec, handle_spec
 
 
 class _EmptyKey(AnyInput):
@@ -49,7 +49,7 @@ def new_table_spec(call: Call) -> TensorSpec:
     else:
         key = TensorSpec((), call.key_dtype)
     return handle_spec(
-        Contents(key, TensorSpec(getattr(call, "value_shape", ()), call.value_dtype))
+        ResourceSpec(key, TensorSpec(getattr(call, "value_shape", ()), call.value_dtype))
     )
 
 

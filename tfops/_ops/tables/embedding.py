@@ -16,7 +16,7 @@ from tfops._native.tensor import Tensor, resource_of
 from tfops._ops.arrays.gathering import IndexedSlices
 from tfops._ops.arrays.shaping import _Reshape
 from tfops._ops.autodiff.backprop import active_tapes
-from tfops._values.spec import Contents, Resource, TensorSpec, contents_of
+from tfops._values.spec import Resource, ResourceSpec, TensorSpec, contents_of
 
 Evicted: TypeAlias = tuple[Tensor, Tensor] | None
 EvictionHandler: TypeAlias = Callable[[Tensor, Tensor], object]
@@ -27,10 +27,10 @@ class Rows(Resource):
 
     trainable = True
     on_evict: EvictionHandler | None = None
-    engine: Any  # With the methods of tfops._native.embedding.Engine.
+    engine: Any  # With the methods of tfops._native.embedding.LocalEngine.
 
     def __init__(self, key_dtype: DType, dim: int, engine: Any) -> None:
-        self.contents = Contents(TensorSpec((), key_dtype), TensorSpec([dim], float32))
+        self.contents = ResourceSpec(TensorSpec((), key_dtype), TensorSpec([dim], float32))
         self.engine = engine
 
     def report(self, evicted: Evicted) -> None:

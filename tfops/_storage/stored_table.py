@@ -59,7 +59,7 @@ def read_header(file: IO[bytes], file_size: int) -> safetensors_file.Header:
     return header
 
 
-class Contents:
+class StoredTable:
     """A table file's settings and tensors. With `in_place`, `content` outlives the table."""
 
     def __init__(
@@ -82,7 +82,7 @@ class Contents:
         self._tensors = json.loads(self._metadata["tensors"])
 
     @classmethod
-    def from_bytes(cls, content: bytes, label: str) -> "Contents":
+    def from_bytes(cls, content: bytes, label: str) -> "StoredTable":
         header = read_header(io.BytesIO(content), len(content))
         return cls(content, header, label, in_place=False, verify=True)
 
@@ -136,7 +136,7 @@ class Contents:
 class _Source(NamedTuple):
     """What a table that is used in place depends on."""
 
-    contents: Contents
+    contents: StoredTable
     views: list[Tensor]
 
 
