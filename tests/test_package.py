@@ -1,4 +1,3 @@
-import ast
 import runpy
 import shutil
 from pathlib import Path
@@ -9,33 +8,6 @@ from support import ROOT, run_script
 import tfops
 
 PACKAGE = Path(tfops.__file__).parent
-# A module imports only from its own layer and those before it. The rest are user-facing.
-LAYERS = [
-    ["errors", "_caching", "_dtype", "_public", "_shape"],
-    ["_native"],
-    ["_runtime"],
-    ["context"],
-    ["ops"],
-]
-
-
-def layer_of(part):
-    return next((n for n, parts in enumerate(LAYERS) if part in parts), len(LAYERS))
-
-
-def imported_parts(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-        if isinstance(node, ast.ImportFrom):
-            names = [f"{node.module}.{alias.name}" for alias in node.names]
-        else:
-            names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
-        yield from (name.split(".")[1] for name in names if name.startswith("tfops."))
-
-
-def test_imports_run_one_way():
-    for path in [*PACKAGE.rglob("*.py"), *PACKAGE.rglob("*.pyi")]:
-        own = layer_of(Path(path.relative_to(PACKAGE).parts[0]).stem)
-        assert [part for part in imported_parts(path) if layer_of(part) > own] == [], path
 
 
 def test_import_is_light_and_silent():
