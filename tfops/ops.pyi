@@ -1,6 +1,7 @@
 # Written by tools/write_stubs.py from the op declarations.
 
 from collections.abc import Callable, Sequence
+from os import PathLike
 from typing import Any, NamedTuple
 
 from tfops._base.dtype import DTypeLike
@@ -188,7 +189,7 @@ def initialize_table(
 
 def initialize_table_from_text_file(
     table_handle: Tensor,
-    filename: TensorLike,
+    filename: TensorLike | PathLike[Any],
     key_index: int,
     value_index: int,
     vocab_size: int | None = -1,
@@ -201,7 +202,7 @@ def initialize_table_from_text_file(
 
 def initialize_table_from_text_file_v2(
     table_handle: Tensor,
-    filename: TensorLike,
+    filename: TensorLike | PathLike[Any],
     key_index: int,
     value_index: int,
     vocab_size: int | None = -1,

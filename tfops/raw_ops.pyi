@@ -1,6 +1,7 @@
 # Written by tools/write_stubs.py from the op declarations.
 
 from collections.abc import Callable, Sequence
+from os import PathLike
 from typing import Any, NamedTuple
 
 from tfops._base.dtype import DTypeLike
@@ -191,7 +192,7 @@ def InitializeTable(
 def InitializeTableFromTextFile(
     *,
     table_handle: Tensor,
-    filename: TensorLike,
+    filename: TensorLike | PathLike[Any],
     key_index: int,
     value_index: int,
     vocab_size: int | None = -1,
@@ -205,7 +206,7 @@ def InitializeTableFromTextFile(
 def InitializeTableFromTextFileV2(
     *,
     table_handle: Tensor,
-    filename: TensorLike,
+    filename: TensorLike | PathLike[Any],
     key_index: int,
     value_index: int,
     vocab_size: int | None = -1,

@@ -33,7 +33,7 @@ def _check_same_structure(values: Any, weights: Any) -> None:
 
 def bincount(
     values: TensorLike,
-    weights: TensorLike = None,
+    weights: TensorLike | None = None,
     axis: int | None = 0,
     minlength: int | None = None,
     maxlength: int | None = None,
@@ -89,7 +89,7 @@ def bincount(
 
 def to_dense(
     sp_input: SparseTensor,
-    default_value: TensorLike = None,
+    default_value: TensorLike | None = None,
     validate_indices: bool = True,
     name: str | None = None,
 ) -> Tensor:

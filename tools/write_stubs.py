@@ -16,6 +16,7 @@ HEADER = """\
 # Written by tools/write_stubs.py from the op declarations.
 
 from collections.abc import Callable, Sequence
+from os import PathLike
 from typing import Any, NamedTuple
 
 from tfops._base.dtype import DTypeLike

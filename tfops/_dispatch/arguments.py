@@ -172,6 +172,8 @@ class _TableColumn(AnyInput):
 
 
 class _Filename(AnyInput):
+    annotation = "TensorLike | PathLike[Any]"
+
     def convert(self, value: Any, arguments: Sequence[Any]) -> Tensor:
         return to_tensor(os.fsencode(value) if isinstance(value, str | os.PathLike) else value)
 

@@ -138,7 +138,7 @@ class RaggedTensor(Composite):
         bounds = itertools.pairwise(array_view(self._row_splits).tolist())
         return [items[begin:end] for begin, end in bounds]
 
-    def to_tensor(self, default_value: TensorLike = None, name: str | None = None) -> Tensor:
+    def to_tensor(self, default_value: TensorLike | None = None, name: str | None = None) -> Tensor:
         """Pads the rows with `default_value`, or with zeros or empty strings."""
         flat, *splits = self._components()
         with naming("RaggedTensor.to_tensor", "default_value"):

@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,12 +14,28 @@ from tfops._native import elements
 from tfops._native.operand import Operand, methods
 from tfops._native.readers import adopt_array
 from tfops._native.tensor import Tensor, array_view, owned
+from tfops._values import protocols
 from tfops._values.columns import holds_objects, read_foreign
 from tfops._values.exact_casts import cast_numbers
 from tfops._values.literals import Literals, NeedsStacking
 
-# Tensors, arrays, scalars, nested lists, and whatever offers the Arrow, DLPack or array protocol.
-TensorLike: TypeAlias = Any
+TensorLike: TypeAlias = (
+    Operand  # A tensor or a variable.
+    | int
+    | float
+    | complex
+    | str
+    | bytes
+    | Sequence["TensorLike"]
+    | TensorShape
+    | protocols.SupportsArray
+    | protocols.SupportsArrayInterface
+    | protocols.SupportsBuffer
+    | protocols.SupportsDLPack
+    | protocols.SupportsArrowArray
+    | protocols.SupportsArrowStream
+    | protocols.SupportsValues
+)
 
 
 def _read_typed(value: TensorLike) -> Tensor | None:
@@ -33,7 +49,7 @@ def _read_typed(value: TensorLike) -> Tensor | None:
     return read_foreign(np.asarray(value) if isinstance(value, np.generic) else value)
 
 
-def _read(value: TensorLike, wanted: DType | None) -> Tensor | Literals:
+def _read(value: Any, wanted: DType | None) -> Tensor | Literals:
     if wanted is not None and wanted is not string and holds_objects(value):
         value = np.asarray(value).tolist()  # Objects are otherwise taken for strings.
     tensor = _read_typed(value)

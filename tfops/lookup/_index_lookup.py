@@ -43,7 +43,9 @@ class _IndexLookup(Storable):
     _can_be_mapped = True
 
     @at_once
-    def _set_up(self, settings: LookupSettings, vocabulary: Any, idf_weights: TensorLike) -> None:
+    def _set_up(
+        self, settings: LookupSettings, vocabulary: Any, idf_weights: TensorLike | None
+    ) -> None:
         self._numbering = numbering = Numbering(self._kind, self._token_dtype, settings)
         self._is_given = vocabulary is not None
         if vocabulary is not None:
@@ -80,6 +82,7 @@ class _IndexLookup(Storable):
         numbering = self._numbering
         if numbering.settings.invert:
             ids = self._convert("inputs", inputs, int64)
+            assert numbering.oov is not None  # The settings require it with `invert`.
             return ops.lookup_table_find_v2(vocabulary.handle, ids, numbering.oov)
         tokens = self._convert("inputs", inputs, self._token_dtype)
         return _LookupTableFindOrBucket(vocabulary.handle, tokens, *numbering.buckets)
@@ -119,7 +122,7 @@ class _IndexLookup(Storable):
         return self._numbering.list_tokens(self._vocabulary)[first:]
 
     @at_once
-    def set_vocabulary(self, vocabulary: Any, idf_weights: TensorLike = None) -> None:
+    def set_vocabulary(self, vocabulary: Any, idf_weights: TensorLike | None = None) -> None:
         """Takes tokens, with or without the special ones in front, or a file of one per line."""
         self._vocabulary = self._numbering.from_given(vocabulary, idf_weights)
 
@@ -238,7 +241,7 @@ class StringLookup(_IndexLookup, is_public=True):
         mask_token: str | None = None,
         oov_token: str | None = "[UNK]",
         vocabulary: Any = None,
-        idf_weights: TensorLike = None,
+        idf_weights: TensorLike | None = None,
         invert: bool = False,
         output_mode: str = "int",
         pad_to_max_tokens: bool = False,
@@ -270,7 +273,7 @@ class IntegerLookup(_IndexLookup, is_public=True):
         oov_token: int | None = -1,
         vocabulary: Any = None,
         vocabulary_dtype: str = "int64",
-        idf_weights: TensorLike = None,
+        idf_weights: TensorLike | None = None,
         invert: bool = False,
         output_mode: str = "int",
         sparse: bool = False,

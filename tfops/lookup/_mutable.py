@@ -84,7 +84,10 @@ class MutableHashTable(_MutableTable, is_public=True):
         self._attach(handle, default, name or "MutableHashTable")
 
     def lookup(
-        self, keys: TensorLike, dynamic_default_values: TensorLike = None, name: str | None = None
+        self,
+        keys: TensorLike,
+        dynamic_default_values: TensorLike | None = None,
+        name: str | None = None,
     ) -> Any:
         """The value of each key, or a default: the table's, or that given for all or each key."""
         if dynamic_default_values is None:

@@ -74,7 +74,7 @@ class Numbering:
         self.refuse_if(token.ndim > 0, f"`{argument}` must be one token, but is {value!r}")
         return token
 
-    def from_given(self, vocabulary: Any, idf_weights: TensorLike) -> Vocabulary:
+    def from_given(self, vocabulary: Any, idf_weights: TensorLike | None) -> Vocabulary:
         mode = self.settings.output_mode
         self.refuse_if(
             (mode == "tf_idf") != (idf_weights is not None),
