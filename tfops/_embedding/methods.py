@@ -13,6 +13,7 @@ from tfops._native.tensor import Tensor, array_view, new_handle
 from tfops._ops.arrays.gathering import IndexedSlices
 from tfops._ops.features.pooling import sum_by_key
 from tfops._ops.tables.embedding import (
+    Engine,
     EvictionHandler,
     Rows,
     _EmbeddingApplyGradients,
@@ -32,13 +33,13 @@ from tfops._values.conversion import TensorLike
 class Embeddings:
     __slots__ = ()  # Each subclass has slots for the next three.
     _gradient_handle: Tensor
-    _rows: Rows
+    _rows: Rows[Engine]
     _settings: EmbeddingSettings
     __iter__ = None  # Or Python would iterate for ever through `__getitem__`.
 
     _finish_gradient = staticmethod(sum_by_key)
 
-    def _attach(self: Any, settings: EmbeddingSettings, engine: Any) -> None:
+    def _attach(self: Any, settings: EmbeddingSettings, engine: Engine) -> None:
         self._settings, self._rows = settings, Rows(settings.key_dtype, settings.dim, engine)
         self._gradient_handle = new_handle(self._rows)
 
@@ -61,7 +62,7 @@ class Embeddings:
     @property
     def steps(self) -> int:
         """How many times gradients have been applied."""
-        return int(self._rows.engine.steps())
+        return self._rows.engine.steps()
 
     @property
     def optimizer(self) -> Optimizer | None:

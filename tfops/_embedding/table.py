@@ -6,8 +6,9 @@ from tfops._base.dtype import DTypeLike
 from tfops._embedding.methods import Embeddings
 from tfops._embedding.optimizers import Optimizer
 from tfops._embedding.settings import EmbeddingSettings, InitializerLike, native_optimizer
+from tfops._native.embedding import LocalEngine
 from tfops._native.tensor import Tensor
-from tfops._ops.tables.embedding import EvictionHandler
+from tfops._ops.tables.embedding import EvictionHandler, Rows
 from tfops._storage.storable import Storable
 from tfops._storage.stored_table import StoredTable
 
@@ -27,6 +28,7 @@ class EmbeddingTable(Embeddings, Storable, is_public=True):
     """
 
     __slots__ = ("_gradient_handle", "_rows", "_settings")
+    _rows: Rows[LocalEngine]
 
     def __init__(
         self,

@@ -1,7 +1,7 @@
 """The ops on an embedding table, whether its rows are in this process or in shards."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias, cast
+from typing import Generic, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -22,14 +22,43 @@ Evicted: TypeAlias = tuple[Tensor, Tensor] | None
 EvictionHandler: TypeAlias = Callable[[Tensor, Tensor], object]
 
 
-class Rows(Resource):
+class Engine(Protocol):
+    """Holds the rows: LocalEngine in this process, and ShardedEngine in Ray's actors.
+
+    A call that can push rows out returns their keys and values, oldest first, or None.
+    """
+
+    def lookup(self, keys: Tensor, creates: bool, /) -> tuple[Tensor, Evicted]:
+        """The row of each key. An absent key gives its initial row, which is kept if `creates`."""
+
+    def contains(self, key: Tensor, /) -> Tensor:
+        """Whether one key has a row, as a bool scalar."""
+
+    def insert(self, keys: Tensor, values: Tensor, /) -> Evicted: ...
+
+    def apply(self, keys: Tensor, gradients: Tensor, /) -> Evicted:
+        """Takes one step of the optimizer."""
+
+    def remove(self, keys: Tensor, /) -> None: ...
+
+    def size(self) -> int: ...
+
+    def steps(self) -> int: ...
+
+    def export(self, with_state: bool, /) -> tuple[Tensor, Tensor, Tensor, int]:
+        """The keys, their rows, their optimizer state and the number of steps."""
+
+
+_EngineT = TypeVar("_EngineT", bound=Engine, covariant=True)
+
+
+class Rows(Resource, Generic[_EngineT]):
     """What the handle of an embedding table refers to."""
 
     trainable = True
     on_evict: EvictionHandler | None = None
-    engine: Any  # With the methods of tfops._native.embedding.LocalEngine.
 
-    def __init__(self, key_dtype: DType, dim: int, engine: Any) -> None:
+    def __init__(self, key_dtype: DType, dim: int, engine: _EngineT) -> None:
         self.contents = ResourceSpec(TensorSpec((), key_dtype), TensorSpec([dim], float32))
         self.engine = engine
 
@@ -39,7 +68,7 @@ class Rows(Resource):
                 self.on_evict(*evicted)
 
 
-def _rows_of(handle: Tensor) -> Rows:
+def _rows_of(handle: Tensor) -> Rows[Engine]:
     rows = resource_of(handle)
     if not isinstance(rows, Rows):
         raise invalid_argument(f"`handle` must be that of an embedding table, but is {handle!r}")
@@ -72,7 +101,7 @@ def _EmbeddingLookup(handle: Input, keys: Input, creates: Bool = False) -> Tenso
     rows = _rows_of(handle)
     found, evicted = rows.engine.lookup(keys, creates or bool(active_tapes()))
     rows.report(evicted)
-    return cast(Tensor, found)
+    return found
 
 
 @op(stateful=True)
