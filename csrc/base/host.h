@@ -8,6 +8,8 @@
 
 #include <cstdint>
 
+#include "base/subnormals.h"
+
 namespace tfops {
 
 // Set once, at import. Without hooks, releasing does nothing.
@@ -19,6 +21,9 @@ class KernelScope {
   ~KernelScope();
   KernelScope(const KernelScope&) = delete;
   KernelScope& operator=(const KernelScope&) = delete;
+
+ private:
+  KeepSubnormals float_mode_;  // As in the pool's workers.
 };
 
 // Does nothing outside a KernelScope, or when the GIL is already released.

@@ -12,6 +12,8 @@
 #include <thread>
 #include <vector>
 
+#include "base/subnormals.h"
+
 namespace tfops {
 namespace {
 
@@ -32,6 +34,7 @@ class Job {
       : count_(count), run_(run), body_(body) {}
 
   void Work() {
+    const KeepSubnormals mode;  // Or a result would depend on which thread took a task.
     for (int64_t task; (task = next_task_++) < count_;) {
       try {
         run_(body_, task);

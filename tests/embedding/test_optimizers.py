@@ -122,3 +122,25 @@ def test_optimizers_are_values():
         SGD().learning_rate = 1
     with pytest.raises(AttributeError, match="SGD: `learning_rate`"):
         del SGD().learning_rate
+
+
+def test_subnormal_state_is_kept_when_the_caller_flushes_subnormals():
+    """The pool's workers inherit the mode of the thread that starts them."""
+    pytest.importorskip("torch")
+    run_script("""
+        import numpy as np, torch, tfops
+        keys = np.arange(40_000) % 20_000
+        gradients = np.full((len(keys), 8), 1e-20, np.float32)
+        gradients[:, 0] = 1e-40
+        def state_after_a_step(threads):
+            tfops._native.host.set_thread_count(threads)
+            table = tfops.lookup.EmbeddingTable("int64", 8, optimizer=tfops.optimizers.Adam())
+            table.apply_gradients(tfops.IndexedSlices(gradients, keys))
+            return table._rows.engine.export(True)[2].numpy().view(np.uint32)
+        expected = state_after_a_step(1)
+        assert (expected[:, [0, 9]] > 0).all() and (expected[:, [0, 9]] < 2**23).all()
+        if torch.set_flush_denormal(True):
+            for threads in (1, 3):
+                np.testing.assert_array_equal(state_after_a_step(threads), expected)
+            assert gradients[0, 0] * np.float32(1) == 0, "the caller keeps its mode"
+    """)
