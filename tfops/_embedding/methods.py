@@ -40,7 +40,8 @@ class Embeddings:
     _finish_gradient = staticmethod(sum_by_key)
 
     def _attach(self: Any, settings: EmbeddingSettings, engine: Engine) -> None:
-        self._settings, self._rows = settings, Rows(settings.key_dtype, settings.dim, engine)
+        self._settings, is_bounded = settings, settings.max_size is not None
+        self._rows = Rows(settings.key_dtype, settings.dim, engine, is_bounded=is_bounded)
         self._gradient_handle = new_handle(self._rows)
 
     @property
@@ -182,6 +183,7 @@ class Embeddings:
     def __contains__(self, key: TensorLike) -> bool:
         """Whether one key has a row. Asking does not count as a use."""
         keys = one_key(key, self.key_dtype)
+        self._rows.catch_up()
         return keys is not None and bool(self._rows.engine.contains(keys))
 
     def _describe(self, extent: str) -> str:

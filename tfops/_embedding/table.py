@@ -25,6 +25,7 @@ class EmbeddingTable(Embeddings, Storable, is_public=True):
         max_size: Beyond this many rows, the least recently looked up or inserted leave.
         seed: With the key, it decides a first row, in any process and in any order of arrival.
         on_evict: Called with the keys and the rows that left, after the call that pushed them out.
+            If it raises or is interrupted, the next call offers it the same rows again.
     """
 
     __slots__ = ("_gradient_handle", "_rows", "_settings")
@@ -55,6 +56,7 @@ class EmbeddingTable(Embeddings, Storable, is_public=True):
         self._rows.engine.set_optimizer(native_optimizer(optimizer))
 
     def _store(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
+        self._rows.catch_up()
         keys, values, state, steps = self._rows.engine.export(True)
         tensors = {"keys": keys, "values": values, "state": state}
         return {**self._settings.to_json(), "steps": steps}, tensors

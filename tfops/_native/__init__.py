@@ -17,6 +17,7 @@ _MODULES = (
     "tables",
     "table_images",
     "embedding",
+    "evictions",
     "hashing",
     "arrow",
     "counting",

@@ -89,8 +89,12 @@ cdef Tensor taken(Value& value):
     return tensor
 
 
-cdef tuple pair_or_none(Evicted& evicted):
-    return (taken(evicted.keys), taken(evicted.values)) if evicted.count else None
+cdef tuple filled_or_none(tuple pair, Evicted& evicted):
+    if evicted.count == 0:
+        return None
+    (<Tensor>pair[0]).value = move(evicted.keys)
+    (<Tensor>pair[1]).value = move(evicted.values)
+    return pair
 
 
 cdef Optimizer optimizer_from(tuple numbers) except *:
@@ -102,9 +106,13 @@ cdef Optimizer optimizer_from(tuple numbers) except *:
 
 
 cdef class LocalEngine:
-    """See csrc/embedding/embedding_table.h. `optimizer` lists the fields of its struct."""
+    """See csrc/embedding/embedding_table.h. `optimizer` lists the fields of its struct.
+
+    A write makes the objects that it returns first, so that it cannot fail once it has applied.
+    """
 
     cdef unique_ptr[EmbeddingTable] table
+    cdef bint is_bounded
 
     def __cinit__(
         self, key_dtype, int64_t dim, int distribution, float scale, uint64_t seed,
@@ -116,6 +124,10 @@ cdef class LocalEngine:
         cdef DType number = <DType><int>key_dtype._enum
         cdef Optimizer rule = optimizer_from(optimizer)
         self.table.reset(new EmbeddingTable(number, dim, initializer, rule, max_size, steps))
+        self.is_bounded = max_size > 0
+
+    cdef tuple pair_for_evicted(self):
+        return (new_tensor(), new_tensor()) if self.is_bounded else None
 
     def size(self):
         return self.table.get().Size()
@@ -131,19 +143,24 @@ cdef class LocalEngine:
     def lookup(self, Tensor keys not None, bint creates):
         cdef Evicted evicted
         cdef Tensor rows = new_tensor()
+        cdef tuple pair = self.pair_for_evicted() if creates else None
+        alone = rows, None
+        with_evicted = alone if pair is None else (rows, pair)
         rows.value = self.table.get().Lookup(keys.value, creates, &evicted)
-        return rows, pair_or_none(evicted)
+        return alone if filled_or_none(pair, evicted) is None else with_evicted
 
     def insert(self, Tensor keys not None, Tensor values not None, Tensor state=None):
         cdef const Value* given = NULL
         if state is not None:
             given = &state.value
+        cdef tuple pair = self.pair_for_evicted()
         cdef Evicted evicted = self.table.get().Insert(keys.value, values.value, given)
-        return pair_or_none(evicted)
+        return filled_or_none(pair, evicted)
 
     def apply(self, Tensor keys not None, Tensor gradients not None):
+        cdef tuple pair = self.pair_for_evicted()
         cdef Evicted evicted = self.table.get().Apply(keys.value, gradients.value)
-        return pair_or_none(evicted)
+        return filled_or_none(pair, evicted)
 
     def remove(self, Tensor keys not None):
         self.table.get().Remove(keys.value)

@@ -1,5 +1,6 @@
 """The ops on an embedding table, whether its rows are in this process or in shards."""
 
+import warnings
 from collections.abc import Callable
 from typing import Generic, Protocol, TypeAlias, TypeVar
 
@@ -10,6 +11,7 @@ from tfops._base.errors import invalid_argument
 from tfops._dispatch.arguments import Bool, Input
 from tfops._dispatch.registry import NO_GRADIENT, op
 from tfops._graph.tracing import init_scope
+from tfops._native.evictions import EvictionQueue
 from tfops._native.readers import adopt_array
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor, resource_of
@@ -58,14 +60,53 @@ class Rows(Resource, Generic[_EngineT]):
     trainable = True
     on_evict: EvictionHandler | None = None
 
-    def __init__(self, key_dtype: DType, dim: int, engine: _EngineT) -> None:
+    def __init__(self, key_dtype: DType, dim: int, engine: _EngineT, *, is_bounded: bool) -> None:
         self.contents = ResourceSpec(TensorSpec((), key_dtype), TensorSpec([dim], float32))
-        self.engine = engine
+        self.engine, self._is_bounded = engine, is_bounded
+        self._evictions = EvictionQueue()
+
+    def look_up(self, keys: Tensor, creates: bool) -> Tensor:
+        if creates and self._is_bounded and self.on_evict is not None:
+            found = self._evictions.find_or_create(self.engine, keys)
+            if self._evictions:
+                self._deliver()
+            return found
+        if self._evictions:
+            self.catch_up()
+        found, _ = self.engine.lookup(keys, creates)
+        return found
+
+    def write(self, method: Callable[..., Evicted], *arguments: Tensor) -> None:
+        """Calls a method of the engine, and gives `on_evict` the rows that it pushed out."""
+        if self._is_bounded and self.on_evict is not None:
+            self._evictions.write(method, *arguments)
+        else:
+            method(*arguments)
+        if self._evictions:
+            self._deliver()
 
     def report(self, evicted: Evicted) -> None:
-        if evicted is not None and self.on_evict is not None:
+        """For rows that left by another way than the engine's methods."""
+        self.write(lambda: evicted)
+
+    def catch_up(self) -> None:
+        """Offers `on_evict` the rows that it missed. If it fails, the table can still be read."""
+        try:
+            if self._evictions:
+                self._deliver()
+        except Exception as error:
+            warnings.warn(f"evicted rows still wait, as `on_evict` raised {error!r}", stacklevel=1)
+
+    def _deliver(self) -> None:
+        handler = self.on_evict
+        if handler is None:
+            self._evictions.clear()
+            return
+        try:
             with init_scope():  # What the handler does is no part of the caller's gradient.
-                self.on_evict(*evicted)
+                self._evictions.deliver(handler)
+        except MemoryError:
+            pass  # It would say that the write has not applied. The rows wait for the next call.
 
 
 def _rows_of(handle: Tensor) -> Rows[Engine]:
@@ -98,32 +139,32 @@ def _lookup_gradient(call: Call, upstream: Tensor) -> IndexedSlices:
 @op(shape=_lookup_spec, gradients={"handle": _lookup_gradient}, stateful=True)
 def _EmbeddingLookup(handle: Input, keys: Input, creates: Bool = False) -> Tensor:
     """Keeps the rows of absent keys if `creates`, or if a tape is recording."""
-    rows = _rows_of(handle)
-    found, evicted = rows.engine.lookup(keys, creates or bool(active_tapes()))
-    rows.report(evicted)
-    return found
+    return _rows_of(handle).look_up(keys, creates or bool(active_tapes()))
 
 
 @op(stateful=True)
 def _EmbeddingInsert(handle: Input, keys: Input, values: Input) -> None:
     rows = _rows_of(handle)
-    rows.report(rows.engine.insert(keys, values))
+    rows.write(rows.engine.insert, keys, values)
 
 
 @op(stateful=True)
 def _EmbeddingApplyGradients(handle: Input, keys: Input, gradients: Input) -> None:
     rows = _rows_of(handle)
-    rows.report(rows.engine.apply(keys, gradients))
+    rows.write(rows.engine.apply, keys, gradients)
 
 
 @op(stateful=True)
 def _EmbeddingRemove(handle: Input, keys: Input) -> None:
-    _rows_of(handle).engine.remove(keys)
+    rows = _rows_of(handle)
+    rows.write(rows.engine.remove, keys)
 
 
 @op(shape=lambda call: TensorSpec((), int64), gradients=NO_GRADIENT, stateful=True)
 def _EmbeddingSize(handle: Input) -> Tensor:
-    return adopt_array(np.array(_rows_of(handle).engine.size(), np.int64), int64)
+    rows = _rows_of(handle)
+    rows.catch_up()
+    return adopt_array(np.array(rows.engine.size(), np.int64), int64)
 
 
 def _export_specs(call: Call) -> list[TensorSpec]:
@@ -132,5 +173,7 @@ def _export_specs(call: Call) -> list[TensorSpec]:
 
 @op(outputs=("keys", "values"), shape=_export_specs, gradients=NO_GRADIENT, stateful=True)
 def _EmbeddingExport(handle: Input) -> tuple[Tensor, Tensor]:
-    keys, values, _, _ = _rows_of(handle).engine.export(False)
+    rows = _rows_of(handle)
+    rows.catch_up()
+    keys, values, _, _ = rows.engine.export(False)
     return keys, values
