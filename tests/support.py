@@ -61,6 +61,14 @@ def memory_bytes(field):
     return next(int(line.split()[1]) * 1024 for line in lines if line.startswith(field + ":"))
 
 
+def peak_growth(call):
+    """How far resident memory rose above its level before the call, and the call's result."""
+    Path("/proc/self/clear_refs").write_text("5")  # Resets VmHWM.
+    before = memory_bytes("VmRSS")
+    result = call()
+    return memory_bytes("VmHWM") - before, result
+
+
 class RawTable:
     """Short names for the raw ops on one handle, in either library."""
 

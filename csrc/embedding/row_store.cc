@@ -1,7 +1,9 @@
 #include "embedding/row_store.h"
 
 #include <atomic>
+#include <exception>
 
+#include "base/host.h"
 #include "base/thread_pool.h"
 #include "embedding/grouping.h"
 #include "embedding/rows.h"
@@ -14,6 +16,12 @@ constexpr int64_t kKeysPerTask = 2 * kFindBlock;
 
 // Rehashing is cheap beside writing rows, so the index grows in small steps and stays small.
 constexpr double kGrowth = 1.25;
+
+// Two rows or more have left for each that moves, which bounds the average cost.
+bool IsWorthShrinking(int64_t rows, int64_t slots, size_t record_bytes) {
+  constexpr size_t kIndexBytesPerSlot = 32, kLeastBytes = size_t{4} << 20;
+  return rows <= slots / 3 && slots * (record_bytes + kIndexBytesPerSlot) >= kLeastBytes;
+}
 
 template <class Codec>
 void GrowFor(HashIndex<Codec>& index, int64_t entries, int64_t max_size) {
@@ -100,9 +108,8 @@ void RowStore::PrepareEviction(const Tensor& batch, Admission& admission) const 
 
 void RowStore::Reserve(const Tensor& new_keys) {
   const int64_t count = new_keys.size(), entries = size() + count;
-  const int64_t slots_made = records_.image().size() / record_size_.bytes;
-  if (entries > slots_made) {
-    records_.Reserve(CheckedBytes(entries - slots_made, record_size_.bytes), record_size_.list);
+  if (entries > slots_made()) {
+    records_.Reserve(CheckedBytes(entries - slots_made(), record_size_.bytes), record_size_.list);
   }
   if (recency_) recency_->Reserve(new_keys, entries);
   index_.Change(new_keys, [&](auto& index, const auto& view) {
@@ -137,6 +144,27 @@ void RowStore::Remove(const Tensor& keys) {
       if (recency_) recency_->Remove(slot);
     });
   });
+  ShrinkIfMostlyFree();
+}
+
+void RowStore::ShrinkIfMostlyFree() noexcept {
+  if (!IsWorthShrinking(size(), slots_made(), record_size_.bytes)) return;
+  try {
+    const int64_t count = size(), width = record_size_.bytes / sizeof(float);
+    ReleaseHostFor(slots_made());
+    const Scratch<int64_t> old_slots(count), new_slots(count);
+    RowStore smaller(key_dtype_, dim_, width, max_size_);
+    smaller.Admit(List(old_slots.data()), new_slots.data());
+    smaller.Touch(new_slots.data(), count);
+    for (int64_t i = 0; i < count; ++i) {
+      CopyRow(smaller.record(new_slots[i]), record(old_slots[i]), width);
+    }
+    index_ = std::move(smaller.index_);
+    records_ = std::move(smaller.records_);
+    recency_ = std::move(smaller.recency_);
+  } catch (const std::exception&) {
+    // The call has applied, and the larger store is as good.
+  }
 }
 
 Tensor RowStore::List(int64_t* slots) const {

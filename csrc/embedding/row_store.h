@@ -5,6 +5,8 @@
 // Threads   Const methods may overlap; the others run alone. The owning table holds the lock.
 // Failure   A write is Admit, changes to records, and then Evict. Admit makes every allocation,
 //           Evict's included, before it changes anything.
+// Memory    Once most slots are free, Evict and Remove move the rows to a smaller store, which
+//           gives them other slots.
 #pragma once
 
 #include <cstdint>
@@ -40,7 +42,7 @@ class RowStore {
   RowStore(DType key_dtype, int64_t dim, int64_t width, int64_t max_size);
 
   int64_t size() const { return index_.size(); }
-  bool bounded() const { return recency_.has_value(); }
+  bool bounded() const { return max_size_ > 0; }
 
   float* record(int64_t slot) const {
     return reinterpret_cast<float*>(records_.At(slot * record_size_.bytes));
@@ -68,6 +70,8 @@ class RowStore {
   void PrepareEviction(const Tensor& batch, Admission& admission) const;
   void Reserve(const Tensor& new_keys);
   void AppendKey(int64_t slot, KeyWriter& keys) const;
+  void ShrinkIfMostlyFree() noexcept;
+  int64_t slots_made() const { return records_.image().size() / record_size_.bytes; }
 
   DType key_dtype_;
   int64_t dim_;

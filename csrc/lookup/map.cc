@@ -8,6 +8,7 @@
 #include "base/host.h"
 #include "base/thread_pool.h"
 #include "lookup/add_rows.h"
+#include "lookup/distinct_keys.h"
 #include "lookup/key_writer.h"
 
 namespace tfops {
@@ -33,6 +34,12 @@ void TrimAfterRepeats(HashIndex<Codec>& index, int64_t expected_size) noexcept {
   } catch (const std::exception&) {
     // The batch is in, and the larger index is as good.
   }
+}
+
+// Moving an entry costs more than removing one, so only a large map that is nearly empty moves.
+bool IsWorthShrinking(int64_t size, int64_t peak_size, size_t value_bytes) {
+  constexpr size_t kIndexBytesPerKey = 32, kLeastBytes = size_t{16} << 20;
+  return size <= peak_size / 8 && peak_size * kIndexBytesPerKey + value_bytes >= kLeastBytes;
 }
 
 }  // namespace
@@ -86,11 +93,17 @@ int64_t Map::CountAbsent(const Tensor& keys) const {
   return absent;
 }
 
-int64_t Map::BoundNewKeys(const Tensor& keys) const {
+int64_t Map::BoundAbsent(const Tensor& keys) const {
   const int64_t sample = std::min<int64_t>(keys.size(), kFindBlock);
   const int64_t absent = CountAbsent(keys.View({sample}));
   if (sample == keys.size()) return absent;
   return 2 * absent > sample ? keys.size() : CountAbsent(keys);
+}
+
+int64_t Map::BoundNewKeys(const Tensor& keys, int64_t spare) const {
+  if (keys.size() <= spare) return keys.size();
+  const int64_t absent = BoundAbsent(keys);
+  return absent <= spare ? absent : std::min(absent, BoundDistinctKeys(keys));
 }
 
 template <class Visit>
@@ -98,8 +111,7 @@ void Map::Upsert(const Tensor& keys, const Tensor& values, Visit visit) {
   const int64_t count = keys.size();
   ReleaseHostFor(count + values.size() / 16);
   index_.Change(keys, [&](auto& index, const auto& view) {
-    // Updates must not grow the index, so near the limit it pays to see which keys are new.
-    const int64_t room = index.size() + count > index.capacity() ? BoundNewKeys(keys) : count;
+    const int64_t room = BoundNewKeys(keys, index.capacity() - index.size());
     const int64_t expected_size = index.size() + room;
     const bool grows = expected_size > index.capacity();
     values_.Reserve(values, count, room);
@@ -131,26 +143,41 @@ std::optional<int64_t> Map::FillOnce(const Tensor& keys, const Tensor& values) {
   ReleaseHostFor(count);
   std::optional<int64_t> conflict;
   index_.Change(keys, [&](auto& index, const auto& view) {
-    values_.Reserve(values, count, count);
+    const int64_t room = BoundDistinctKeys(keys);
+    values_.Reserve(values, count, room);
     index.ReserveLongKeys(view, count);
-    index.Resize(count, kFrozenLoad);
-    index.Upsert(view, count, count, [&](int64_t i, uint64_t& payload, bool is_new) {
+    index.Resize(room, kFrozenLoad);
+    index.Upsert(view, count, room, [&](int64_t i, uint64_t& payload, bool is_new) {
       if (is_new) {
         values_.Put(values, i, payload, true);
       } else if (!conflict && !values_.Equals(payload, values, i)) {
         conflict = i;
       }
     });
-    TrimAfterRepeats(index, count);
+    TrimAfterRepeats(index, room);
   });
   return conflict;
 }
 
 void Map::Remove(const Tensor& keys) {
   ReleaseHostFor(keys.size());
+  peak_size_ = std::max(peak_size_, size());
   index_.Change(keys, [&](auto& index, const auto& view) {
     index.Erase(view, keys.size(), [&](uint64_t payload) { values_.Release(payload); });
   });
+  if (IsWorthShrinking(size(), peak_size_, values_.image().size())) Shrink();
+}
+
+void Map::Shrink() noexcept {
+  try {
+    ReleaseHostFor(peak_size_);
+    const Entries entries = Export();
+    Map smaller(key_dtype_, values_.dtype(), value_shape_);
+    smaller.Insert(entries.keys, entries.values);
+    *this = std::move(smaller);
+  } catch (const std::exception&) {
+    // The keys are gone, and the larger map is as good.
+  }
 }
 
 Entries Map::Export() const {

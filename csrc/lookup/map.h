@@ -20,7 +20,7 @@ struct Entries {
 };
 
 // The memory of a map of scalars. docs/file-format.md describes it: change that and the index's
-// version in tfops/lookup/_contents.py with any change to a layout or a hash.
+// version in tfops/_storage/stored_table.py with any change to a layout or a hash.
 struct MapImage {
   IndexImage index;
   std::string_view values;
@@ -51,6 +51,7 @@ class Map {
   // position of the first key that repeats with another value, if there is one.
   std::optional<int64_t> FillOnce(const Tensor& keys, const Tensor& values);
 
+  // Gives memory back once nearly all entries are gone.
   void Remove(const Tensor& keys);
 
   // Keys as [size], and values as [size] + value_shape.
@@ -66,13 +67,20 @@ class Map {
 
   int64_t CountAbsent(const Tensor& keys) const;
 
-  // At least the number of absent keys. A batch that starts with mostly new keys counts whole.
-  int64_t BoundNewKeys(const Tensor& keys) const;
+  // At least the number of absent keys. A batch that starts with mostly absent ones counts whole.
+  int64_t BoundAbsent(const Tensor& keys) const;
+
+  // At least the number of entries that `keys` would add. It is a close bound only if more than
+  // `spare` may be needed, since updates and repeats must not grow the index.
+  int64_t BoundNewKeys(const Tensor& keys, int64_t spare) const;
+
+  void Shrink() noexcept;
 
   DType key_dtype_;
   Shape value_shape_;
   KeyIndex index_;
   ValueStore values_;
+  int64_t peak_size_ = 0;  // The most entries that a Remove has met.
 };
 
 }  // namespace tfops

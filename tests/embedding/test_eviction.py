@@ -3,7 +3,7 @@ import pytest
 from embedding_helpers import KEY_DTYPES, contents, create, keys_for
 from hypothesis import given
 from hypothesis import strategies as st
-from support import assert_tensor, memory_bytes
+from support import assert_tensor, memory_bytes, run_script
 
 import tfops
 from tfops.lookup import EmbeddingTable
@@ -48,6 +48,7 @@ def test_handler_may_use_the_table_and_its_error_reaches_the_caller():
     table.on_evict = lambda keys, _: table.lookup(keys) + 1 // 0
     with pytest.raises(ZeroDivisionError):
         create(table, [1, 2])
+    table.on_evict = None
     assert list(contents(table)) == [2]
 
 
@@ -100,3 +101,42 @@ def test_memory_stays_flat_under_a_stream_of_new_keys(dtype):
         sizes.append(memory_bytes("VmRSS"))
     assert int(table.size()) == 20_000
     assert sizes[-1] - sizes[20] < 8 * 2**20  # The rows that left took 64 MB.
+
+
+@pytest.mark.parametrize("dtype", ["int64", "string"])
+@pytest.mark.parametrize("way", ["evict", "remove"])
+@pytest.mark.unsanitized("measures resident memory, which a sanitizer holds back")
+def test_memory_is_given_back_once_most_rows_have_left(dtype, way):
+    max_size = 1000 if way == "evict" else None
+    run_script(f"""
+        import numpy as np, tfops
+        from support import memory_bytes
+        keys, rows = np.arange(300_000), np.ones((300_000, 64), np.float32)
+        keys = keys.astype({dtype!r}.replace("string", "S"))
+        table = tfops.lookup.EmbeddingTable({dtype!r}, 64, max_size={max_size})
+        before = memory_bytes("VmRSS")
+        table.insert(keys, rows)
+        if {way == "remove"}:
+            for batch in np.split(keys[:-1000], 100):
+                table.remove(batch)
+        assert int(table.size()) == 1000
+        assert memory_bytes("VmRSS") - before < 20 * 2**20  # The rows took 77 MB.
+    """)
+
+
+@pytest.mark.parametrize("dtype", KEY_DTYPES)
+@pytest.mark.parametrize("max_size", [None, 10_000])
+def test_rows_keep_their_state_and_age_when_memory_is_given_back(dtype, max_size):
+    keys = keys_for(range(6000), dtype)
+    gradients = np.random.default_rng(0).standard_normal((6000, 129), np.float32)
+    kept = np.arange(0, 6000, 50)
+    results = []
+    for chosen in (np.arange(6000), kept):
+        table = EmbeddingTable(dtype, 129, optimizer=Adagrad(1), max_size=max_size)
+        table.apply_gradients(tfops.IndexedSlices(gradients[chosen], keys[chosen]))
+        table.lookup(keys[kept[::-3]])
+        table.remove(np.delete(keys, kept))
+        table.apply_gradients(tfops.IndexedSlices(gradients[:200], keys[:200]))
+        results.append(contents(table))
+    assert results[0] == results[1]
+    assert max_size is None or list(results[0]) == list(results[1])

@@ -225,6 +225,25 @@ def test_embedding_writes(shortage, dtype, bounded, operation):
     shortage.check(make, write, look, may_apply=operation == "taped")
 
 
+@DTYPES
+@pytest.mark.parametrize("kind", ["embedding", "mutable"])
+def test_removal_succeeds_without_the_memory_to_shrink(dtype, kind):
+    keys, rows = column(dtype, 0, 20), np.ones((20, 2**18), np.float32)
+    gone = keys[2:]
+    for first in itertools.count():
+        if kind == "embedding":
+            table = tfops.lookup.EmbeddingTable(dtype, 2**18, max_size=20)
+        else:
+            table = tfops.lookup.experimental.MutableHashTable(dtype, "float32", rows[0] * 0)
+        table.insert(keys, rows)
+        result, was_refused = Shortage(0, 1, 1).attempt(lambda t=table: t.remove(gone), first)
+        assert int(table.size()) == (20 if isinstance(result, OUT_OF_MEMORY) else 2)
+        assert np.array_equal(table.lookup(keys[:2]), rows[:2])
+        if not was_refused:
+            break
+    assert first > 3
+
+
 @pytest.mark.parametrize("name", SAMPLES)
 @pytest.mark.parametrize("way", ["load", "map", "unpickle"])
 @pytest.mark.parametrize("length", [1, 2**40], ids=["once", "for-good"])
@@ -242,7 +261,7 @@ def test_loading(name, way, length, tmp_path):
 
 
 @pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="tests the interpreter as well")
-@pytest.mark.parametrize("operation", ["insert", "embed", "lookup", "unpickle"])
+@pytest.mark.parametrize("operation", ["insert", "embed", "evict", "lookup", "unpickle"])
 def test_failed_python_allocations(operation):
     pytest.importorskip("_testcapi")
     keys, rows = ["oak", "yew" * 20], np.ones((2, 2))
@@ -255,8 +274,18 @@ def test_failed_python_allocations(operation):
     if operation == "insert":
         make = functools.partial(tfops.lookup.experimental.MutableHashTable, "string", "string", "")
         check(make, lambda table: table.insert(keys, keys), look)
-    elif operation == "embed":  # The rows that left become tensors after the write.
-        check(embedding, lambda table: table.insert(keys, rows), look, may_apply=True)
+    elif operation == "embed":
+        check(embedding, lambda table: table.insert(keys, rows), look)
+    elif operation == "evict":
+        left = {}
+
+        def make():
+            left.clear()
+            table = embedding()
+            table.on_evict = lambda keys, _: left.update(dict.fromkeys(keys.numpy().tolist()))
+            return table
+
+        check(make, lambda table: table.insert(keys, rows), lambda table: (look(table), [*left]))
     elif operation == "lookup":
         with tfops.GradientTape():
             check(embedding, lambda table: table.lookup(keys), look, may_apply=True)

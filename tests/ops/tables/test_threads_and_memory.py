@@ -196,3 +196,50 @@ def test_memory_stays_flat_as_tables_and_entries_come_and_go(tmp_path):
                 settled = memory_bytes("VmRSS")
         assert memory_bytes("VmRSS") - settled < 10_000_000
     """)
+
+
+@pytest.mark.parametrize("dtype", ["int64", "string"])
+@pytest.mark.unsanitized("measures resident memory, which a sanitizer holds back")
+@pytest.mark.unemulated("resets the peak of resident memory")
+def test_memory_of_a_batch_follows_its_distinct_keys(dtype):
+    run_script(f"""
+        import numpy as np, tfops
+        from support import peak_growth
+        numbers = np.random.default_rng(0).integers(10_000, size=3_000_000)
+        keys = tfops.constant(numbers)
+        keys = tfops.strings.as_string(keys) if {dtype == "string"} else keys
+        ones = np.ones_like(numbers)
+        for method, expected in [("accumulate", np.bincount(numbers)[numbers]), ("insert", ones)]:
+            table = tfops.lookup.experimental.MutableHashTable(keys.dtype, "int64", 0)
+            growth, _ = peak_growth(lambda: getattr(table, method)(keys, ones))
+            assert growth < 10 * 2**20, growth  # Room for every key would take over 50 MB.
+            np.testing.assert_array_equal(table.lookup(keys), expected)
+    """)
+
+
+@pytest.mark.parametrize("rare", [0, 5_000, 60_000])
+@pytest.mark.parametrize("width", [0, 30])
+def test_batch_of_mostly_repeats_keeps_its_rare_keys(rare, width):
+    numbers = np.concatenate([np.arange(200_000) % 50, np.arange(rare) + 50])
+    keys = tfops.strings.as_string(numbers, width=width) if width else tfops.constant(numbers)
+    table = tfops.lookup.experimental.MutableHashTable(keys.dtype, "int64", [0, 0])
+    table.accumulate(keys, np.ones((len(numbers), 2), np.int64))
+    np.testing.assert_array_equal(table.lookup(keys)[:, 1], np.bincount(numbers)[numbers])
+    static = RawTable(tfops, "static", keys.dtype).fill(keys, numbers)
+    np.testing.assert_array_equal(static.find(keys, -1), numbers)
+    assert int(table.size()) == static.size() == 50 + rare
+
+
+@pytest.mark.parametrize("kind", ["mutable", "dense"])
+@pytest.mark.unsanitized("measures resident memory, which a sanitizer holds back")
+def test_table_that_is_nearly_emptied_gives_memory_back(kind):
+    run_script(f"""
+        import numpy as np, tfops
+        from support import RawTable, memory_bytes
+        keys = np.arange(2_000_000)
+        before = memory_bytes("VmRSS")
+        table = RawTable(tfops, {kind!r}).fill(keys, keys)
+        table.remove(keys[1000:])
+        assert memory_bytes("VmRSS") - before < 10 * 2**20  # The entries took 32 MB.
+        np.testing.assert_array_equal(table.find(keys[:1001], -1), [*range(1000), -1])
+    """)
