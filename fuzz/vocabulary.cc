@@ -83,6 +83,9 @@ Outcome ReadPlainly(std::string text, const Options& options) {
     if (text.rfind(mark, 0) == 0) return Refusal(Code::kInvalidArgument, "line 1 ");
   }
   if (text.rfind("\xef\xbb\xbf", 0) == 0) text.erase(0, 3);
+  for (int64_t i = 0; i < options.skip_lines; ++i) {
+    text.erase(0, std::min(text.find('\n'), text.size()) + 1);
+  }
   if (text.empty()) {
     return Refusal(options.vocab_size > 0 ? Code::kInvalidArgument : Code::kOutOfRange);
   }
@@ -97,7 +100,7 @@ Outcome ReadPlainly(std::string text, const Options& options) {
     const auto key = ReadColumn(lines[i], i, options.key_index, options.key_dtype, options);
     const auto value = ReadColumn(lines[i], i, options.value_index, options.value_dtype, options);
     if (lines[i].empty() || !key || !value) {
-      return Refusal(Code::kInvalidArgument, Concat("line ", i + 1, " "));
+      return Refusal(Code::kInvalidArgument, Concat("line ", options.skip_lines + i + 1, " "));
     }
     read.keys.push_back(*key);
     read.values.push_back(*value);
@@ -144,6 +147,7 @@ void Fuzz(FuzzedDataProvider input) {
   ChooseColumn(input, options.value_index, options.value_dtype);
   options.vocab_size = input.PickValueInArray<int64_t>({-1, -1, -1, -1, 0, 1, 2, 5, INT64_MAX});
   options.offset = input.PickValueInArray<int64_t>({0, 7, -1, INT64_MIN, INT64_MAX - 2});
+  options.skip_lines = input.PickValueInArray<int64_t>({0, 0, 0, 1, 3});
   options.delimiter = input.ConsumeIntegral<char>();
   const size_t piece_size = input.ConsumeIntegralInRange<size_t>(1, 256);
   const std::string text = input.ConsumeRemainingBytesAsString();

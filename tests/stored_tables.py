@@ -44,6 +44,12 @@ def mutable():
     return filled(table, [7, -(2**63)], [[1, 2], [3, 4]])
 
 
+def odd_int32():
+    """In its stored file, the values follow 12 bytes of keys, and so are not aligned."""
+    table = lookup.experimental.MutableHashTable("int32", "int64", -1)
+    return filled(table, [1, 2, 3], [2**40, 5, 6])
+
+
 def dense():
     table = lookup.experimental.DenseHashTable("string", "int32", -1, ["", ""], ["", "x"], 4)
     return filled(table, [["a", word] for word in WORDS], range(5))
@@ -76,6 +82,7 @@ SAMPLES = {
     "vocabulary": Sample(vocabulary, [*WORDS, "oak"], [0, 1, 2, 3, 4, 579]),
     "hash_only": Sample(lambda: lookup.StaticVocabularyTable(None, 1000003), ["pear"], [782921]),
     "mutable": Sample(mutable, [-(2**63), 8], [[3, 4], [0.5, 1]], mappable=False),
+    "odd_int32": Sample(odd_int32, [1, 4], [2**40, -1], mappable=False),
     "dense": Sample(dense, [["a", LONG], ["b", ""]], [4, -1], mappable=False),
     "embedding": Sample(embedding, ["ash", LONG], [[6, 7], [0, 1]], mappable=False),
     "string_lookup": Sample(string_lookup, [LONG, "", LONG, "ash"], [0, 0, 1, 6]),

@@ -1,18 +1,21 @@
 #include "lookup/static_table.h"
 
+#include <cstring>
+
 #include "base/host.h"
 #include "lookup/vocabulary_parser.h"
 
 namespace tfops {
 namespace {
 
-[[noreturn]] void FailRepeatedKey(const Tensor& keys, int64_t repeat, const std::string& filename) {
+[[noreturn]] void FailRepeatedKey(const Tensor& keys, int64_t repeat, const TextSource& source) {
   int64_t first = 0;
   while (first < repeat && !KeysEqual(keys, first, keys, repeat)) ++first;
-  const std::string places = filename.empty()
-                                 ? Concat("at positions ", first, " and ", repeat, " of `keys`")
-                                 : Concat("on line ", first + 1, " and line ", repeat + 1, " of ",
-                                          QuoteFilename(filename));
+  const int64_t first_line = source.skipped_lines + 1;
+  const std::string places =
+      source.filename.empty() ? Concat("at positions ", first, " and ", repeat, " of `keys`")
+                              : Concat("on line ", first_line + first, " and line ",
+                                       first_line + repeat, " of ", QuoteFilename(source.filename));
   Fail(Code::kFailedPrecondition, "the key ", DescribeKey(keys, repeat), " has different values ",
        places);
 }
@@ -31,28 +34,30 @@ Tensor CopyStored(const Tensor& stored) {
 
 }  // namespace
 
-StaticTable::StaticTable(const Tensor& keys, const Tensor& values, const MapImage& image)
+StaticTable::StaticTable(const Tensor& keys, const Tensor& values, const MapImage& image,
+                         FileStamp stamp)
     : StaticTable(keys.dtype(), values.dtype()) {
   CheckPairs(keys, values);
+  stamp_ = std::move(stamp);
   stored_ = Entries{keys.View({keys.size()}), values.View({keys.size()})};
   map_ = new Map(key_dtype(), value_dtype(), image, keys.size());
 }
 
-void StaticTable::Initialize(const Tensor& keys, const Tensor& values,
-                             const std::string& filename) {
+void StaticTable::Initialize(const Tensor& keys, const Tensor& values, const TextSource& source) {
   if (keys.rank() != 1) {
     FailArgument("`keys` must be a vector, but has shape ", Describe(keys.shape()));
   }
-  Fill(keys, values, filename);
+  Fill(keys, values, source);
 }
 
-void StaticTable::Import(const Tensor& keys, const Tensor& values) { Fill(keys, values, ""); }
+void StaticTable::Import(const Tensor& keys, const Tensor& values) { Fill(keys, values, {}); }
 
-void StaticTable::Fill(const Tensor& keys, const Tensor& values, const std::string& filename) {
+void StaticTable::Fill(const Tensor& keys, const Tensor& values, const TextSource& source) {
   const KernelScope scope;
   CheckPairs(keys, values);
   auto map = std::make_unique<Map>(key_dtype(), value_dtype(), value_shape());
-  if (const auto repeat = map->FillOnce(keys, values)) FailRepeatedKey(keys, *repeat, filename);
+  if (const auto repeat = map->FillOnce(keys, values)) FailRepeatedKey(keys, *repeat, source);
+  const std::string& filename = source.filename;
   Publish(std::move(map), filename.empty() ? "`keys` and `values`" : QuoteFilename(filename));
 }
 
@@ -60,7 +65,10 @@ void StaticTable::Publish(std::unique_ptr<const Map> map, const std::string& sou
   const Map* existing = nullptr;
   if (map_.compare_exchange_strong(existing, map.get())) {
     map.release();
-  } else if (!existing->SameEntries(*map)) {
+    return;
+  }
+  CheckStamp();
+  if (!existing->SameEntries(*map)) {
     Fail(Code::kFailedPrecondition, "the table is already initialized, and its ", existing->size(),
          " entries differ from the ", map->size(), " in ", source);
   }
@@ -69,7 +77,16 @@ void StaticTable::Publish(std::unique_ptr<const Map> map, const std::string& sou
 const Map& StaticTable::InitializedMap(Code otherwise) const {
   const Map* map = map_.load();
   if (map == nullptr) Fail(otherwise, "`table_handle` is a table that is not initialized");
+  CheckStamp();
   return *map;
+}
+
+void StaticTable::CheckStamp() const {
+  const size_t size = stamp_.bytes.size();
+  if (size == 0 || std::memcmp(stamp_.place, stamp_.bytes.data(), size) == 0) return;
+  Fail(Code::kDataLoss,
+       "the file that this table maps was overwritten; load it again, and next time replace it "
+       "with `mv` and not with `cp`");
 }
 
 int64_t StaticTable::Size() const {
@@ -82,7 +99,10 @@ Tensor StaticTable::Find(const Tensor& keys, const Tensor& default_value, Tensor
   Shape shape = ValuesShape(keys);
   const Defaults defaults = CheckDefaults(default_value, shape);
   bool* const mask = NewMask(shape, found);
-  return InitializedMap(Code::kFailedPrecondition).Find(keys, defaults, std::move(shape), mask);
+  const Map& map = InitializedMap(Code::kFailedPrecondition);
+  Tensor values = map.Find(keys, defaults, std::move(shape), mask);
+  CheckStamp();
+  return values;
 }
 
 void StaticTable::Insert(const Tensor& keys, const Tensor& values) {
@@ -99,8 +119,11 @@ void StaticTable::Remove(const Tensor& keys) {
 
 Entries StaticTable::Export() const {
   const KernelScope scope;
-  if (stored_) return {CopyStored(stored_->keys), CopyStored(stored_->values)};
-  return InitializedMap(Code::kAborted).Export();
+  const Map& map = InitializedMap(Code::kAborted);
+  if (!stored_) return map.Export();
+  Entries entries = {CopyStored(stored_->keys), CopyStored(stored_->values)};
+  CheckStamp();
+  return entries;
 }
 
 }  // namespace tfops

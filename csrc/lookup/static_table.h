@@ -12,16 +12,28 @@
 
 namespace tfops {
 
+// Where entries come from, for errors. With no filename, they are not the lines of a file.
+struct TextSource {
+  std::string filename;
+  int64_t skipped_lines = 0;
+};
+
+// A place in a mapped file whose bytes tell that file from any other, and what it held at first.
+struct FileStamp {
+  const char* place = nullptr;
+  std::string bytes;
+};
+
 class StaticTable final : public Table {
  public:
   StaticTable(DType key_dtype, DType value_dtype) : Table(key_dtype, value_dtype, {}, {}) {}
 
   // A table over a file's entries and index, both borrowed. Neither is read, or trusted, yet.
-  StaticTable(const Tensor& keys, const Tensor& values, const MapImage& image);
+  StaticTable(const Tensor& keys, const Tensor& values, const MapImage& image, FileStamp stamp);
   ~StaticTable() override { delete map_.load(); }
 
-  // Takes two vectors. If they are the lines of a file, `filename` makes errors say so.
-  void Initialize(const Tensor& keys, const Tensor& values, const std::string& filename);
+  // Takes two vectors.
+  void Initialize(const Tensor& keys, const Tensor& values, const TextSource& source = {});
 
   MapImage Image() const { return InitializedMap(Code::kAborted).image(); }
 
@@ -34,12 +46,16 @@ class StaticTable final : public Table {
   Entries Export() const override;
 
  private:
-  void Fill(const Tensor& keys, const Tensor& values, const std::string& filename);
+  void Fill(const Tensor& keys, const Tensor& values, const TextSource& source);
   void Publish(std::unique_ptr<const Map> map, const std::string& source);
   const Map& InitializedMap(Code otherwise) const;
 
+  // Comes before a read, which could pass the end of a shorter file, and again after it.
+  void CheckStamp() const;
+
   std::atomic<const Map*> map_{nullptr};
   std::optional<Entries> stored_;
+  FileStamp stamp_;
 };
 
 }  // namespace tfops

@@ -88,7 +88,8 @@ VocabularyParser::VocabularyParser(Options options)
 // Empty lines come only after the last entry, so the line at fault is always the next entry's.
 template <class... Parts>
 void VocabularyParser::FailLine(const Parts&... parts) const {
-  FailArgument("line ", entries_ + 1, " of ", QuoteFilename(options_.filename), " ", parts...);
+  FailArgument("line ", skipped_ + entries_ + 1, " of ", QuoteFilename(options_.filename), " ",
+               parts...);
 }
 
 bool VocabularyParser::Feed(const char* bytes, size_t size) {
@@ -131,7 +132,13 @@ std::string_view VocabularyParser::WithoutByteOrderMark(std::string_view first_l
 }
 
 void VocabularyParser::TakeLine(std::string_view line) {
-  if (entries_ == 0 && !saw_empty_line_) line = WithoutByteOrderMark(line);
+  if (entries_ == 0) {
+    if (at_first_line()) line = WithoutByteOrderMark(line);
+    if (skipped_ < options_.skip_lines) {
+      ++skipped_;
+      return;
+    }
+  }
   if (!line.empty() && line.back() == '\r') line.remove_suffix(1);
   if (line.empty()) {
     saw_empty_line_ = true;
@@ -199,7 +206,7 @@ Tensor VocabularyParser::FinishColumn(Column& column) const {
 }
 
 Entries VocabularyParser::Finish() {
-  if (!done() && !carried_.empty() && !(entries_ == 0 && carried_ == "\xef\xbb\xbf")) {
+  if (!done() && !carried_.empty() && !(at_first_line() && carried_ == "\xef\xbb\xbf")) {
     TakeLine(carried_);
   }
   const std::string file = QuoteFilename(options_.filename);
@@ -207,11 +214,16 @@ Entries VocabularyParser::Finish() {
     Fail(Code::kOutOfRange, "`vocab_size` is 0, so no line of ", file, " would be read");
   }
   if (entries_ == 0 && saw_empty_line_) FailLine("is empty, and no entry follows");
+  const std::string after_skipped =
+      skipped_ == 0 ? "" : Concat(" after the ", options_.skip_lines, " skipped");
   if (entries_ < options_.vocab_size) {
     FailArgument("`vocab_size` is ", options_.vocab_size, ", but ", file, " has only ", entries_,
-                 " lines");
+                 " lines", after_skipped);
   }
-  if (entries_ == 0) Fail(Code::kOutOfRange, "the file ", file, " is empty");
+  if (entries_ == 0) {
+    Fail(Code::kOutOfRange, "the file ", file, skipped_ == 0 ? " is empty" : " has no line",
+         after_skipped);
+  }
   return {FinishColumn(keys_), FinishColumn(values_)};
 }
 

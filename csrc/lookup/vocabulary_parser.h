@@ -30,6 +30,7 @@ class VocabularyParser {
     int64_t vocab_size;  // -1 reads every line.
     std::string delimiter;
     int64_t offset;
+    int64_t skip_lines = 0;  // These may hold anything. Only errors count them.
   };
 
   explicit VocabularyParser(Options options);
@@ -49,6 +50,7 @@ class VocabularyParser {
   };
 
   bool done() const { return entries_ == options_.vocab_size; }
+  bool at_first_line() const { return skipped_ + entries_ == 0 && !saw_empty_line_; }
   void Carry(std::string_view start_of_line);
   void TakeLine(std::string_view line);
   std::string_view WithoutByteOrderMark(std::string_view first_line) const;
@@ -67,6 +69,7 @@ class VocabularyParser {
   Column keys_;
   Column values_;
   std::string carried_;  // The start of a line whose end is in a later piece.
+  int64_t skipped_ = 0;
   int64_t entries_ = 0;
   bool saw_empty_line_ = false;  // An error only if an entry follows.
 };

@@ -1,5 +1,7 @@
 """The table classes and the sparse and ragged containers, traced and differentiated."""
 
+import os
+
 import numpy as np
 import pytest
 from support import assert_tensor, i64
@@ -38,6 +40,78 @@ def test_table_made_while_tracing_is_made_once(tf):
     values, found = tally(tf.constant([1, 2]))
     assert_tensor(values, [2, 0])
     assert_tensor(found, [True, False])
+
+
+def write_vocabularies(folder):
+    paths = folder / "first", folder / "second"
+    paths[0].write_text("ash\nelm\n")
+    paths[1].write_text("elm\nfir\nash\n")
+    return map(str, paths)
+
+
+def test_table_is_made_from_a_path_that_is_an_argument(lib, tmp_path):
+    @lib.function
+    def number(path, words):
+        lines = lib.lookup.TextFileInitializer(path, lib.string, -2, lib.int64, -1)
+        return lib.lookup.StaticHashTable(lines, -1).lookup(words)
+
+    first, second = map(lib.constant, write_vocabularies(tmp_path))
+    words = lib.constant(["elm", "fir"])
+    assert_tensor(number(first, words), [1, -1])
+    if lib is tfops:  # TensorFlow's function has one table for all its calls.
+        assert_tensor(number(second, words), [0, 1])
+        assert number.experimental_get_tracing_count() == 1
+
+
+@pytest.mark.parametrize("skip_lines", [0, 1])
+def test_vocabulary_table_made_in_each_run_equals_the_eager_one(tf, tmp_path, skip_lines):
+    def number(path):
+        lines = tf.lookup.TextFileInitializer(
+            path, "string", -2, "int64", -1, skip_lines=skip_lines
+        )
+        table = tf.lookup.StaticVocabularyTable(lines, 1000)
+        assert repr(table).startswith("<StaticVocabularyTable")
+        return table.lookup(["elm", "fir", "oak"]), table.size()
+
+    traced = tf.function(number)
+    for path in map(tf.constant, write_vocabularies(tmp_path)):
+        assert list(map(as_lists, traced(path))) == list(map(as_lists, number(path)))
+    with pytest.raises(tf.errors.NotFoundError, match="missing"):
+        traced(tf.constant(str(tmp_path / "missing")))
+
+
+def test_table_is_made_from_entries_and_a_default_that_are_arguments(tf):
+    @tf.function
+    def find(keys, default):
+        entries = tf.lookup.KeyValueTensorInitializer(keys, keys * 10)
+        table = tf.lookup.StaticHashTable(entries, default)
+        return table[[1, 3]], table.size(), tf.reduce_sum(table.export()[1])
+
+    for keys, expected in [([1, 2], [[10, 7], 2, 30]), ([3, 4], [[7, 30], 2, 70])]:
+        assert list(map(as_lists, find(tf.constant(keys), tf.constant(7)))) == expected
+
+
+def test_table_from_a_constant_path_is_read_once(tf, tmp_path):
+    path, _ = write_vocabularies(tmp_path)
+
+    @tf.function
+    def number():
+        lines = tf.lookup.TextFileInitializer(tf.constant(path), "string", -2, "int64", -1)
+        return tf.lookup.StaticHashTable(lines, -1)["elm"]
+
+    number()
+    os.unlink(path)
+    assert_tensor(number(), 1)
+
+
+def test_table_that_each_run_makes_cannot_be_saved(tf, tmp_path):
+    @tf.function
+    def save(keys):
+        entries = tf.lookup.KeyValueTensorInitializer(keys, keys)
+        tf.lookup.StaticHashTable(entries, 0).save(tmp_path / "table")
+
+    with pytest.raises(TypeError, match=r"StaticHashTable.*only when the function runs"):
+        save(tf.constant([1]))
 
 
 @pytest.mark.parametrize("mode", ["int", "one_hot", "multi_hot", "count", "tf_idf"])

@@ -1,9 +1,11 @@
 import contextlib
 import copy
+import errno
 import json
 import os
 import pickle
 import pickletools
+import shutil
 import stat
 import zlib
 from pathlib import Path
@@ -16,7 +18,7 @@ from support import assert_tensor, run_script
 import tfops
 from tfops import errors, lookup
 from tfops._base.dtype import BY_ENUM
-from tfops._storage import stored_table
+from tfops._storage import storable, stored_table
 
 STORED = Path(__file__).parent / "stored"
 every_sample = pytest.mark.parametrize("name", SAMPLES)
@@ -252,6 +254,137 @@ def test_damage_of_a_mapped_file_is_not_saved_again(path):
         lookup.load(path, mmap=True).save(path)
 
 
+@pytest.mark.parametrize("name", STATIC)
+def test_mapped_table_whose_file_is_copied_over_is_data_loss(name, path, tmp_path):
+    sample, new = SAMPLES[name], tmp_path / "new"
+    sample.make().save(path)
+    sample.make().save(new)
+    table = lookup.load(path, mmap=True)
+    shutil.copyfile(new, path)
+    for use in (lambda: describe(table, sample.keys), lambda: copy.copy(table)):
+        with pytest.raises(errors.DataLossError, match=r"overwritten.*`mv`"):
+            use()
+    assert_like_sample(lookup.load(path, mmap=True), name)
+
+
+def test_mapped_table_survives_a_move_over_its_file_and_a_copy_of_itself(path, tmp_path):
+    static(["elm"], [9]).save(path)
+    table = lookup.load(path, mmap=True)
+    path.write_bytes(path.read_bytes())
+    static(["elm"], [1]).save(tmp_path / "new")
+    os.replace(tmp_path / "new", path)
+    assert_tensor(table["elm"], 9)
+
+
+@pytest.mark.parametrize("mmap", [False, True])
+def test_sound_file_of_an_unknown_class_asks_for_an_upgrade(path, mmap):
+    static(["elm"], [9]).save(path)
+    header, data = split_file(path)
+    header["__metadata__"]["class"] = "BloomFilter"
+    rewrite(path, header, data)
+    with pytest.raises(errors.UnimplementedError, match=r"'BloomFilter'.*upgrade"):
+        lookup.load(path, mmap)
+    path.write_bytes(path.read_bytes().replace(b"Bloom", b"Gloom"))
+    with pytest.raises(errors.DataLossError, match="checksum"):
+        lookup.load(path, mmap)
+
+
+def test_sound_file_with_an_unknown_optimizer_asks_for_an_upgrade(path):
+    SAMPLES["embedding"].make().save(path)
+    header, data = split_file(path)
+    metadata = header["__metadata__"]
+    metadata["settings"] = metadata["settings"].replace("Adam", "Lion")
+    rewrite(path, header, data)
+    with pytest.raises(errors.UnimplementedError, match=r"'Lion'.*upgrade"):
+        lookup.load(path)
+
+
+def test_mistake_in_the_loading_code_is_not_called_damage(path, monkeypatch):
+    table = static(["elm"], [9])
+    table.save(path)
+    monkeypatch.setattr(lookup.StaticHashTable, "_restore", lambda _, contents: contents.misspelt)
+    for load in (lambda: lookup.load(path), lambda: copy.copy(table)):
+        with pytest.raises(AttributeError, match="misspelt"):
+            load()
+
+
+def with_junk(value):
+    """Each copy of a JSON value in which one part, at any depth, is of the wrong type."""
+    yield from (None, 1.5, "x", [[]], {"x": 1})
+    if isinstance(value, dict):
+        yield from ({**value, key: junk} for key in value for junk in with_junk(value[key]))
+    elif isinstance(value, list):
+        for at, part in enumerate(value):
+            yield from ([*value[:at], junk, *value[at + 1 :]] for junk in with_junk(part))
+
+
+@pytest.mark.parametrize("name", ["string_lookup", "embedding", "dense", "vocabulary"])
+def test_wrong_type_anywhere_in_the_header_is_no_python_error(name, path):
+    SAMPLES[name].make().save(path)
+    header, data = split_file(path)
+    metadata, headers = header["__metadata__"], list(with_junk(header))
+    for field in {"settings", "tensors", "index"} & metadata.keys():
+        texts = map(json.dumps, with_junk(json.loads(metadata[field])))
+        headers += [{**header, "__metadata__": {**metadata, field: text}} for text in texts]
+    for wrong in headers:
+        rewrite(path, wrong, data)
+        for mmap in {False, name in STATIC}:
+            with contextlib.suppress(errors.DataLossError, errors.UnimplementedError):
+                assert repr(lookup.load(path, mmap)).startswith("<")
+
+
+def test_every_kind_of_file_names_its_public_class():
+    classes = {type(sample.make()) for sample in SAMPLES.values()}
+    paths = {cls._kind: f"{cls.__module__}.{cls.__name__}" for cls in classes}
+    assert paths == storable._CLASS_OF_KIND
+
+
+def test_loading_imports_the_class_that_it_needs():
+    run_script(f"""
+        import sys
+        from tfops._storage.storable import load
+        assert "tfops.lookup.experimental" not in sys.modules
+        assert type(load({str(STORED / "v1" / "dense.safetensors")!r})).__name__ == "DenseHashTable"
+    """)
+
+
+@every_sample
+def test_every_array_is_aligned(name, path):
+    SAMPLES[name].make().save(path)
+    header, data = split_file(path)
+    assert (path.stat().st_size - len(data)) % 64 == 0
+    for array in header.keys() - {"__metadata__", "checksum"}:
+        (begin, end), count = header[array]["data_offsets"], np.prod(header[array]["shape"])
+        alignment = 64 if array == "index.buckets" else (end - begin) // max(count, 1)
+        assert begin % max(alignment, 1) == 0
+
+
+@pytest.mark.parametrize("dtype", ["int64", "string"])
+@pytest.mark.unsanitized("measures resident memory, which a sanitizer holds back")
+@pytest.mark.unemulated("resets the peak of resident memory")
+def test_loading_a_static_table_peaks_under_twice_its_size(dtype, path):
+    numbers = np.arange(1_000_000)
+    static(numbers if dtype == "int64" else numbers.astype("S"), numbers).save(path)
+    run_script(f"""
+        from support import memory_bytes, peak_growth
+        from tfops.lookup import load
+        before = memory_bytes("VmRSS")
+        peak, table = peak_growth(lambda: load({str(path)!r}))
+        assert int(table.size()) == 1_000_000
+        assert peak < 2 * (memory_bytes("VmRSS") - before)
+    """)
+
+
+def test_damage_in_a_large_index_is_noticed_although_it_is_not_kept(path):
+    static(np.arange(50_000), np.arange(50_000)).save(path)
+    assert_tensor(lookup.load(path)[[0, 49_999]], [0, 49_999])
+    content = bytearray(path.read_bytes())
+    content[600_000] ^= 1
+    path.write_bytes(content)
+    with pytest.raises(errors.DataLossError, match="checksum"):
+        lookup.load(path)
+
+
 def test_paths_that_cannot_be_used(path, tmp_path):
     table = SAMPLES["mutable"].make()
     os.mkfifo(tmp_path / "pipe")
@@ -276,6 +409,51 @@ def test_saving_keeps_the_link_and_the_mode(path, tmp_path):
     static(["elm"], [9]).save(tmp_path / "link")
     assert_tensor(lookup.load(path)["elm"], 9)
     assert stat.S_IMODE(path.stat().st_mode) == 0o600
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root gives files away")
+def test_saving_keeps_the_owner_and_the_group(path):
+    path.touch(0o640)
+    os.chown(path, 1234, 5678)
+    static(["elm"], [9]).save(path)
+    status = path.stat()
+    assert (status.st_uid, status.st_gid, stat.S_IMODE(status.st_mode)) == (1234, 5678, 0o640)
+
+
+def test_saving_over_the_file_of_another_user_keeps_its_group(path, monkeypatch):
+    given = []
+
+    def fchown_without_root(descriptor, owner, group):
+        if owner != -1:
+            raise PermissionError(errno.EPERM, "Operation not permitted")
+        given.append(group)
+
+    path.touch()
+    monkeypatch.setattr(os, "fchown", fchown_without_root)
+    static(["elm"], [9]).save(path)
+    assert given == [path.stat().st_gid]
+    assert_tensor(lookup.load(path)["elm"], 9)
+
+
+def fail_folder_syncs(monkeypatch, number):
+    def fsync(descriptor):
+        if stat.S_ISDIR(os.fstat(descriptor).st_mode):
+            raise OSError(number, os.strerror(number))
+
+    monkeypatch.setattr(os, "fsync", fsync)
+
+
+def test_saving_works_where_folders_cannot_be_synced(path, monkeypatch):
+    fail_folder_syncs(monkeypatch, errno.EINVAL)
+    static(["elm"], [9]).save(path)
+    assert_tensor(lookup.load(path)["elm"], 9)
+
+
+def test_disk_error_after_the_rename_says_that_the_file_is_in_place(path, monkeypatch):
+    fail_folder_syncs(monkeypatch, errno.EIO)
+    with pytest.raises(errors.UnknownError, match="sync the folder of the newly written"):
+        static(["elm"], [9]).save(path)
+    assert_tensor(lookup.load(path)["elm"], 9)
 
 
 @pytest.mark.parametrize("handling", ["SIG_IGN", "SIG_DFL"])

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from tfops._base.checks import checked_integer
 from tfops._base.dtype import DType, DTypeLike, as_dtype, int32, int64, string
+from tfops._base.errors import UnimplementedError
 from tfops._embedding.optimizers import SGD, Adagrad, Adam, Optimizer
 from tfops._native.embedding import LocalEngine
 
@@ -90,7 +91,11 @@ class EmbeddingSettings(NamedTuple):
         if fields["optimizer"] is not None:
             options = dict(fields["optimizer"])
             rules: dict[str, type[Optimizer]] = {"SGD": SGD, "Adagrad": Adagrad, "Adam": Adam}
-            fields["optimizer"] = rules[options.pop("rule")](**options)
+            rule = options.pop("rule")
+            if isinstance(rule, str) and rule not in rules:
+                message = f"this tfops lacks the stored table's optimizer, {rule!r}; upgrade tfops"
+                raise UnimplementedError(None, None, message)
+            fields["optimizer"] = rules[rule](**options)
         return cls.checked(**fields)
 
     def new_engine(self, steps: int = 0) -> LocalEngine:

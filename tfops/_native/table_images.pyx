@@ -2,7 +2,10 @@
 """What saving and loading need of a table beyond its ops."""
 
 from libc.stdint cimport int64_t, uint64_t
+from libcpp.string cimport string
+from libcpp.utility cimport move
 
+from tfops._native.containers cimport append_bytes
 from tfops._native.cpp cimport DType, Shape, Value, string_view
 from tfops._native.host cimport raise_error
 from tfops._native.tables cimport NativeTable, Entries, Table, handle_for, pair_of, table_of
@@ -22,9 +25,13 @@ cdef extern from "lookup/static_table.h" namespace "tfops":
         IndexImage index
         string_view values
 
+    cdef cppclass FileStamp:
+        const char* place
+        string bytes
+
     cdef cppclass StaticTable(NativeTable):
         StaticTable(
-            const Value& keys, const Value& values, const MapImage& image
+            const Value& keys, const Value& values, const MapImage& image, FileStamp stamp
         ) except +raise_error
         MapImage Image() except +raise_error
 
@@ -63,8 +70,24 @@ def static_image(Tensor handle not None):
     )
 
 
-def use_in_place(Tensor keys not None, Tensor values not None, secret, parts, source):
-    """A static table over an image. `source` must keep the entries and the parts alive."""
+def use_in_place(
+    Tensor keys not None,
+    Tensor values not None,
+    secret,
+    parts,
+    Tensor stamp_place not None,
+    bytes stamp not None,
+    source,
+):
+    """A static table over an image, which answers only while `stamp_place` holds `stamp`.
+
+    `source` must keep all the tensors alive.
+    """
+    cdef FileStamp file_stamp
+    if view_of(stamp_place).size() != <size_t>len(stamp):
+        raise ValueError("its header changed while it was opened")
+    file_stamp.place = view_of(stamp_place).data()
+    append_bytes(file_stamp.bytes, stamp)
     cdef MapImage image
     cdef uint64_t[4] words = secret
     for i in range(4):
@@ -72,7 +95,8 @@ def use_in_place(Tensor keys not None, Tensor values not None, secret, parts, so
     image.index.buckets = view_of(parts[0])
     image.index.long_keys = view_of(parts[1])
     image.values = view_of(parts[2])
-    handle = handle_for(new StaticTable(keys.value, values.value, image), "static")
+    cdef NativeTable* table = new StaticTable(keys.value, values.value, image, move(file_stamp))
+    handle = handle_for(table, "static")
     table_of(handle).source = source
     return handle
 

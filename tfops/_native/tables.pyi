@@ -3,6 +3,7 @@ from typing import Any
 
 from tfops._base.dtype import DType
 from tfops._native.tensor import Tensor
+from tfops._ops.tables.text_lines import TextLayout
 
 class Table:
     @property
@@ -42,15 +43,15 @@ def import_entries(handle: Tensor, keys: Tensor, values: Tensor) -> None: ...
 def export(handle: Tensor) -> tuple[Tensor, Tensor]: ...
 def size(handle: Tensor) -> Tensor: ...
 def initialize(handle: Tensor, keys: Tensor, values: Tensor) -> None: ...
-def initialize_from_text(
-    handle: Tensor,
+def parse_lines(
     pieces: Iterable[bytes],
     filename: bytes,
-    key_index: int,
-    value_index: int,
-    vocab_size: int,
-    delimiter: bytes,
-    offset: int,
+    key_dtype: DType,
+    value_dtype: DType,
+    layout: TextLayout,
+) -> tuple[Tensor, Tensor]: ...
+def initialize_from_lines(
+    handle: Tensor, keys: Tensor, values: Tensor, filename: bytes, skipped_lines: int
 ) -> None: ...
 def fix_secret(words: Sequence[int] | None) -> None: ...
 def live_count() -> int: ...

@@ -15,10 +15,15 @@ from tfops._base.errors import invalid_argument
 
 
 cdef extern from "lookup/static_table.h" namespace "tfops":
+    cdef cppclass TextSource:
+        string filename
+        int64_t skipped_lines
+
     cdef cppclass StaticTable(NativeTable):
         StaticTable(DType key_dtype, DType value_dtype) except +raise_error
+        void Initialize(const Value& keys, const Value& values) except +raise_error
         void Initialize(
-            const Value& keys, const Value& values, const string& filename
+            const Value& keys, const Value& values, const TextSource& source
         ) except +raise_error
 
 cdef extern from "lookup/mutable_table.h" namespace "tfops":
@@ -47,6 +52,7 @@ cdef extern from "lookup/vocabulary_parser.h" namespace "tfops":
         int64_t vocab_size
         string delimiter
         int64_t offset
+        int64_t skip_lines
 
     cdef cppclass VocabularyParser:
         VocabularyParser(ParserOptions options) except +raise_error
@@ -215,27 +221,21 @@ def size(Tensor handle not None):
 
 
 def initialize(Tensor handle not None, Tensor keys not None, Tensor values not None):
-    static_engine_of(handle).Initialize(keys.value, values.value, string())
+    static_engine_of(handle).Initialize(keys.value, values.value)
 
 
-def initialize_from_text(
-    Tensor handle not None,
-    pieces,
-    bytes filename not None,
-    int64_t key_index,
-    int64_t value_index,
-    int64_t vocab_size,
-    bytes delimiter not None,
-    int64_t offset,
-):
-    """`pieces` yields the bytes of the file. It is not started if an argument is wrong."""
-    cdef StaticTable* table = static_engine_of(handle)
+def parse_lines(pieces, bytes filename not None, key_dtype, value_dtype, layout):
+    """The keys and the values of a text file, whose TextLayout is `layout`.
+
+    `pieces` yields the bytes of the file. It is not started if an argument is wrong.
+    """
     cdef ParserOptions options
     append_bytes(options.filename, filename)
-    append_bytes(options.delimiter, delimiter)
-    options.key_dtype, options.value_dtype = table.key_dtype(), table.value_dtype()
-    options.key_index, options.value_index = key_index, value_index
-    options.vocab_size, options.offset = vocab_size, offset
+    append_bytes(options.delimiter, layout.delimiter)
+    options.key_dtype, options.value_dtype = number_of(key_dtype), number_of(value_dtype)
+    options.key_index, options.value_index = layout.key_index, layout.value_index
+    options.vocab_size, options.offset = layout.vocab_size, layout.offset
+    options.skip_lines = layout.skip_lines
     cdef unique_ptr[VocabularyParser] parser
     parser.reset(new VocabularyParser(options))
     cdef bytes piece
@@ -243,7 +243,21 @@ def initialize_from_text(
         if not parser.get().Feed(piece, len(piece)):
             break
     cdef Entries entries = parser.get().Finish()
-    table.Initialize(entries.keys, entries.values, options.filename)
+    return pair_of(entries)
+
+
+def initialize_from_lines(
+    Tensor handle not None,
+    Tensor keys not None,
+    Tensor values not None,
+    bytes filename not None,
+    int64_t skipped_lines,
+):
+    """As `initialize`, with errors that name the lines of a file."""
+    cdef TextSource source
+    append_bytes(source.filename, filename)
+    source.skipped_lines = skipped_lines
+    static_engine_of(handle).Initialize(keys.value, values.value, source)
 
 
 def live_count():

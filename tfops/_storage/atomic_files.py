@@ -1,6 +1,7 @@
 """Reading and atomically replacing table files."""
 
 import contextlib
+import errno
 import mmap
 import os
 import stat
@@ -9,7 +10,8 @@ from typing import Any, TypeAlias
 
 from tfops._base import errors
 from tfops._base.files import file_errors
-from tfops._storage.stored_table import StoredTable, read_header
+from tfops._storage.safetensors_file import read_content, whole_content
+from tfops._storage.stored_table import INDEX_PARTS, StoredTable, read_header
 
 Path: TypeAlias = "str | bytes | os.PathLike[Any]"
 
@@ -21,6 +23,15 @@ def _regular_file_status(path: str) -> os.stat_result:
     return status
 
 
+def _copy_access(status: os.stat_result, descriptor: int) -> None:
+    """The group and the owner go apart, since many may give the one but only root the other."""
+    with contextlib.suppress(OSError):
+        os.fchown(descriptor, -1, status.st_gid)
+    with contextlib.suppress(OSError):
+        os.fchown(descriptor, status.st_uid, -1)
+    os.fchmod(descriptor, stat.S_IMODE(status.st_mode))
+
+
 def replace_file(path: Path, pieces: Iterable[Any]) -> None:
     """Readers see the old file or the new one, whatever happens. A link keeps pointing at it."""
     with file_errors("write", os.fspath(path)):
@@ -28,12 +39,12 @@ def replace_file(path: Path, pieces: Iterable[Any]) -> None:
             raise errors.invalid_argument(f"cannot write {path!r}: it names a folder")
         target = os.path.realpath(os.fsdecode(path))
         folder = os.path.dirname(target)
-        mode = _regular_file_status(target).st_mode if os.path.exists(target) else None
+        replaced = _regular_file_status(target) if os.path.exists(target) else None
         draft = os.path.join(folder, f".tfops-{os.urandom(8).hex()}.tmp")
         try:
             with open(draft, "xb") as file:
-                if mode is not None:
-                    os.chmod(draft, stat.S_IMODE(mode))
+                if replaced is not None:
+                    _copy_access(replaced, file.fileno())
                 file.writelines(pieces)
                 file.flush()
                 os.fsync(file.fileno())
@@ -41,15 +52,21 @@ def replace_file(path: Path, pieces: Iterable[Any]) -> None:
         finally:
             with contextlib.suppress(FileNotFoundError):
                 os.unlink(draft)
-        sync_folder(folder)
+    with file_errors("sync the folder of the newly written", os.fspath(path)):
+        _sync_folder(folder)
 
 
-def sync_folder(folder: str) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
+def _sync_folder(folder: str) -> None:
+    """Some file systems cannot sync a folder, and one may be writable but not readable."""
     try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.EACCES):
+            raise
 
 
 def read_file(path: str, *, in_place: bool, verify: bool) -> StoredTable:
@@ -57,7 +74,10 @@ def read_file(path: str, *, in_place: bool, verify: bool) -> StoredTable:
     with file_errors("read", path):
         _regular_file_status(path)
         with open(path, "rb") as file:
-            header = read_header(file, os.fstat(file.fileno()).st_size)
-            file.seek(0)
-            data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if in_place else file.read()
-    return StoredTable(data, header, repr(path), in_place=in_place, verify=verify)
+            size = os.fstat(file.fileno()).st_size
+            header = read_header(file, size)
+            if in_place:
+                content = whole_content(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+            else:
+                content = read_content(file, size, header, unused=INDEX_PARTS)
+    return StoredTable(content, header, repr(path), in_place=in_place, verify=verify)

@@ -3,10 +3,13 @@
 Layout problems are ValueError here; the caller knows which file they are about.
 """
 
+import functools
+import io
 import json
 import math
+import mmap
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -29,6 +32,7 @@ _NAMES = {code: name for name, code in CODES.items()}
 _ALIGNMENT = 64
 _CHECKSUM_BYTES = 4
 _LENGTH_BYTES = 8
+_PIECE_BYTES = 1 << 18
 _LONGEST_HEADER = 100_000_000  # The container's own limit.
 _MOST_ELEMENTS = 2**50  # Also for the other axes of an empty array.
 
@@ -39,10 +43,20 @@ class Header(NamedTuple):
     size: int  # Where the arrays begin.
 
 
+class Content(NamedTuple):
+    """The bytes of a file."""
+
+    data: NDArray[np.uint8]
+    has_right_checksum: Callable[[], bool]
+
+
 def encode(metadata: Mapping[str, str], arrays: Mapping[str, NDArray[Any]]) -> Iterator[Any]:
-    """Yields the file in pieces. The first array starts on a cache line, and all are aligned."""
-    first, *rest = arrays
-    order = [first, *sorted(rest, key=lambda name: -arrays[name].itemsize)]
+    """Yields the file in pieces, with every array aligned.
+
+    There can be no gaps, so the arrays whose sizes are multiples of more come first. Each then
+    starts at a multiple of its elements' size, and one made of cache lines on a cache line.
+    """
+    order = sorted(arrays, key=lambda name: -math.gcd(arrays[name].nbytes, _ALIGNMENT))
     header: dict[str, Any] = {"__metadata__": metadata}
     end = 0
     for name in [*order, "checksum"]:
@@ -73,10 +87,33 @@ def read_header(file: IO[bytes], file_size: int) -> Header:
     return Header(entries.pop("__metadata__", None), entries, _LENGTH_BYTES + length)
 
 
-def has_right_checksum(content: Any) -> bool:
-    view = memoryview(content)
-    stored = int.from_bytes(view[-_CHECKSUM_BYTES:], "little")
-    return zlib.crc32(view[:-_CHECKSUM_BYTES]) == stored
+def _ends_in_checksum(data: NDArray[np.uint8]) -> bool:
+    stored = int.from_bytes(data[-_CHECKSUM_BYTES:].data, "little")
+    return zlib.crc32(data[:-_CHECKSUM_BYTES].data) == stored
+
+
+def whole_content(buffer: bytes | mmap.mmap) -> Content:
+    data = np.frombuffer(buffer, np.uint8)
+    return Content(data, functools.partial(_ends_in_checksum, data))
+
+
+def read_content(
+    file: io.BufferedReader, file_size: int, header: Header, unused: Iterable[str]
+) -> Content:
+    """The arrays in `unused` only pass through the checksum, so that their pages cost nothing."""
+    places = [header.entries[name]["data_offsets"] for name in unused if name in header.entries]
+    spans = [range(header.size + begin, header.size + end) for begin, end in places]
+    data, scratch = np.zeros(file_size, np.uint8), np.empty(_PIECE_BYTES, np.uint8)
+    checksum, checked_size = 0, file_size - _CHECKSUM_BYTES
+    file.seek(0)
+    for begin in range(0, checked_size, _PIECE_BYTES):
+        end = min(begin + _PIECE_BYTES, checked_size)
+        is_unused = any(begin in span and end in span for span in spans)
+        piece = scratch[: end - begin] if is_unused else data[begin:end]
+        file.readinto(piece.data)
+        checksum = zlib.crc32(piece.data, checksum)
+    is_right = file.read(_CHECKSUM_BYTES) == checksum.to_bytes(_CHECKSUM_BYTES, "little")
+    return Content(data, lambda: is_right)
 
 
 def check_shape(name: str, shape: Any) -> None:
@@ -85,9 +122,9 @@ def check_shape(name: str, shape: Any) -> None:
         raise ValueError(f"{name!r} has an impossible shape")
 
 
-def read_arrays(content: Any, header: Header) -> dict[str, NDArray[Any]]:
+def read_arrays(content: Content, header: Header) -> dict[str, NDArray[Any]]:
     """Views of `content`, which they must cover exactly. No element is read."""
-    data = np.frombuffer(content, np.uint8)[header.size :]
+    data = content.data[header.size :]
     arrays, end = {}, 0
     for name, entry in sorted(header.entries.items(), key=lambda item: item[1]["data_offsets"]):
         dtype, shape = as_dtype(_NAMES[entry["dtype"]])._array_dtype, entry["shape"]

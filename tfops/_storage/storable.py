@@ -1,6 +1,7 @@
 """Saving, pickling and loading, which all table classes share."""
 
 import contextlib
+import importlib
 import os
 from collections.abc import Iterator
 from typing import Any, ClassVar
@@ -11,7 +12,16 @@ from tfops._native.tensor import Tensor
 from tfops._storage import atomic_files
 from tfops._storage.stored_table import StoredTable, encode, verify_source
 
-_CLASS_OF_KIND: dict[str, type["Storable"]] = {}
+# The public path of the class that each kind of file holds.
+_CLASS_OF_KIND = {
+    "DenseHashTable": "tfops.lookup.experimental.DenseHashTable",
+    "EmbeddingTable": "tfops.lookup.EmbeddingTable",
+    "IntegerLookup": "tfops.lookup.IntegerLookup",
+    "MutableHashTable": "tfops.lookup.experimental.MutableHashTable",
+    "StaticHashTable": "tfops.lookup.StaticHashTable",
+    "StaticVocabularyTable": "tfops.lookup.StaticVocabularyTable",
+    "StringLookup": "tfops.lookup.StringLookup",
+}
 
 
 @contextlib.contextmanager
@@ -21,14 +31,7 @@ def as_data_loss(label: str) -> Iterator[None]:
         yield
     except MemoryError:
         raise errors.ResourceExhaustedError(None, None, f"out of memory for {label}") from None
-    except (
-        ArithmeticError,
-        AttributeError,
-        LookupError,
-        RecursionError,
-        TypeError,
-        ValueError,
-    ) as error:
+    except (ArithmeticError, LookupError, RecursionError, TypeError, ValueError) as error:
         reason = f"{error} is missing or unknown" if isinstance(error, KeyError) else error
         raise errors.DataLossError(None, None, f"{label} is damaged: {reason}") from error
 
@@ -44,7 +47,6 @@ class Storable:
         """Files name a table by its public class, also if it is of a user's subclass."""
         if is_public:
             cls._kind = cls.__name__
-            _CLASS_OF_KIND[cls._kind] = cls
 
     def _store(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
         """The settings and the tensors, `keys` and `values` first."""
@@ -58,9 +60,14 @@ class Storable:
 
     def _encode(self, *, with_index: bool) -> Iterator[Any]:
         handle = self._static_handle()
+        if handle is not None and type(handle) is not Tensor:
+            raise TypeError(
+                f"{self._kind}: cannot store a table that has entries only when the function runs"
+            )
+        settings, tensors = self._store()  # First, since it notices an overwritten mapped file.
         if handle is not None:
             verify_source(handle)
-        return encode(self._kind, *self._store(), handle if with_index else None)
+        return encode(self._kind, settings, tensors, handle if with_index else None)
 
     @at_once
     def _fill_from(self, contents: StoredTable) -> None:
@@ -87,6 +94,16 @@ class Storable:
         vars(self).update(state[1])
 
 
+def _class_of(contents: StoredTable, name: str) -> type[Storable]:
+    if contents.kind not in _CLASS_OF_KIND:
+        contents.verify()  # A mapped file has not been checked, and the name may be damaged.
+        message = f"{name!r} holds a {contents.kind!r}, which this tfops lacks; upgrade tfops"
+        raise errors.UnimplementedError(None, None, message)
+    module, _, class_name = _CLASS_OF_KIND[contents.kind].rpartition(".")
+    cls: type[Storable] = getattr(importlib.import_module(module), class_name)
+    return cls
+
+
 def load(path: atomic_files.Path, mmap: bool = False, *, verify: bool = False) -> Any:
     """Opens a file that a table's `save` wrote, as a table of the same class.
 
@@ -99,7 +116,7 @@ def load(path: atomic_files.Path, mmap: bool = False, *, verify: bool = False) -
     name = os.fsdecode(path)
     with as_data_loss(repr(name)):
         contents = atomic_files.read_file(name, in_place=mmap, verify=verify or not mmap)
-        cls = _CLASS_OF_KIND[contents.kind]
+        cls = _class_of(contents, name)
         if cls._can_be_mapped or not mmap:
             table = object.__new__(cls)
             table._fill_from(contents)

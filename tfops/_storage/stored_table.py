@@ -20,7 +20,7 @@ FORMAT = "tfops.table"
 VERSION = 1
 # Names the index's layout and hash. A file with another is opened by rebuilding the index.
 INDEX_VERSION = 1
-_INDEX_PARTS = ("index.buckets", "index.long_keys", "index.values")
+INDEX_PARTS = ("index.buckets", "index.long_keys", "index.values")
 
 
 def _to_arrays(name: str, tensor: Tensor) -> dict[str, NDArray[Any]]:
@@ -46,7 +46,7 @@ def encode(
     if indexed is not None:
         secret, parts = table_images.static_image(indexed)
         metadata["index"] = json.dumps({"version": INDEX_VERSION, "secret": secret})
-        arrays.update(zip(_INDEX_PARTS, map(array_view, parts), strict=True))
+        arrays.update(zip(INDEX_PARTS, map(array_view, parts), strict=True))
     for name, tensor in tensors.items():
         arrays.update(_to_arrays(name, tensor))
     return safetensors_file.encode(metadata, arrays)
@@ -64,7 +64,7 @@ class StoredTable:
 
     def __init__(
         self,
-        content: Any,
+        content: safetensors_file.Content,
         header: safetensors_file.Header,
         label: str,
         *,
@@ -77,26 +77,34 @@ class StoredTable:
         self._arrays = safetensors_file.read_arrays(content, header)
         if verify:
             self.verify()
+        self._header_size = header.size
         self.kind = self._metadata["class"]
-        self.settings: dict[str, Any] = json.loads(self._metadata["settings"])
-        self._tensors = json.loads(self._metadata["tensors"])
+        self.settings, self._tensors = self._object("settings"), self._object("tensors")
+
+    def _object(self, field: str) -> dict[str, Any]:
+        parsed = json.loads(self._metadata[field])
+        if not isinstance(parsed, dict):
+            raise ValueError(f"its {field!r} is not a JSON object")
+        return parsed
 
     @classmethod
     def from_bytes(cls, content: bytes, label: str) -> "StoredTable":
         header = read_header(io.BytesIO(content), len(content))
-        return cls(content, header, label, in_place=False, verify=True)
+        return cls(
+            safetensors_file.whole_content(content), header, label, in_place=False, verify=True
+        )
 
     def _check_version(self, version: int) -> None:
         if version > VERSION:
             newer = f"has format version {version}, newer than the {VERSION} that this tfops reads"
-            if not safetensors_file.has_right_checksum(self._content):
+            if not self._content.has_right_checksum():
                 raise ValueError(f"its checksum is wrong, or it {newer}")
             raise errors.UnimplementedError(None, None, f"{self._label} {newer}; upgrade tfops")
         if version < 1:
             raise ValueError(f"there is no format version {version}")
 
     def verify(self) -> None:
-        if not safetensors_file.has_right_checksum(self._content):
+        if not self._content.has_right_checksum():
             raise errors.DataLossError(None, None, f"{self._label} is damaged: wrong checksum")
 
     def has(self, name: str) -> bool:
@@ -121,16 +129,25 @@ class StoredTable:
 
     def static_table(self) -> Tensor:
         """The handle of a static table of `keys` and `values`."""
-        index = json.loads(self._metadata.get("index", "{}")) if self._in_place else {}
+        index = self._object("index") if self._in_place and "index" in self._metadata else {}
         if index.get("version") != INDEX_VERSION:
             keys, values = self.borrow("keys"), self.borrow("values")
             handle = ops.anonymous_hash_table(keys.dtype, values.dtype)
             ops.initialize_table_v2(handle, keys, values)
             return handle
         keys, values = self.borrow("keys", check=False), self.borrow("values", check=False)
-        parts = [from_array(self._arrays[name], uint8) for name in _INDEX_PARTS]
-        source = _Source(self, [keys, values, *parts])
-        return table_images.use_in_place(keys, values, index["secret"], parts, source)
+        parts = [from_array(self._arrays[name], uint8) for name in INDEX_PARTS]
+        secret = index["secret"]
+        stamp = b"%d" % secret[0]  # It is random, so the file of no other table has it there.
+        stamp_place = self._in_header(stamp)
+        source = _Source(self, [keys, values, *parts, stamp_place])
+        return table_images.use_in_place(keys, values, secret, parts, stamp_place, stamp, source)
+
+    def _in_header(self, text: bytes) -> Tensor:
+        """A view of the place where the header holds `text`."""
+        header = self._content.data[: self._header_size]
+        begin = header.tobytes().index(text)
+        return from_array(header[begin : begin + len(text)], uint8)
 
 
 class _Source(NamedTuple):

@@ -11,6 +11,15 @@ from tfops._ops.tables.lookup import _LookupTableFindWithMask
 from tfops._storage.storable import Storable
 from tfops._tensors.table_arguments import one_key
 from tfops._values.conversion import TensorLike
+from tfops._values.spec import contents_of
+
+
+def _dtypes_of(handle: Tensor) -> tuple[DType, DType]:
+    """Those of the keys and the values, also of a table that a traced function is yet to make."""
+    contents = contents_of(handle)
+    assert contents is not None
+    assert contents.key is not None
+    return contents.key.dtype, contents.value.dtype
 
 
 class Table(Storable):
@@ -21,13 +30,14 @@ class Table(Storable):
     __iter__ = None  # Or Python would iterate for ever through `__getitem__`.
 
     def _attach(self, handle: Tensor, default_value: Tensor, name: str) -> None:
-        table = tables.table_of(handle)
         self._handle, self._default_value, self._name = handle, default_value, name
-        self._key_dtype, self._value_dtype = table.key_dtype, table.value_dtype
+        self._key_dtype, self._value_dtype = _dtypes_of(handle)
         if not isinstance(name, str):
             raise TypeError(f"{type(self).__name__}: `name` must be a string, but is {name!r}")
-        if default_value.dtype is not table.value_dtype:
-            raise TypeError(f"the default is {default_value.dtype.name} for a {table!r}")
+        if default_value.dtype is not self._value_dtype:
+            raise TypeError(
+                f"the default is {default_value.dtype.name} for values of {self._value_dtype.name}"
+            )
 
     @property
     def key_dtype(self) -> DType:
@@ -79,6 +89,8 @@ class Table(Storable):
         return f"default {self._default_value.numpy()}"
 
     def __repr__(self) -> str:
+        if type(self._handle) is not Tensor:
+            return f"<{type(self).__name__} {self._name!r}, which a traced function makes>"
         shape = self._default_value.shape.as_list() or ""
         return (
             f"<{type(self).__name__} {self._name!r}: {self._key_dtype.name} to "

@@ -190,7 +190,7 @@ class _IndexLookup(Storable):
         arguments = numbering.settings._asdict()
         del arguments["mask_token"], arguments["oov_token"]
         state = {"size": vocabulary.size, "is_set": vocabulary.is_set, "is_given": self._is_given}
-        return {"arguments": arguments, **state}, tensors
+        return {"arguments": arguments, **state, "is_utf8": vocabulary.is_utf8}, tensors
 
     def _restore(self, contents: StoredTable) -> None:
         state = contents.settings
@@ -200,12 +200,13 @@ class _IndexLookup(Storable):
         handle, size = contents.static_table(), state["size"]
         weights = contents.copy("idf_weights") if contents.has("idf_weights") else None
         self._is_given = bool(state["is_given"])
-        self._vocabulary = Vocabulary(handle, int(size), weights, bool(state["is_set"]))
+        is_set, is_utf8 = bool(state["is_set"]), bool(state.get("is_utf8"))
+        self._vocabulary = Vocabulary(handle, int(size), weights, is_set, is_utf8)
         self._check_restored()
 
     def _check_restored(self) -> None:
         """A file states the settings, the entries and the weights apart, so they may disagree."""
-        settings, (handle, size, weights, is_set) = self._numbering.settings, self._vocabulary
+        settings, (handle, size, weights, is_set, _) = self._numbering.settings, self._vocabulary
         table, token_count = tables.table_of(handle), size - settings.first_token_id
         dtypes = (int64, self._token_dtype) if settings.invert else (self._token_dtype, int64)
         if (table.key_dtype, table.value_dtype) != dtypes:
@@ -250,10 +251,19 @@ class StringLookup(_IndexLookup, is_public=True):
         name: str | None = None,
         salt: int | Iterable[int] | None = None,
     ) -> None:
-        tokens = max_tokens, num_oov_indices, mask_token, oov_token
-        output = invert, output_mode, sparse, pad_to_max_tokens
         settings = LookupSettings(
-            *tokens, *output, "farmhash", salt, encoding, name or "string_lookup"
+            max_tokens=max_tokens,
+            num_oov_indices=num_oov_indices,
+            mask_token=mask_token,
+            oov_token=oov_token,
+            invert=invert,
+            output_mode=output_mode,
+            sparse=sparse,
+            pad_to_max_tokens=pad_to_max_tokens,
+            oov_method="farmhash",
+            salt=salt,
+            encoding=encoding,
+            name=name or "string_lookup",
         )
         self._set_up(settings, vocabulary, idf_weights)
 
@@ -284,9 +294,18 @@ class IntegerLookup(_IndexLookup, is_public=True):
     ) -> None:
         if as_dtype(vocabulary_dtype) is not int64:
             raise ValueError(f"IntegerLookup: `vocabulary_dtype` {vocabulary_dtype!r} is not int64")
-        tokens = max_tokens, num_oov_indices, mask_token, oov_token
-        output = invert, output_mode, sparse, pad_to_max_tokens
         settings = LookupSettings(
-            *tokens, *output, oov_method, salt, "utf-8", name or "integer_lookup"
+            max_tokens=max_tokens,
+            num_oov_indices=num_oov_indices,
+            mask_token=mask_token,
+            oov_token=oov_token,
+            invert=invert,
+            output_mode=output_mode,
+            sparse=sparse,
+            pad_to_max_tokens=pad_to_max_tokens,
+            oov_method=oov_method,
+            salt=salt,
+            encoding="utf-8",
+            name=name or "integer_lookup",
         )
         self._set_up(settings, vocabulary, idf_weights)

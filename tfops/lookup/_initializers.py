@@ -1,13 +1,19 @@
 """Where a static table's entries come from."""
 
+import functools
 import operator
 import os
 import reprlib
+from collections.abc import Callable
 from typing import Any, Protocol
 
 from tfops import ops
+from tfops._base.checks import checked_integer
 from tfops._base.dtype import DType, DTypeLike, as_dtype, int64, string
+from tfops._dispatch.context import with_elements
+from tfops._graph.tracing import current_trace, init_scope
 from tfops._native.tensor import Tensor
+from tfops._ops.tables.text_file import _InitializeTableFromTextFileSkipping
 from tfops._values.conversion import TensorLike, convert_to_tensor, naming
 
 
@@ -25,6 +31,20 @@ def check_initializer(owner: str, initializer: object) -> None:
             f"{owner}: `initializer` must be a KeyValueTensorInitializer or a TextFileInitializer, "
             f"but is {reprlib.repr(initializer)}"
         )
+
+
+def needs_run_time(initializer: Initializer, *others: object) -> bool:
+    """Whether a table is made of tensors that have values only when the traced function runs."""
+    if current_trace() is None:
+        return False
+    try:
+        with init_scope():
+            for source in (*getattr(initializer, "_sources", ()), *others):
+                if isinstance(source, Tensor):
+                    with_elements(source)
+    except TypeError:
+        return True
+    return False
 
 
 def _check_dtypes(initializer: Initializer, table: Any) -> None:
@@ -57,6 +77,10 @@ class KeyValueTensorInitializer:
     @property
     def value_dtype(self) -> DType:
         return self._values.dtype
+
+    @property
+    def _sources(self) -> tuple[object, ...]:
+        return self._keys, self._values
 
     def initialize(self, table: Any) -> None:
         _check_dtypes(self, table)
@@ -91,6 +115,8 @@ class TextFileInitializer:
     """One entry per line of a file, which each table reads when it is made.
 
     An index is a column, from 0, or a TextFileIndex. `value_index_offset` moves line numbers.
+    The first `skip_lines` lines, such as a title, are passed over: line numbers and `vocab_size`
+    count from the line after them.
     """
 
     def __init__(
@@ -104,6 +130,8 @@ class TextFileInitializer:
         delimiter: str = "\t",
         name: str | None = None,
         value_index_offset: int = 0,
+        *,
+        skip_lines: int = 0,
     ) -> None:
         if not isinstance(filename, Tensor) and not filename:
             raise ValueError(f"TextFileInitializer: `filename` must not be {filename!r}")
@@ -113,7 +141,11 @@ class TextFileInitializer:
         _check_index("key", key_index, self._key_dtype)
         _check_index("value", value_index, self._value_dtype)
         self._filename, self._key_index, self._value_index = filename, key_index, value_index
-        self._options = vocab_size, delimiter, name, value_index_offset
+        self._vocab_size, self._delimiter, self._name = vocab_size, delimiter, name
+        self._offset = value_index_offset
+        self._skip_lines = checked_integer(
+            "TextFileInitializer", "skip_lines", skip_lines, 0, 2**62
+        )
 
     @property
     def key_dtype(self) -> DType:
@@ -123,14 +155,30 @@ class TextFileInitializer:
     def value_dtype(self) -> DType:
         return self._value_dtype
 
+    @property
+    def _sources(self) -> tuple[object, ...]:
+        return (self._filename,)
+
     def initialize(self, table: Any) -> None:
         _check_dtypes(self, table)
-        vocab_size, delimiter, name, offset = self._options
-        columns = self._key_index, self._value_index
-        ops.initialize_table_from_text_file_v2(
-            table.resource_handle, self._filename, *columns, vocab_size, delimiter, offset, name
+        fill: Callable[..., None] = ops.initialize_table_from_text_file_v2
+        if self._skip_lines:
+            fill = functools.partial(
+                _InitializeTableFromTextFileSkipping, skip_lines=self._skip_lines
+            )
+        fill(
+            table.resource_handle,
+            self._filename,
+            key_index=self._key_index,
+            value_index=self._value_index,
+            vocab_size=self._vocab_size,
+            delimiter=self._delimiter,
+            offset=self._offset,
+            name=self._name,
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
         columns = self._key_dtype, self._key_index, self._value_dtype, self._value_index
-        return type(self), (self._filename, *columns, *self._options)
+        options = self._vocab_size, self._delimiter, self._name, self._offset
+        make = functools.partial(type(self), skip_lines=self._skip_lines)
+        return make if self._skip_lines else type(self), (self._filename, *columns, *options)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from tfops._native import hashing
 from tfops._values.conversion import naming
+from tfops.lookup._buckets import Buckets
 
 _MODES = ("int", "one_hot", "multi_hot", "count", "tf_idf")
 _OLD_MODES = {"binary": "multi_hot", "tf-idf": "tf_idf"}
@@ -53,11 +54,13 @@ class LookupSettings(NamedTuple):
         """The length of an encoding."""
         return (self.pad_to_max_tokens and self.max_tokens) or id_count
 
-    def bucket_arguments(self) -> tuple[int, ...]:
-        """What _LookupTableFindOrBucket takes after the keys."""
-        rule = hashing.FINGERPRINT if self.salt is None else hashing.SIPHASH
-        rule = hashing.REMAINDER if self.oov_method == "floormod" else rule
-        return self.first_oov_id, self.num_oov_indices, rule, *(self.salt or (0, 0))
+    def buckets(self) -> Buckets:
+        buckets = Buckets(first_bucket=self.first_oov_id, num_buckets=self.num_oov_indices)
+        if self.oov_method == "floormod":
+            return buckets._replace(rule=hashing.REMAINDER)
+        if self.salt is not None:
+            return buckets._replace(rule=hashing.SIPHASH, key0=self.salt[0], key1=self.salt[1])
+        return buckets
 
     def checked(self, owner: str) -> "LookupSettings":
         """In plain types, which JSON can hold."""

@@ -10,15 +10,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tfops import ops
 from tfops._base.dtype import DType, bool_, float32, int64, string
-from tfops._base.errors import FailedPreconditionError
+from tfops._base.errors import FailedPreconditionError, OpError
 from tfops._dispatch.context import with_elements
 from tfops._native import elements, tables
 from tfops._native.tensor import Tensor, array_view
 from tfops._tensors.table_arguments import convert, keep
-from tfops._values.conversion import TensorLike, constant, to_tensor
+from tfops._values.conversion import TensorLike, constant, naming, to_tensor
 from tfops.lookup._lookup_settings import LookupSettings
+from tfops.lookup._vocabulary_file import FileTokens, read_tokens
 
 _MASKED = 2**63 - 1  # Outside "int" mode: beyond any depth, so that counting drops it.
 
@@ -30,6 +30,7 @@ class Vocabulary(NamedTuple):
     size: int  # The number of ids.
     weights: Tensor | None
     is_set: bool = True
+    is_utf8: bool = False  # Whatever `encoding` says, as the tokens of a file are.
 
 
 def _append(tokens: Tensor, token: Tensor) -> Tensor:
@@ -59,7 +60,7 @@ class Numbering:
     def __init__(self, owner: str, dtype: DType, settings: LookupSettings) -> None:
         self.owner, self.dtype = owner, dtype
         self.settings = settings.checked(owner)
-        self.buckets = self.settings.bucket_arguments()
+        self.buckets = self.settings.buckets()
         self.mask, self.oov = self._special("mask_token"), self._special("oov_token")
 
     def refuse_if(self, condition: object, message: str) -> None:
@@ -80,8 +81,9 @@ class Numbering:
             (mode == "tf_idf") != (idf_weights is not None),
             f"`idf_weights` is given exactly when the mode is 'tf_idf', and it is {mode!r}",
         )
-        if isinstance(vocabulary, str | os.PathLike):
-            tokens, specials = self._read_tokens(vocabulary), 0
+        is_file = isinstance(vocabulary, str | os.PathLike)
+        if is_file:
+            tokens, specials = self._read_file(vocabulary)
         else:
             tokens = with_elements(convert(self.owner, "vocabulary", vocabulary, self.dtype))
             self.refuse_if(
@@ -92,21 +94,23 @@ class Numbering:
             specials = self._count_leading_specials(tokens) if sees_specials else 0
             tokens = elements.take(tokens, np.arange(specials, len(tokens))) if specials else tokens
             self._check_tokens(tokens, sees_specials)
-        if idf_weights is None:
-            return self.build(tokens, None)
-        weights, count = np.asarray(idf_weights, np.float64), specials + len(tokens)
-        self.refuse_if(
-            weights.shape != (count,),
-            f"`idf_weights` must have shape ({count},), but has shape {weights.shape}",
-        )
-        return self.build(tokens, weights)
+        weights = None
+        if idf_weights is not None:
+            weights, count = np.asarray(idf_weights, np.float64), specials + len(tokens)
+            self.refuse_if(
+                weights.shape != (count,),
+                f"`idf_weights` must have shape ({count},), but has shape {weights.shape}",
+            )
+        return self.build(tokens, weights)._replace(is_utf8=is_file)
 
-    def _read_tokens(self, path: "str | os.PathLike[Any]") -> Tensor:
+    def _read_file(self, path: "str | os.PathLike[Any]") -> FileTokens:
         self.refuse_if(not os.path.exists(path), f"there is no vocabulary file {path!r}")
-        handle = ops.anonymous_hash_table(self.dtype, int64)
-        ops.initialize_table_from_text_file_v2(handle, path, -2, -1)
-        tokens, lines = tables.export(handle)
-        return elements.take(tokens, np.argsort(array_view(lines)))
+        try:
+            with naming(self.owner, "vocabulary"):
+                return read_tokens(os.fsencode(path), self.dtype, self.settings)
+        except OpError as error:
+            error._name_op(self.owner)
+            raise
 
     def _hides_specials(self, vocabulary: Any) -> bool:
         """Keras finds no `str` among `bytes`, and models were trained on the ids that follow."""
@@ -186,4 +190,5 @@ class Numbering:
         listed[settings.first_oov_id : settings.first_token_id] = settings.oov_token
         kept = (ids >= settings.first_token_id) & (ids < vocabulary.size)
         listed[ids[kept]] = tokens[kept].tolist()
-        return [decoded(token, settings.encoding) for token in listed]
+        encoding = "utf-8" if vocabulary.is_utf8 else settings.encoding
+        return [decoded(token, encoding) for token in listed]

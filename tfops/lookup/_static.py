@@ -1,21 +1,29 @@
 """The tables that are filled once."""
 
+import contextlib
 import operator
 from typing import Any
 
 from tfops import ops
 from tfops._base.dtype import DType, DTypeLike, as_dtype, int64, string
-from tfops._graph.tracing import at_once
-from tfops._native import hashing, tables
+from tfops._graph.tracing import init_scope
+from tfops._native import tables
 from tfops._native.tensor import Tensor
 from tfops._ops.strings.hashing import _LookupTableFindOrBucket
 from tfops._storage.stored_table import StoredTable
+from tfops._tensors.arrays import where
 from tfops._tensors.casting import cast
 from tfops._tensors.composite import Composite
 from tfops._tensors.table_arguments import convert, keep
 from tfops._values.conversion import TensorLike, constant, naming
 from tfops.lookup._base import Table
-from tfops.lookup._initializers import Initializer, KeyValueTensorInitializer, check_initializer
+from tfops.lookup._buckets import Buckets
+from tfops.lookup._initializers import (
+    Initializer,
+    KeyValueTensorInitializer,
+    check_initializer,
+    needs_run_time,
+)
 
 
 class _StaticTable(Table):
@@ -31,7 +39,6 @@ class StaticHashTable(_StaticTable, is_public=True):
 
     __slots__ = ()
 
-    @at_once
     def __init__(
         self,
         initializer: Initializer,
@@ -40,10 +47,14 @@ class StaticHashTable(_StaticTable, is_public=True):
         experimental_is_anonymous: bool = False,
     ) -> None:
         check_initializer(self._kind, initializer)
-        handle = ops.anonymous_hash_table(initializer.key_dtype, initializer.value_dtype)
-        default = keep(self._kind, "default_value", default_value, initializer.value_dtype)
-        self._attach(handle, default, name or "hash_table")
-        initializer.initialize(self)
+        # A table that cannot be made now is made anew in each run of the traced function.
+        is_traced = needs_run_time(initializer, default_value)
+        with contextlib.nullcontext() if is_traced else init_scope():
+            handle = ops.anonymous_hash_table(initializer.key_dtype, initializer.value_dtype)
+            take = convert if is_traced and isinstance(default_value, Tensor) else keep
+            default = take(self._kind, "default_value", default_value, initializer.value_dtype)
+            self._attach(handle, default, name or "hash_table")
+            initializer.initialize(self)
 
     def _attach(self, handle: Tensor, default_value: Tensor, name: str) -> None:
         if default_value.ndim != 0:
@@ -82,7 +93,6 @@ class StaticVocabularyTable(_StaticTable, is_public=True):
 
     __slots__ = ("_buckets", "_has_vocabulary", "_lookup_dtype")
 
-    @at_once
     def __init__(
         self,
         initializer: Initializer | None,
@@ -130,7 +140,8 @@ class StaticVocabularyTable(_StaticTable, is_public=True):
         self, handle: Tensor, name: str, buckets: int, dtype: DType, has_vocabulary: bool
     ) -> None:
         self._attach(handle, constant(-1, int64), name)
-        self._buckets = int(tables.size(handle)), int(buckets)
+        size = int(tables.size(handle)) if type(handle) is Tensor else 0  # See `_find_traced`.
+        self._buckets = Buckets(first_bucket=size, num_buckets=int(buckets))
         self._lookup_dtype, self._has_vocabulary = dtype, has_vocabulary
 
     @property
@@ -144,7 +155,10 @@ class StaticVocabularyTable(_StaticTable, is_public=True):
 
     def size(self, name: str | None = None) -> Tensor:
         """The number of ids: the vocabulary and the buckets."""
-        return constant(sum(self._buckets), int64)
+        if type(self._handle) is not Tensor:
+            ids: Tensor = super().size(name) + self._buckets.num_buckets
+            return ids
+        return constant(self._buckets.first_bucket + self._buckets.num_buckets, int64)
 
     def lookup(self, keys: TensorLike, name: str | None = None) -> Any:
         """The id of each key. Sparse and ragged keys keep their structure."""
@@ -153,19 +167,24 @@ class StaticVocabularyTable(_StaticTable, is_public=True):
         keys = convert(self._kind, "keys", keys, self._lookup_dtype, TypeError)
         if self._lookup_dtype is not self._key_dtype:
             keys = cast(keys, int64)
-        first, count = self._buckets
-        return _LookupTableFindOrBucket(
-            self._handle, keys, first, count, hashing.FINGERPRINT, 0, 0, name
-        )
+        if type(self._handle) is not Tensor:
+            return self._find_traced(keys, name)
+        return _LookupTableFindOrBucket(self._handle, keys, *self._buckets, name)
+
+    def _find_traced(self, keys: Tensor, name: str | None) -> Tensor:
+        """The size is known only in a run, so buckets are numbered from 0 and then moved."""
+        ids = _LookupTableFindOrBucket(self._handle, keys, *self._buckets)
+        is_unknown = ops.lookup_table_find_v2(self._handle, keys, self._default_value) == -1
+        return where(is_unknown, ids + super().size(), ids, name=name)
 
     def _details(self) -> str:
-        return f"{self._buckets[1]:,} buckets for unknown keys"
+        return f"{self._buckets.num_buckets:,} buckets for unknown keys"
 
     def _store(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
         keys, values = tables.export(self._handle)
         settings = {
             "name": self._name,
-            "num_oov_buckets": self._buckets[1],
+            "num_oov_buckets": self._buckets.num_buckets,
             "lookup_key_dtype": self._lookup_dtype.name,
             "has_vocabulary": self._has_vocabulary,
         }

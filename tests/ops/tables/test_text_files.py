@@ -1,5 +1,6 @@
 import math
 import os
+import pickle
 
 import pytest
 from hypothesis import given
@@ -7,7 +8,7 @@ from hypothesis import strategies as st
 from support import RawTable, assert_tensor, unique_name
 
 import tfops
-from tfops._ops.tables import text_file
+from tfops._ops.tables import text_lines
 
 
 @pytest.fixture
@@ -31,6 +32,7 @@ def load(tmp_path):
         pytest.param(b"x" * 3_000_000 + b"\ny", [b"x" * 3_000_000, b"y"], id="3 MB"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:line . of")
 def test_lines_are_bytes_numbered_from_zero(lib, load, content, lines):
     assert load(lib, content) == {line: number for number, line in enumerate(lines)}
 
@@ -140,12 +142,96 @@ def test_bare_carriage_returns_end_no_line_but_get_a_warning(tf, load, end):
         assert load(tf, b"ash\relm" + end) == {b"ash\relm": 0}
 
 
+def test_bare_carriage_returns_are_named_before_the_error_that_they_cause(tf, load):
+    with pytest.warns(UserWarning, match="bare carriage"), pytest.raises(tf.errors.OpError):
+        load(tf, b"ash\t1\relm\t2\r", 0, 1)
+
+
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(("content", "count"), [(b"ash\r", 1), (b"a\r\n\r\n", 1), (b"a\rb\nc", 2)])
 def test_other_carriage_returns_get_no_warning(tf, load, content, count):
     assert len(load(tf, content)) == count
 
 
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("ash\ncafé\nnaïve\n".encode("cp1252"), r"line 2 .*caf\\xe9' is not UTF-8.*Windows-1252"),
+        (b"ash\r\r\nelm\r\r\nfir\r\r\n", r"line 1 .*ash\\r' ends in a carriage return"),
+        ("\ufeffash\nelm\n\ufefffir\n".encode(), "line 3 .* byte-order mark.*joined"),
+        ("ash\nelm\nfir".encode("utf-16-le"), "line 1 .* NUL.*UTF-16"),
+        (b"ash\ncaf\xc3\n\xa9lm\n", "line 2 .* is not UTF-8"),
+    ],
+)
+@pytest.mark.parametrize("keys_per_check", [2, 100])
+def test_keys_that_no_text_equals_load_with_one_warning(
+    tf, load, monkeypatch, content, message, keys_per_check
+):
+    monkeypatch.setattr(text_lines, "_KEYS_PER_CHECK", keys_per_check)
+    with pytest.warns(UserWarning, match=message) as caught:
+        assert len(load(tf, content)) == 3
+    assert len(caught) == 1
+    with pytest.warns(UserWarning, match=message):
+        load(tf, content, -1, -2, keys="int64", values="string")
+
+
+@pytest.mark.filterwarnings("error")
+def test_sound_keys_get_no_warning(tf, load):
+    assert len(load(tf, "\ufeffcafé\r\n木\r\n🌲\r\n".encode())) == 3
+    assert load(tf, b"\t1\tcaf\xe9\n", 0, 1) == {b"": 1}
+    assert load(tf, b"ash\ncaf\xe9\n", vocab_size=1) == {b"ash": 0}
+
+
+def skipping(path, content, count, *indices, **options):
+    path.write_bytes(content)
+    key_index, value_index = indices or (-2, -1)
+    initializer = tfops.lookup.TextFileInitializer(
+        path, "string", key_index, "int64", value_index, skip_lines=count, **options
+    )
+    keys, values = tfops.lookup.StaticHashTable(
+        pickle.loads(pickle.dumps(initializer)), -1
+    ).export()
+    return dict(zip(keys.numpy().tolist(), values.numpy().tolist(), strict=True))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("piece_bytes", [1, 4, 1000])
+def test_line_numbers_count_from_the_first_line_kept(tf, tmp_path, monkeypatch, piece_bytes):
+    monkeypatch.setattr(text_lines, "_PIECE_BYTES", piece_bytes)
+    path, word2vec = tmp_path / "words", b"3 1\nash 0.5\n3 0.25\nelm 1\n"
+    assert skipping(path, word2vec, 1, 0, -1, delimiter=" ") == {b"ash": 0, b"3": 1, b"elm": 2}
+    titled = b"\xef\xbb\xbfcaf\xe9\n\nash\nelm\nfir"
+    assert skipping(path, titled, 2, vocab_size=2, value_index_offset=5) == {b"ash": 5, b"elm": 6}
+    assert skipping(path, b"word\tid\r\nash\t7\r\n", 1, 0, 1) == {b"ash": 7}
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "error", "message"),
+    [
+        (b"t\nt\nash\n\nelm\n", {}, "InvalidArgumentError", "line 4 .* is empty"),
+        (b"t\nt\nash\nash\n", {}, "FailedPreconditionError", "line 3 and line 4"),
+        (b"t\nt\nash\n", {"vocab_size": 2}, "InvalidArgumentError", "1 lines after the 2 skipped"),
+        (b"t\n", {}, "OutOfRangeError", "no line after the 2 skipped"),
+        ("t\nt\nash".encode("utf-16"), {}, "InvalidArgumentError", "line 1 .* UTF-16"),
+    ],
+)
+def test_errors_count_skipped_lines(tf, tmp_path, content, options, error, message):
+    with pytest.raises(getattr(tf.errors, error), match=message):
+        skipping(tmp_path / "words", content, 2, **options)
+
+
+def test_warning_counts_skipped_lines(tmp_path):
+    with pytest.warns(UserWarning, match="line 3 of"):
+        skipping(tmp_path / "words", b"title\nash\ncaf\xe9\n", 1)
+
+
+@pytest.mark.parametrize("count", [-1, 1.5, "1", None])
+def test_skip_lines_must_be_a_count(tmp_path, count):
+    with pytest.raises((TypeError, ValueError), match="TextFileInitializer: `skip_lines`"):
+        skipping(tmp_path / "words", b"ash\n", count)
+
+
+@pytest.mark.filterwarnings("ignore:line . of")
 def test_repeated_word_names_both_lines_and_leaves_nothing(tf, tmp_path):
     path, table = tmp_path / "words.txt", RawTable(tf, "static", "string")
     path.write_bytes(b"caf\xe9\nelm\ncaf\xe9\n")
@@ -181,8 +267,9 @@ def test_line_without_end_is_refused_at_the_limit(tmp_path):
 words = st.binary(min_size=1, max_size=30).filter(lambda w: not set(w) & set(b"\r\n\xfe\xef"))
 
 
+@pytest.mark.filterwarnings("ignore:line .* of")
 @given(st.lists(words, min_size=1, unique=True), st.booleans(), st.integers(1, 9))
 def test_result_does_not_depend_on_where_reads_end(load, monkeypatch, lines, crlf, piece_bytes):
-    monkeypatch.setattr(text_file, "_PIECE_BYTES", piece_bytes)
+    monkeypatch.setattr(text_lines, "_PIECE_BYTES", piece_bytes)
     content = b"\xef\xbb\xbf" + (b"\r\n" if crlf else b"\n").join(lines)
     assert load(tfops, content) == {line: number for number, line in enumerate(lines)}
