@@ -7,11 +7,13 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <cstdlib>
 #include <exception>
 #include <mutex>
 #include <thread>
 #include <vector>
 
+#include "base/cpu_quota.h"
 #include "base/subnormals.h"
 
 namespace tfops {
@@ -20,7 +22,12 @@ namespace {
 // Long enough to bridge the phases of one kernel, short enough not to show as idle load.
 constexpr std::chrono::microseconds kSpinTime{100};
 
+constexpr int kMostThreads = 1024;
+constexpr int kUnread = -1;
+
 std::atomic<int> requested_threads{0};
+std::atomic<int> threads_in_environment{kUnread};
+const int cpu_quota = ReadCpuQuota("");
 
 template <class Ready>
 void SpinBriefly(Ready ready) {
@@ -174,6 +181,17 @@ int AvailableCpus() {
   return std::max(1u, std::thread::hardware_concurrency());
 }
 
+// As in TensorFlow, it is read at first use, and anything but a positive number counts as unset.
+int ThreadsInEnvironment() {
+  if (threads_in_environment == kUnread) {
+    const char* const text = std::getenv("TF_NUM_INTRAOP_THREADS");
+    char* end = nullptr;
+    const long number = text == nullptr ? 0 : std::strtol(text, &end, 10);
+    threads_in_environment = number > 0 && *end == '\0' ? std::min<long>(number, kMostThreads) : 0;
+  }
+  return threads_in_environment;
+}
+
 }  // namespace
 
 void SetThreadCount(int count) { requested_threads = count; }
@@ -181,8 +199,9 @@ void SetThreadCount(int count) { requested_threads = count; }
 int RequestedThreadCount() { return requested_threads; }
 
 int ThreadCount() {
-  const int requested = requested_threads;
-  return requested > 0 ? requested : AvailableCpus();
+  if (const int requested = requested_threads; requested > 0) return requested;
+  if (const int named = ThreadsInEnvironment(); named > 0) return named;
+  return cpu_quota > 0 ? std::min(cpu_quota, AvailableCpus()) : AvailableCpus();
 }
 
 void RunTasks(int64_t count, void (*run)(const void*, int64_t), const void* body) {

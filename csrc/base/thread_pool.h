@@ -11,7 +11,7 @@
 
 namespace tfops {
 
-// Threads that share a large batch, the caller included. 0 means one per CPU in the affinity mask.
+// Threads that share a large batch, the caller included. 0 leaves it to the environment.
 void SetThreadCount(int count);
 int RequestedThreadCount();
 int ThreadCount();

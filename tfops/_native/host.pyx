@@ -17,6 +17,10 @@ cdef extern from "base/cpu.h" namespace "tfops":
 cdef extern from "base/thread_pool.h" namespace "tfops":
     void SetThreadCount(int count)
     int RequestedThreadCount()
+    int ThreadCount()
+
+cdef extern from "base/cpu_quota.h" namespace "tfops":
+    int ReadCpuQuota(const char* root) except +
 
 cdef extern from *:
     """
@@ -64,6 +68,14 @@ def set_thread_count(int count):
 
 def requested_thread_count():
     return RequestedThreadCount()
+
+
+def thread_count():
+    return ThreadCount()
+
+
+def read_cpu_quota(bytes root not None):
+    return ReadCpuQuota(root)
 
 
 tfops_set_gil_hooks()

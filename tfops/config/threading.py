@@ -11,7 +11,11 @@ _MAX_THREADS = 1024
 
 
 def set_intra_op_parallelism_threads(num_threads: int) -> None:
-    """Sets the number, at any time. 0, the default, means one per CPU that the process may use."""
+    """Sets the number, at any time.
+
+    0, the default, means `TF_NUM_INTRAOP_THREADS` if that is set, and otherwise one thread for each
+    CPU that the process may use, within its container's CPU quota.
+    """
     if not 0 <= operator.index(num_threads) <= _MAX_THREADS:
         raise ValueError(f"`num_threads` must be from 0 to {_MAX_THREADS}, but is {num_threads}")
     host.set_thread_count(num_threads)
