@@ -2,25 +2,23 @@
 
 import numbers
 import reprlib
-from collections.abc import Callable
 
 from tfops._base import errors
 from tfops._base.checks import checked_integer
 from tfops._base.public import publish
-from tfops._native.waiting import Deadline
+from tfops._native.waiting import Deadline, Scope
 
 __all__ = ["Membership", "join"]
 
 _MOST_TASKS = 1024
 
 
-class Membership:
+class Membership(Scope):
     """This process's place in a group, as `join` returns it. A `with` block leaves at its end."""
 
     _group: str
     _task: int
     _num_tasks: int
-    _leave: Callable[[], object]
 
     def __init__(self) -> None:
         raise TypeError("make a Membership with tfops.cluster.join")
@@ -45,13 +43,7 @@ class Membership:
 
     def leave(self) -> None:
         """Leaves the group. What was sent stays receivable, and what was received stays valid."""
-        self._leave()
-
-    def __enter__(self) -> "Membership":
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.leave()
+        self._close()
 
     def __repr__(self) -> str:
         return f"<task {self.task} of {self.num_tasks} in the group {self.group!r}>"
@@ -82,14 +74,17 @@ def join(group: str, task: int, num_tasks: int, timeout: float | None = None) ->
     # Imported late, since it needs multiprocessing, json and hashlib.
     from tfops._tasks.presence import Presence
 
-    try:
-        presence = Presence(group, task, num_tasks, deadline)
-    except errors.OpError as error:
-        error._name_op("cluster.join")
-        raise
-    membership = object.__new__(Membership)
+    presence = Presence()
+    membership = Membership.__new__(Membership)
     membership._group, membership._task, membership._num_tasks = group, task, num_tasks
-    membership._leave = presence.leave
+    membership._clean_up = presence.leave
+    try:
+        presence.join(group, task, num_tasks, deadline)
+    except BaseException as error:
+        membership._close()
+        if isinstance(error, errors.OpError):
+            error._name_op("cluster.join")
+        raise
     return membership
 
 

@@ -14,6 +14,7 @@ namespace tfops::rendezvous {
 
 inline constexpr char kRingFile[] = "ring";
 inline constexpr char kSegmentFile[] = "segment";
+inline constexpr char kDraftFile[] = "draft";  // A shrunken ring, until it is whole.
 
 struct FileName {
   const char* kind;
@@ -42,7 +43,10 @@ inline std::vector<FileName> ListFiles(const Folder& folder, const char* kind) {
 // For a ring that the roster says exists.
 inline Mapping OpenRing(const Folder& folder, const FileName& name) {
   Mapping mapping = folder.Open(name.text(), Ring::kSmallest);
-  if (!mapping) Fail(Code::kDataLoss, folder.path(), "/", name.text(), " is missing or cut short");
+  if (!mapping) {
+    folder.FailIfRemoved();
+    Fail(Code::kDataLoss, folder.path(), "/", name.text(), " is missing or cut short");
+  }
   return mapping;
 }
 

@@ -11,6 +11,21 @@ namespace tfops::rendezvous {
 namespace {
 
 constexpr std::string_view kCallKey = "call";
+constexpr size_t kLongestKey = size_t{64} << 10;
+
+void CheckKey(std::string_view key) {
+  if (key.size() > kLongestKey) {
+    FailArgument("between processes, `tensor_name` and the device names may have ", kLongestKey,
+                 " bytes together, but they have ", key.size());
+  }
+}
+
+void CheckCanTravel(DType dtype) {
+  if (dtype != DType::kString && SizeOf(dtype) == 0) {
+    FailArgument("`tensor_type` is ", NameOf(dtype),
+                 ", but a handle cannot come from another process");
+  }
+}
 
 Clock::time_point After(double seconds) {
   return Clock::now() +
@@ -129,6 +144,7 @@ void Member::CheckPeer(int peer) const {
 
 void Member::CheckIntact(int sender, int receiver) const {
   if (roster_->Channel(sender, receiver).damaged != 0) {
+    roster_->folder()->FailIfRemoved();
     Fail(Code::kDataLoss, "the shared memory from task ", sender, " to task ", receiver,
          " is damaged");
   }
@@ -157,6 +173,7 @@ auto Member::WithBox(std::vector<End<Box>>& ends, int peer, Use use) {
 
 void Member::Send(int peer, uint64_t incarnation, std::string_view key, const TensorList& tensors) {
   CheckPeer(peer);
+  CheckKey(key);
   const KernelScope scope;
   WithBox(outboxes_, peer, [&](Outbox& outbox) { outbox.Put(key, incarnation, tensors); });
   roster_->StateOf(peer).messages.Ring(TopicOf(key));
@@ -165,9 +182,11 @@ void Member::Send(int peer, uint64_t incarnation, std::string_view key, const Te
 bool Member::Receive(int peer, uint64_t incarnation, std::string_view key,
                      std::optional<DType> dtype, Wait wait, Message* message) {
   CheckPeer(peer);
+  CheckKey(key);
+  if (dtype) CheckCanTravel(*dtype);
   const KernelScope scope;
   const auto look = [&] {
-    return WithBox(inboxes_, peer, [&](Inbox& inbox) { return inbox.Take(key, dtype, message); });
+    return WithBox(inboxes_, peer, [&](Inbox& inbox) { return inbox.Offer(key, dtype, message); });
   };
   const auto check_peer = [&] {
     // An answer cannot come if the call was lost.
@@ -178,6 +197,21 @@ bool Member::Receive(int peer, uint64_t incarnation, std::string_view key,
     Fail(Code::kUnavailable, "task ", peer, " has left the group or died");
   };
   return Await(roster_->StateOf(roster_->task()).messages, key, wait, look, check_peer);
+}
+
+void Member::Accept(int peer, Message* message) {
+  CheckPresent();  // In a forked child the lock may be held for good.
+  const std::lock_guard lock(inboxes_[peer].mutex);
+  CheckPresent();
+  inboxes_[peer].box->Accept(message);
+}
+
+void Member::PutBack(int peer, const Message& message) {
+  if (IsInherited()) return;
+  const std::lock_guard lock(inboxes_[peer].mutex);
+  if (left_) return;
+  inboxes_[peer].box->PutBack(message);
+  roster_->StateOf(roster_->task()).messages.Ring(kAllTopics);
 }
 
 void Member::SendCall(int peer, uint64_t incarnation, const TensorList& tensors) {
@@ -213,8 +247,13 @@ int Member::ReceiveCall(Wait wait, Message* message) {
   const KernelScope scope;
   Bell& bell = roster_->StateOf(roster_->task()).calls;
   int caller = -1;
+  const auto take = [&](Inbox& inbox) {
+    if (!inbox.Offer(kCallKey, std::nullopt, message)) return false;
+    inbox.Accept(message);
+    return true;
+  };
   const auto look = [&] {
-    caller = FindCaller([&](Inbox& inbox) { return inbox.Take(kCallKey, std::nullopt, message); });
+    caller = FindCaller(take);
     return caller >= 0;
   };
   if (!Await(bell, kCallKey, wait, look, [] { return false; })) return -1;

@@ -45,12 +45,15 @@ class Member {
   // With an `incarnation` other than 0, only that process of the peer counts: no later one gets
   // the message, and none is waited for.
   void Send(int peer, uint64_t incarnation, std::string_view key, const TensorList& tensors);
+  // The message is only on offer: Accept or PutBack must follow. Neither lets go of the host.
   bool Receive(int peer, uint64_t incarnation, std::string_view key, std::optional<DType> dtype,
                Wait wait, Message* message);
+  void Accept(int peer, Message* message);
+  void PutBack(int peer, const Message& message);
 
   // Calls are messages that the peer waits for from all tasks at once.
   void SendCall(int peer, uint64_t incarnation, const TensorList& tensors);
-  // Returns the caller's task, or -1.
+  // Returns the caller's task, or -1. The message is accepted already.
   int ReceiveCall(Wait wait, Message* message);
 
  private:

@@ -1,13 +1,14 @@
 #include "rendezvous/outbox.h"
 
-#include "base/error.h"
+#include <algorithm>
+
+#include "base/bits.h"
 
 namespace tfops::rendezvous {
 namespace {
 
-constexpr size_t kRingSize = size_t{256} << 10;
+constexpr size_t kLargestRing = size_t{256} << 10;
 constexpr size_t kLargestInlineBody = size_t{32} << 10;
-constexpr size_t kLongestKey = size_t{64} << 10;
 
 }  // namespace
 
@@ -23,10 +24,6 @@ Outbox::Outbox(const Roster& roster, int receiver)
 }
 
 void Outbox::Put(std::string_view key, uint64_t addressee, const TensorList& tensors) {
-  if (key.size() > kLongestKey) {
-    FailArgument("between processes, `tensor_name` and the device names may have ", kLongestKey,
-                 " bytes together, but they have ", key.size());
-  }
   Envelope envelope = {key, addressee, 0, BodySize(tensors)};
   if (envelope.body_size <= kLargestInlineBody) {
     WriteBody(tensors, Begin(envelope));
@@ -55,9 +52,10 @@ char* Outbox::Begin(const Envelope& envelope) {
 void Outbox::StartRing(size_t least) {
   const uint64_t number = channel_.newest_ring + 1;
   const std::string name = name_.With(number).text();
-  Mapping mapping = folder_.Create(name, kRingSize);
+  const size_t wanted = std::max(least, std::min(2 * mapping_.size(), kLargestRing));
+  Mapping mapping = folder_.Create(name, wanted);
   if (!mapping) FreeReturnedSegments(folder_);
-  for (size_t size = kRingSize; !mapping; size /= 2) {
+  for (size_t size = wanted; !mapping; size = size / 2 / PageSize() * PageSize()) {
     mapping = folder_.Create(name, std::max(size, least));
     if (!mapping && size <= least) folder_.FailFull(least);
   }

@@ -1,7 +1,8 @@
 // The sending end of the channel from this task to another.
 //
 // A channel is a series of rings. When the newest is full the sender starts another, so it never
-// waits, and the receiver removes the old one once it has taken everything in it.
+// waits, and the receiver removes the old one once it has taken everything in it. Each is
+// twice as large as the last, up to a limit, so a channel with little traffic costs one page.
 //
 // Threads   One at a time; the Member holds the lock.
 #pragma once

@@ -33,8 +33,7 @@ uint64_t ChecksumOf(const Header& header, std::string_view key, uint64_t positio
 uint64_t BodyOffset(uint64_t key_size) { return RoundUp(sizeof(Header) + key_size, 16); }
 
 uint64_t RecordSize(const Envelope& envelope) {
-  const uint64_t inline_size = envelope.segment == 0 ? envelope.body_size : 0;
-  return RoundUp(BodyOffset(envelope.key.size()) + inline_size, kUnit);
+  return RoundUp(BodyOffset(envelope.key.size()) + envelope.inline_size(), kUnit);
 }
 
 void WriteHeader(char* record, uint64_t position, uint64_t state, uint64_t size,
@@ -124,6 +123,8 @@ std::optional<RingReader::Record> RingReader::Next() {
     read_ += header.size;
     if (header.state == kWaiting) {
       const Envelope envelope = {key, header.addressee, header.segment, header.body_size};
+      ++waiting_count_;
+      waiting_bytes_ += RecordSize(envelope);
       return Record{envelope, record + body_offset, position, first_index_ + held_.size() - 1};
     }
     ReleaseTaken();
@@ -135,6 +136,8 @@ void RingReader::Take(const Record& record) {
   reinterpret_cast<std::atomic<uint64_t>*>(At(record.position))
       ->store(kTaken, std::memory_order_release);
   held_[record.index - first_index_].taken = true;
+  --waiting_count_;
+  waiting_bytes_ -= RecordSize(record.envelope);
   ReleaseTaken();
 }
 

@@ -23,6 +23,8 @@ struct Envelope {
   uint64_t addressee = 0;  // The only incarnation of the reader that may have it, or 0 for any.
   uint64_t segment = 0;    // Where the body is, or 0 if it is in the record.
   uint64_t body_size = 0;
+
+  uint64_t inline_size() const { return segment == 0 ? body_size : 0; }
 };
 
 class Ring {
@@ -78,6 +80,9 @@ class RingReader : public Ring {
   std::optional<Record> Next();
   void Take(const Record& record);
   bool AllReadAreTaken() const { return held_.empty(); }
+  // Of the records that were read and not taken: their number, and a block that can hold them.
+  size_t waiting_count() const { return waiting_count_; }
+  size_t SizeForWaiting() const { return sizeof(Cursors) + waiting_bytes_; }
 
  private:
   struct Held {
@@ -90,6 +95,8 @@ class RingReader : public Ring {
   uint64_t read_;
   std::deque<Held> held_;  // The records from `released` to `read_`.
   uint64_t first_index_ = 0;
+  size_t waiting_count_ = 0;
+  size_t waiting_bytes_ = 0;
 };
 
 }  // namespace tfops::rendezvous

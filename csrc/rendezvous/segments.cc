@@ -135,6 +135,7 @@ Segment SegmentCache::Open(uint64_t number, size_t body_size) {
   }
   if (!segment.mapping || segment.mapping.size() - Segment::kBodyOffset < body_size ||
       (StateOf(segment.mapping) & ~kUnwanted) != kQueued) {
+    folder_->FailIfRemoved();
     Fail(Code::kDataLoss, folder_->path(), "/", name_.With(number).text(),
          " is missing, cut short or damaged");
   }

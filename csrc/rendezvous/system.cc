@@ -12,7 +12,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <cstdio>
 #include <memory>
 #include <mutex>
 #include <set>
@@ -74,6 +76,21 @@ struct stat StatusOf(const Descriptor& file, const std::string& path) {
   struct stat status;
   if (fstat(file.number(), &status) != 0) FailSystem(errno, "inspect", path);
   return status;
+}
+
+// Returns 0 or the error. On kernels from before 2024 any signal undoes a whole call on tmpfs, so
+// each call must be short enough to fit between the ticks of a timer.
+int Reserve(const Descriptor& file, size_t size) {
+  constexpr size_t kPiece = size_t{256} << 10;
+  for (size_t done = 0; done < size;) {
+    const int error = posix_fallocate(file.number(), done, std::min(kPiece, size - done));
+    if (error == 0) {
+      done += kPiece;
+    } else if (error != EINTR) {
+      return error;
+    }
+  }
+  return 0;
 }
 
 // Returns null, with errno set, on failure.
@@ -141,6 +158,13 @@ Folder::Folder(std::string path, bool create) : path_(std::move(path)) {
 
 bool Folder::IsRemoved() const { return StatusOf(*descriptor_, path_).st_nlink == 0; }
 
+void Folder::FailIfRemoved() const {
+  if (!IsRemoved()) return;
+  Fail(Code::kDataLoss, "the group's folder ", path_,
+       " was removed, so its tasks must leave and join again; systemd-logind removes it when the "
+       "user logs out, unless RemoveIPC=no is set or lingering is on");
+}
+
 Folder::Space Folder::space() const {
   struct statvfs status;
   if (fstatvfs(descriptor_->number(), &status) != 0) FailSystem(errno, "inspect", path_);
@@ -148,15 +172,17 @@ Folder::Space Folder::space() const {
   return {status.f_bavail * status.f_frsize, status.f_blocks * status.f_frsize};
 }
 
-std::vector<std::string> Folder::List() const { return ListFolder(path_); }
+std::vector<std::string> Folder::List() const {
+  FailIfRemoved();
+  return ListFolder(path_);
+}
 
 Mapping Folder::Create(const std::string& name, size_t size) const {
   Remove(name);
   // A reservation that is bound to fail would first take what room others have.
   if (size > space().free) return {};
   const Descriptor file(descriptor_->number(), name, O_RDWR | O_CREAT | O_EXCL);
-  int error = file.number() < 0 ? errno : EINTR;
-  while (error == EINTR) error = posix_fallocate(file.number(), 0, size);
+  int error = file.number() < 0 ? errno : Reserve(file, size);
   Mapping mapping;
   if (error == 0) {
     mapping.data_ = Map(file, size, MAP_POPULATE);
@@ -165,6 +191,7 @@ Mapping Folder::Create(const std::string& name, size_t size) const {
     error = errno;
   }
   Remove(name);
+  FailIfRemoved();
   if (!IsFull(error)) FailSystem(error, "create", path_ + "/" + name);
   return {};
 }
@@ -185,6 +212,13 @@ Mapping Folder::Open(const std::string& name, size_t least) const {
   mapping.data_ = Map(file, mapping.size_, 0);
   if (!mapping) FailSystem(errno, "map", path);
   return mapping;
+}
+
+void Folder::Rename(const std::string& name, const std::string& new_name) const {
+  const int folder = descriptor_->number();
+  if (renameat(folder, name.c_str(), folder, new_name.c_str()) != 0) {
+    FailSystem(errno, "rename a file in", path_);
+  }
 }
 
 void Folder::Remove(const std::string& name) const {

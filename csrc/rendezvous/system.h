@@ -70,6 +70,8 @@ class Folder {
 
   const std::string& path() const { return path_; }
   bool IsRemoved() const;
+  // Throws DataLoss if the whole folder is gone, which explains more than a missing file does.
+  void FailIfRemoved() const;
   Space space() const;
   std::vector<std::string> List() const;
 
@@ -79,6 +81,7 @@ class Folder {
   [[noreturn]] void FailFull(size_t needed) const;
   // Returns no mapping if the file is missing or has fewer than `least` bytes.
   Mapping Open(const std::string& name, size_t least) const;
+  void Rename(const std::string& name, const std::string& new_name) const;
   void Remove(const std::string& name) const;
   void RemoveFiles() const;
   void RemoveSelf() const;

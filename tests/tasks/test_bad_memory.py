@@ -2,10 +2,11 @@
 
 import os
 import re
+import shutil
 import subprocess
 
 import pytest
-from task_runner import recv, send
+from task_runner import filled, recv, send
 
 import tfops
 from tfops import errors
@@ -61,9 +62,9 @@ def test_small_sends_go_on_when_no_page_is_free(cramped):
     sender.do("send(0, 1)")
     assert "No space" in sender.run(f"Path(sys.argv[1], 'ballast').write_bytes(bytes({MB}))")
     receiver.do("recv(tf.int32, 0)")
-    for _ in range(10):
-        sender.do("for _ in range(100): send(filled(3, 1000), 1)")
-        assert receiver.run("[distinct(recv(tf.uint8, 0)) for _ in range(100)]") == [[3]] * 100
+    for _ in range(100):
+        sender.do("for _ in range(10): send(filled(3, 100), 1)")
+        assert receiver.run("[distinct(recv(tf.uint8, 0)) for _ in range(10)]") == [[3]] * 10
     receiver.exit()
     assert sender.run("member.leave(); cluster.join('big', 0, 1000)").startswith("ResourceExh")
     assert sender.run("os.listdir(sys.argv[1])") == ["ballast"]
@@ -118,10 +119,9 @@ def test_damage_to_any_header_or_length_is_data_loss(root, new_task):
     table, string_offsets = range(192, 192 + 48), range(192 + 64, 192 + 88)
     offsets = [*cursors, *header_and_key, *table, *string_offsets]
     outcomes = outcomes_of_damage(root, new_task(), "['ab', 'c']", "*/ring-*", offsets)
-    # Only a `written` that moves ahead of the whole first record lets it through.
-    assert {n: each for n, each in outcomes.items() if each is not errors.DataLossError} == {
-        1: [b"ab", b"c"]
-    }
+    # With large pages this moves `written` ahead within the ring, past a sound first record.
+    assert outcomes.pop(1) in (errors.DataLossError, [b"ab", b"c"])
+    assert set(outcomes.values()) == {errors.DataLossError}
 
 
 def test_damage_to_a_segment_is_data_loss(root, new_task):
@@ -141,6 +141,31 @@ def test_a_lost_file_is_data_loss_at_both_ends_of_its_channel_only(peer, root, p
     assert peer.run("send(1, 0)").startswith("DataLossError")
     send(2, 1)
     assert peer.run("recv(tf.int32, 0)") == 2
+
+
+@pytest.mark.parametrize("size", [4, 1 << 20])
+def test_a_removed_folder_is_named_as_the_cause_at_both_ends(peer, root, size):
+    peer.do("send(1, 0)")
+    peer.start("recv(tf.uint8, 0)")
+    (folder,) = root.iterdir()
+    shutil.rmtree(folder)
+    cause = f"folder {folder} was removed"
+    for _ in range(2):
+        with pytest.raises(errors.DataLossError, match=f"Send: .*{cause}"):
+            send(filled(1, size), 1)
+    assert cause in peer.result()
+    with pytest.raises(errors.DataLossError, match=f"Recv: .*{cause}"):
+        recv(tfops.int32, 1)
+
+
+def test_a_group_whose_folder_was_removed_can_be_joined_anew(new_group, root):
+    tasks = new_group()
+    shutil.rmtree(*root.iterdir())
+    for task in tasks:
+        task.start("member.leave(); member = cluster.join('g', member.task, 2)")
+    assert [task.result() for task in tasks] == [None, None]
+    tasks[0].do("send(3, 1)")
+    assert tasks[1].run("recv(tf.int32, 0)") == 3
 
 
 @pytest.mark.parametrize("offset", [0, 8])

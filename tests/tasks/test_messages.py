@@ -144,6 +144,14 @@ def test_a_key_that_could_never_meet_is_refused(peer):
             tfops.ops.recv(tfops.int32, "x", other, 0, own)
     with pytest.raises(invalid, match=r"`tensor_name`.*65536"):
         send(1, 1, "x" * 70_000)
+    with pytest.raises(invalid, match=r"`tensor_name`.*65536"):
+        recv(tfops.int32, 1, "x" * 70_000)
+
+
+def test_the_longest_keys_travel(peer):
+    send(1, 1)
+    send(2, 1, "x" * 65_000)
+    assert peer.run("recv(tf.int32, 0, 'x' * 65_000)") == 2
 
 
 def test_send_never_waits_and_a_backlog_is_freed(peer, root):

@@ -2,6 +2,7 @@
 """Where Send meets Recv: in a queue of this process, or through the group's transport."""
 
 cimport cython
+from cpython.exc cimport PyErr_CheckSignals
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize
 from libc.stdint cimport int64_t
 from libcpp.optional cimport optional
@@ -208,7 +209,11 @@ cdef class Rendezvous:
         cdef Queue queue = self.queue_of(key)
         queue.waiters.append(waiter)
         try:
-            while not queue.values:
+            while True:
+                # Python would handle a pending signal just after the call, and drop the value.
+                PyErr_CheckSignals()
+                if queue.values:
+                    break
                 seconds = deadline.next_wait()
                 if seconds < 0:
                     return None

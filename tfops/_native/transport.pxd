@@ -44,6 +44,8 @@ cdef extern from "rendezvous/member.h" namespace "tfops::rendezvous":
             int peer, uint64_t incarnation, const string& key, optional[DType] dtype, Wait wait,
             Message* message
         ) except +raise_error
+        void Accept(int peer, Message* message) except +raise_error
+        void PutBack(int peer, const Message& message) except +raise_error
         void SendCall(
             int peer, uint64_t incarnation, const vector[ValuePointer]& tensors
         ) except +raise_error
@@ -54,9 +56,13 @@ cdef class Member:
     cdef unique_ptr[NativeMember] engine
     cdef readonly int task
     cdef readonly int task_count
+    cdef list abandoned  # The calls that nobody waits for, whose replies would stay in memory.
 
     cdef int send_one(self, int peer, const string& key, Tensor tensor) except -1
     cdef list receive_tensors(
         self, int peer, uint64_t incarnation, const string& key, optional[DType] dtype,
         Deadline deadline
     )
+    cdef list accept(self, int peer, Message& message)
+    cdef list receive_reply(self, int peer, uint64_t incarnation, bytes key, Deadline deadline)
+    cdef int discard_late_replies(self) except -1

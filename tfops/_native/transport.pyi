@@ -10,10 +10,14 @@ class Member:
     def send(
         self, peer: int, incarnation: int, key: bytes, tensors: tuple[Tensor, ...]
     ) -> None: ...
-    def receive(
-        self, peer: int, incarnation: int, key: bytes, deadline: Deadline
+    def call(
+        self,
+        peer: int,
+        incarnation: int,
+        tensors: tuple[Tensor, ...],
+        reply_key: bytes,
+        deadline: Deadline,
     ) -> list[Tensor] | None: ...
-    def send_call(self, peer: int, incarnation: int, tensors: tuple[Tensor, ...]) -> None: ...
     def receive_call(self) -> tuple[int, list[Tensor]]: ...
 
 def join(

@@ -2,6 +2,7 @@
 """This process as a task of a group. See csrc/rendezvous/member.h."""
 
 cimport cython
+from cpython.exc cimport PyErr_CheckSignals
 from libc.stdint cimport uint64_t
 from libcpp.memory cimport shared_ptr
 from libcpp.optional cimport optional
@@ -14,6 +15,8 @@ from tfops._native.cpp cimport DType
 from tfops._native.tensor cimport Tensor, new_tensor
 from tfops._native.waiting cimport Deadline
 
+from tfops._base.errors import OpError
+
 
 @cython.final
 cdef class SharedMemory:
@@ -22,20 +25,21 @@ cdef class SharedMemory:
     cdef shared_ptr[Lease] lease
 
 
-cdef list tensors_of(Message& message):
+cdef SharedMemory memory_for(Message& message):
+    """None if no tensor is read in place."""
+    return None if message.body.borrowed.empty() else SharedMemory.__new__(SharedMemory)
+
+
+cdef list tensors_of(Message& message, SharedMemory memory):
     cdef list tensors = []
     cdef Tensor tensor
-    cdef SharedMemory memory
     cdef size_t position
     for position in range(message.body.tensors.size()):
         tensor = new_tensor()
         tensor.value = move(message.body.tensors[position])
         tensors.append(tensor)
-    if not message.body.borrowed.empty():
-        memory = SharedMemory.__new__(SharedMemory)
-        memory.lease = message.lease
-        for position in message.body.borrowed:
-            (<Tensor>tensors[position]).owner = memory
+    for position in message.body.borrowed:
+        (<Tensor>tensors[position]).owner = memory
     return tensors
 
 
@@ -48,6 +52,9 @@ cdef int append_values(vector[ValuePointer]& values, tuple tensors) except -1:
 @cython.final
 cdef class Member:
     """Whatever waits takes a Deadline, and returns None or False once that has passed."""
+
+    def __cinit__(self):
+        self.abandoned = []
 
     def __init__(self):
         raise TypeError("make a Member with `join`")
@@ -84,9 +91,24 @@ cdef class Member:
         cdef Wait wait = Wait(deadline.next_wait(), True)
         while wait.seconds >= 0:
             if self.engine.get().Receive(peer, incarnation, key, dtype, wait, &message):
-                return tensors_of(message)
+                return self.accept(peer, message)
             wait = Wait(deadline.next_wait(), False)
         return None
+
+    cdef list accept(self, int peer, Message& message):
+        """Python would handle a pending signal just after the call, and drop what that returned."""
+        cdef SharedMemory memory
+        try:
+            memory = memory_for(message)
+            tensors = tensors_of(message, memory)
+            PyErr_CheckSignals()
+        except BaseException:
+            self.engine.get().PutBack(peer, message)
+            raise
+        self.engine.get().Accept(peer, &message)
+        if memory is not None:
+            memory.lease = message.lease
+        return tensors
 
     def send(self, int peer, uint64_t incarnation, bytes key not None, tuple tensors not None):
         cdef string name
@@ -95,18 +117,46 @@ cdef class Member:
         append_values(values, tensors)
         self.engine.get().Send(peer, incarnation, name, values)
 
-    def receive(
-        self, int peer, uint64_t incarnation, bytes key not None, Deadline deadline not None
+    def call(
+        self, int peer, uint64_t incarnation, tuple tensors not None, bytes reply_key not None,
+        Deadline deadline not None
     ):
+        """Sends a call and returns its reply. One that comes too late is dropped by a later call.
+
+        No Python code runs between these steps, so an interrupt cannot make it forget a reply.
+        """
+        cdef vector[ValuePointer] values
+        append_values(values, tensors)
+        self.discard_late_replies()
+        self.engine.get().SendCall(peer, incarnation, values)
+        reply = None
+        try:
+            reply = self.receive_reply(peer, incarnation, reply_key, deadline)
+        finally:
+            if reply is None:
+                self.abandoned.append((peer, incarnation, reply_key))
+        return reply
+
+    cdef list receive_reply(self, int peer, uint64_t incarnation, bytes key, Deadline deadline):
         cdef string name
         cdef optional[DType] any_dtype
         append_bytes(name, key)
         return self.receive_tensors(peer, incarnation, name, any_dtype, deadline)
 
-    def send_call(self, int peer, uint64_t incarnation, tuple tensors not None):
-        cdef vector[ValuePointer] values
-        append_values(values, tensors)
-        self.engine.get().SendCall(peer, incarnation, values)
+    cdef int discard_late_replies(self) except -1:
+        for _ in range(len(self.abandoned)):
+            if not self.abandoned:  # Another thread is at it too.
+                break
+            peer, incarnation, key = self.abandoned.pop(0)
+            is_settled = False
+            try:
+                is_settled = self.receive_reply(peer, incarnation, key, Deadline(0)) is not None
+            except OpError:
+                is_settled = True  # No reply will come.
+            finally:
+                if not is_settled:
+                    self.abandoned.append((peer, incarnation, key))
+        return 0
 
     def receive_call(self):
         """Waits for a call, and returns its task and tensors. Leaving raises CancelledError."""
@@ -114,7 +164,10 @@ cdef class Member:
         cdef int caller = self.engine.get().ReceiveCall(Wait(1, True), &message)
         while caller < 0:
             caller = self.engine.get().ReceiveCall(Wait(1, False), &message)
-        return caller, tensors_of(message)
+        cdef SharedMemory memory = memory_for(message)
+        if memory is not None:
+            memory.lease = message.lease
+        return caller, tensors_of(message, memory)
 
 
 def join(

@@ -1,6 +1,5 @@
 """Runs graphs in other tasks: the calling side of RemoteCall."""
 
-import collections
 import hashlib
 import itertools
 import weakref
@@ -57,8 +56,6 @@ class CallClient:
         self._member = member
         self._incarnation = member.incarnation_of(member.task)
         self._numbers = itertools.count()
-        # Calls that nobody waits for any more, whose replies would stay in shared memory.
-        self._abandoned: collections.deque[tuple[int, int, bytes]] = collections.deque()
 
     def __call__(self, target: Device, graph: Graph, inputs: list[Tensor]) -> list[Tensor]:
         try:
@@ -73,7 +70,6 @@ class CallClient:
         if not in_group or target.kind != "CPU":
             raise InternalError(None, None, f"`target`: there is no device {target}")
         deadline = Deadline(context()._rendezvous.timeout)
-        self._discard_late_replies()
         digest = _digest_of(graph)
         reply = self._exchange(target, digest, _NO_GRAPH, inputs, deadline)
         if call_protocol.status_of(reply) == call_protocol.GRAPH_UNKNOWN:
@@ -94,24 +90,9 @@ class CallClient:
         if not incarnation:
             raise UnavailableError(None, None, f"task {task} has left the group or died")
         header = adopt_array(np.array([self._incarnation, number, target.number], np.int64), int64)
-        member.send_call(task, incarnation, (header, digest, graph, *inputs))
-        pending = task, incarnation, call_protocol.reply_key(number)
-        reply = None
-        try:
-            reply = member.receive(*pending, deadline)
-        finally:
-            if reply is None:
-                self._abandoned.append(pending)
+        call = (header, digest, graph, *inputs)
+        reply = member.call(task, incarnation, call, call_protocol.reply_key(number), deadline)
         if reply is None:
             limit = 1000 * (deadline.seconds or 0)
             raise DeadlineExceededError(None, None, f"{target} did not answer within {limit:g} ms")
         return reply
-
-    def _discard_late_replies(self) -> None:
-        for _ in range(len(self._abandoned)):
-            try:
-                pending = self._abandoned.popleft()
-                if self._member.receive(*pending, Deadline(0)) is None:
-                    self._abandoned.append(pending)
-            except (IndexError, OpError):
-                pass  # Another thread took it, or no reply will come.

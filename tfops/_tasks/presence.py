@@ -15,43 +15,51 @@ from tfops._tasks.call_server import CallServer
 
 ROOT = b"/dev/shm"
 
-# Held from the start of a join until the leave.
-_in_group = threading.Lock()
+# By process id, from the start of a join until the leave.
+_current: dict[int, "Presence"] = {}
 
 
 class Presence:
-    def __init__(self, group: str, task: int, num_tasks: int, deadline: Deadline) -> None:
+    """`leave` must follow `join`, also one that failed. It may be repeated from any point."""
+
+    def __init__(self) -> None:
         self._member: transport.Member | None = None
         self._server: CallServer | None = None
-        # It runs once, and only in this process. Unlike with atexit, it also runs at the end of a
-        # process that multiprocessing forked.
-        self.leave = Finalize(None, self._leave, exitpriority=0)
-        if not _in_group.acquire(blocking=False):
-            self.leave.cancel()
+        self._at_exit: Finalize[None] | None = None
+        self._leaving = threading.RLock()  # A signal handler may leave too.
+
+    def join(self, group: str, task: int, num_tasks: int, deadline: Deadline) -> None:
+        if _current.setdefault(os.getpid(), self) is not self:
             message = f"cannot join {group!r}, since this process is in a group; leave that first"
             raise FailedPreconditionError(None, None, message)
-        try:
-            name = group.encode(errors="surrogatepass")
-            member = self._member = transport.join(ROOT, name, task, num_tasks, deadline)
-            if member is None or not member.await_complete(deadline):
-                message = f"{_describe_delay(group, member)} after {deadline.seconds:g} s"
-                raise DeadlineExceededError(None, None, message)
-            _route_through(member)
-            self._server = CallServer(member)
-        except BaseException:
-            self.leave()
-            raise
+        # Unlike atexit, this also runs at the end of a process that multiprocessing forked.
+        self._at_exit = Finalize(None, self.leave, exitpriority=0)
+        name = group.encode(errors="surrogatepass")
+        member = self._member = transport.join(ROOT, name, task, num_tasks, deadline)
+        if member is None or not member.await_complete(deadline):
+            message = f"{_describe_delay(group, member)} after {deadline.seconds:g} s"
+            raise DeadlineExceededError(None, None, message)
+        _route_through(member)
+        self._server = CallServer(member)
 
-    def _leave(self) -> None:
-        try:
+    def leave(self) -> None:
+        if not self._is_current():  # In a forked child the lock may be held for good.
+            return
+        with self._leaving:
+            if not self._is_current():
+                return
             if self._member is not None:
                 self._member.leave()
-        finally:
             _route_through(None)
-            _in_group.release()
-        if self._server is not None:
-            self._server.join_idle_threads()
-        self._member = self._server = None
+            if self._server is not None:
+                self._server.join_idle_threads()
+            if self._at_exit is not None:
+                self._at_exit.cancel()
+            self._member = self._server = self._at_exit = None
+            _current.pop(os.getpid(), None)
+
+    def _is_current(self) -> bool:
+        return _current.get(os.getpid()) is self
 
 
 def _route_through(member: transport.Member | None) -> None:
@@ -68,8 +76,7 @@ def _describe_delay(group: str, member: transport.Member | None) -> str:
 
 
 def _forget_parents_group() -> None:
-    global _in_group
-    _in_group = threading.Lock()
+    _current.clear()
     _route_through(None)
 
 
