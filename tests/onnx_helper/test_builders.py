@@ -77,6 +77,46 @@ def test_model_versions():
     assert helper.make_model_gen_version(graph, opset_imports=old, ir_version=9).ir_version == 9
 
 
+@pytest.mark.parametrize("number", helper.get_all_tensor_dtypes(), ids=T.DataType.Name)
+def test_model_has_the_lowest_ir_version_that_its_element_types_allow(number):
+    pytest.importorskip("onnx", "1.24")  # Its checker knows when each type was added.
+    graph = helper.make_graph([], "g", [], [], [helper.make_tensor("w", number, [0], [])])
+    lowest = helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", 9)])
+    default = helper.make_model(graph)
+    onnx.checker.check_model(lowest)
+    onnx.checker.check_model(default)
+    assert default.ir_version == max(10, lowest.ir_version)
+    assert helper.make_model(graph, ir_version=8).ir_version == 8
+    lowest.ir_version -= 1
+    with pytest.raises(onnx.checker.ValidationError):
+        onnx.checker.check_model(lowest)
+
+
+@pytest.mark.skipif(not hasattr(T, "INT2"), reason="the installed onnx has no INT2")
+def test_element_type_raises_the_ir_version_from_anywhere_in_the_model():
+    tensor = helper.make_tensor("w", T.INT2, [1], [1])
+    sparse = helper.make_sparse_tensor(tensor, helper.make_tensor("i", T.INT64, [1], [0]), [2])
+    plain = helper.make_tensor_type_proto(T.INT2, [1])
+    nested = helper.make_optional_type_proto(
+        helper.make_sequence_type_proto(helper.make_map_type_proto(T.INT64, plain))
+    )
+    inner = onnx.GraphProto(initializer=[tensor])
+    held = [tensor, sparse, plain, inner]
+    nodes = [helper.make_node("X", [], [], a=each) for one in held for each in (one, [one])]
+    types = [plain, nested, helper.make_sparse_tensor_type_proto(T.INT2, [1])]
+    values = [helper.make_value_info("v", each) for each in types]
+
+    graphs = [onnx.GraphProto(node=[node]) for node in nodes]
+    graphs += [onnx.GraphProto(sparse_initializer=[sparse])]
+    for field in ("input", "output", "value_info"):
+        graphs += [onnx.GraphProto(**{field: [value]}) for value in values]
+    for graph in graphs:
+        assert helper.make_model(graph).ir_version == 13, graph
+    for part in ({"node": nodes}, {"value_info": values}, {"attribute_proto": nodes[0].attribute}):
+        model = helper.make_model(onnx.GraphProto(), functions=[onnx.FunctionProto(**part)])
+        assert model.ir_version == 13, part
+
+
 def test_lowest_ir_version():
     def lowest(*pairs, **options):
         opsets = [helper.make_opsetid(*pair) for pair in pairs]

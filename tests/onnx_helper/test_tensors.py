@@ -3,6 +3,7 @@ import pytest
 from low_bit_oracle import assert_same_codes, codes_of, every_code, expected_bytes, quietly, sample
 from numpy.testing import assert_array_equal
 
+from tfops import subbyte
 from tfops.onnx import helper, numpy_helper
 
 onnx = pytest.importorskip("onnx")
@@ -84,6 +85,24 @@ def test_raw_low_bit_data_is_packed(number, name):
     assert_same_codes(numpy_helper.to_array(tensor), values)
     for given in (packed.tobytes(), packed, values, codes_of(values), values.astype(np.float32)):
         assert helper.make_tensor("t", number, values.shape, given, raw=True) == tensor
+
+
+@pytest.mark.parametrize(
+    ("number", "name"), [*LOW_BIT.items(), (T.INT8, "int8"), (T.UINT8, "uint8"), (T.INT16, "int16")]
+)
+def test_what_quantize_returns_is_raw_data_at_any_length(number, name):
+    for count in range(6):
+        packed = subbyte.quantize(np.float32([1, -2, -1, 3, 0][:count]), name, 1.0)
+        tensor = helper.make_tensor("w", number, [count], packed, raw=True)
+        assert tensor.raw_data == packed.tobytes()
+
+
+def test_raw_arrays_that_cannot_be_the_bytes_are_values():
+    for vals in (np.int16([1, 254]), np.uint8([[1, 254]])):
+        with pytest.raises(ValueError, match="254, out of range for INT8"):
+            helper.make_tensor("w", T.INT8, vals.shape, vals, raw=True)
+    assert helper.make_tensor("w", T.BOOL, [2], np.uint8([0, 7]), raw=True).raw_data == b"\0\1"
+    assert helper.make_tensor("w", T.INT4, [1], np.uint8([0xFE]), raw=True).raw_data == b"\x0e"
 
 
 @every_low_bit_type

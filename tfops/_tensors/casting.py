@@ -12,7 +12,7 @@ from tfops._values.conversion import TensorLike
 def cast(x: TensorLike, dtype: DTypeLike, name: str | None = None) -> Any:
     """Returns `x` as a tensor of `dtype`, by the rules of the Cast op. Structure is kept.
 
-    `tfops.subbyte.cast` has ONNX's rules instead: it saturates, and rounds to integers.
+    `tfops.subbyte.cast` differs: like ONNX's QuantizeLinear, it saturates, and rounds to integers.
     """
     target = as_dtype(dtype)
     if isinstance(x, Composite):

@@ -185,14 +185,30 @@ def _read_raw(element: ElementType, count: int, vals: Any) -> bytes:
             f"make_tensor: raw `vals` must be bytes or an array, not a {type(vals).__name__}"
         )
     array = _without_mark(np.asarray(vals))
-    integers = array.dtype.kind in "iu"
-    if integers and array.itemsize == 1 and array.size == element.raw_size(count) != count:
-        return array.tobytes()  # The bytes themselves.
+    if _is_raw_data(element, count, array):
+        return array.tobytes()
     if array.size != count:
         raise ValueError(f"make_tensor: `dims` take {count} values, but `vals` has {array.size}")
-    if integers and element.holds_codes and array.itemsize == element.dtype.itemsize:
+    if (
+        array.dtype.kind in "iu"
+        and element.holds_codes
+        and array.itemsize == element.dtype.itemsize
+    ):
         return _to_bytes(element, array.astype(f"u{array.itemsize}").view(element.dtype))
     return _to_bytes(element, _convert(element, _read_values(element, array)))
+
+
+def _is_raw_data(element: ElementType, count: int, array: NDArray[Any]) -> bool:
+    """Whether the array holds the tensor's bytes, and not a number for each element."""
+    if array.dtype.kind not in "iu" or array.itemsize != 1 or array.size != element.raw_size(count):
+        return False
+    if array.size != count:
+        return True
+    # Either would fit. What `subbyte.pack` could have returned is taken for that.
+    if array.dtype != np.uint8 or array.ndim != 1 or element.name == "BOOL":
+        return False
+    bits_in_last_byte = count * element.bits % 8
+    return bits_in_last_byte == 0 or int(array[-1]) >> bits_in_last_byte == 0
 
 
 def _read_values(element: ElementType, vals: Any) -> NDArray[Any]:
