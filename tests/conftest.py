@@ -29,6 +29,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--large-shortages", action="store_true", help="fail the allocations of all large batches"
     )
+    parser.addoption("--fail-on-skip", action="store_true", help="count a skip as a failure")
 
 
 def pytest_configure(config):
@@ -46,6 +47,14 @@ def pytest_collection_modifyitems(config, items):
             items=[i for i in items if i.get_closest_marker("tensorflow")]
         )
         items[:] = [item for item in items if not item.get_closest_marker("tensorflow")]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--fail-on-skip"):
+        report.outcome, report.longrepr = "failed", report.longrepr[-1]
+    return report
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,9 @@
 """On the local Ray that ShardedTable starts."""
 
+import contextlib
+import functools
 import json
+import multiprocessing
 import os
 import pickle
 import re
@@ -15,7 +18,8 @@ import numpy as np
 import pytest
 import ray
 from embedding_helpers import contents, create, keys_for, manual_code, train
-from support import ROOT, assert_tensor
+from support import ROOT, assert_tensor, run_script
+from task_runner import wait_until
 
 import tfops
 from tfops import errors
@@ -34,6 +38,38 @@ def ray_ends_with_the_module():
 
 def process_of(table, shard):
     return ray.get(table._actors._handles[shard].__ray_call__.remote(lambda _: os.getpid()))
+
+
+@contextlib.contextmanager
+def timeout_in_ms(limit):
+    tfops.context.context().operation_timeout_in_ms = limit
+    try:
+        yield
+    finally:
+        tfops.context.context().operation_timeout_in_ms = None
+
+
+@contextlib.contextmanager
+def stopped(process):
+    os.kill(process, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(process, signal.SIGCONT)
+
+
+def test_starting_ray_leaves_the_programs_handler_and_environment():
+    ray.shutdown()
+    received = []
+    previous = signal.signal(signal.SIGTERM, lambda number, _: received.append(number))
+    try:
+        with ShardedTable(EmbeddingTable("int64", 1), 1) as table:
+            signal.raise_signal(signal.SIGTERM)
+            assert (received, int(table.size())) == ([signal.SIGTERM], 0)
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+    assert ray._private.ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR not in os.environ
 
 
 def test_local_ray_listens_on_loopback_and_has_no_api_server():
@@ -205,6 +241,115 @@ def test_ray_tasks_share_the_shards_and_copies_do_not():
     with pickle.loads(pickle.dumps(table)) as twin:
         create(twin, [99])
         assert (twin.num_shards, twin.steps, int(twin.size()), int(table.size())) == (2, 20, 9, 8)
+
+
+@ray.remote(num_cpus=0)
+class Worker:
+    def __init__(self, table):
+        self.table = table
+
+    def call(self, method, *arguments):
+        try:
+            return getattr(self.table, method)(*arguments)
+        except errors.OpError as error:
+            return error
+
+
+def test_workers_that_restore_never_get_shards_of_their_own(tmp_path):
+    table = ShardedTable(EmbeddingTable("int64", 1), 1, actor_options={"max_restarts": 0})
+    table.save(tmp_path)
+    worker = Worker.remote(table)
+    os.kill(process_of(table, 0), signal.SIGKILL)
+    table.restore()
+    assert ray.get(worker.call.remote("restore")) is None
+    assert ray.get(worker.call.remote("insert", [1], [[2]])) is None
+    assert contents(table) == {1: [2]}
+
+    process = Path("/proc", str(process_of(table, 0)))
+    ray.kill(table._actors._handles[0])
+    wait_until(lambda: not process.exists())
+    table.restore()
+    assert contents(table) == {}
+    assert "where the table was made" in ray.get(worker.call.remote("restore")).message
+    assert isinstance(ray.get(worker.call.remote("size")), errors.UnavailableError)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_forked_child_is_refused_and_leaves_the_shards_alone(tmp_path):
+    local = EmbeddingTable("int64", 1)
+    local.insert([1], [[2]])
+
+    def child():
+        for call in (table.size, table.restore, lambda: table[1], lambda: ShardedTable(local, 1)):
+            with pytest.raises(errors.FailedPreconditionError, match="forked"):
+                call()
+        table.close()
+
+    with ShardedTable(local, 1) as table:
+        table.save(tmp_path)
+        process = multiprocessing.get_context("fork").Process(target=child, daemon=True)
+        with table._actors._sending:  # As if another thread were in a call.
+            process.start()
+        process.join(60)
+        assert process.exitcode == 0
+        assert contents(table) == {1: [2]}
+
+
+def test_waits_end_at_the_operation_timeout_and_a_late_write_still_counts(tmp_path):
+    template = EmbeddingTable("int64", 1, initializer=0, optimizer=SGD(1))
+    step = tfops.IndexedSlices(np.ones((8, 1)), np.arange(8))
+    late = functools.partial(pytest.raises, errors.DeadlineExceededError, match="within 200 ms")
+    with timeout_in_ms(200), late():
+        ShardedTable(template, 1, actor_options={"resources": {"absent": 1}})
+    with ShardedTable(template, 2) as table:
+        table.save(tmp_path)
+        process = process_of(table, 1)
+        with stopped(process), timeout_in_ms(200):
+            for call in (table.size, table.restore, lambda: table.apply_gradients(step)):
+                with late():
+                    call()
+        with timeout_in_ms(float("inf")):
+            assert contents(table) == {key: [-1] for key in range(8)}
+
+        with stopped(process), timeout_in_ms(200):
+            with late():
+                table.apply_gradients(step)
+            os.kill(process, signal.SIGKILL)
+        for key in range(8):  # Shard 0 took that step alone, so not even its keys may be read.
+            with pytest.raises(errors.UnavailableError, match="shards disagree"):
+                table[key]
+        table.restore()
+        assert contents(table) == {}
+
+
+def test_rows_that_a_late_write_evicted_come_first_with_the_next():
+    left = []
+    local = EmbeddingTable("int64", 1, max_size=2, on_evict=lambda keys, _: left.extend(keys))
+    with ShardedTable(local, 1) as table:
+        table.insert([1, 2], [[1], [2]])
+        for write in (lambda: table.insert([3], [[3]]), lambda: create(table, [4])):
+            with (
+                stopped(process_of(table, 0)),
+                timeout_in_ms(50),
+                pytest.raises(errors.DeadlineExceededError),
+            ):
+                write()
+            table.lookup([9])
+        table.insert([5], [[5]])
+        assert list(map(int, left)) == [1, 2, 3]
+
+
+def test_ray_of_the_users_own_needs_none_of_its_private_modules():
+    with ShardedTable(EmbeddingTable("int64", 1), 1):
+        source = """
+            import sys
+            from tfops.distributed import ShardedTable
+            from tfops.lookup import EmbeddingTable
+            with ShardedTable(EmbeddingTable("int64", 1), 1) as table:
+                assert int(table.size()) == 0
+            assert "tfops.distributed._local_ray" not in sys.modules
+        """
+        run_script(source, RAY_ADDRESS=ray.get_runtime_context().gcs_address)
 
 
 def test_rate_that_a_worker_assigned_is_read_copied_and_saved(tmp_path):

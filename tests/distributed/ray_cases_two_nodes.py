@@ -1,5 +1,7 @@
 """On a local cluster that is running before the table is made."""
 
+from collections import Counter
+
 import pytest
 import ray
 from embedding_helpers import contents, train
@@ -30,17 +32,26 @@ def second_node():
             cluster.shutdown()
 
 
+def nodes_of(table):
+    def node_id(_):
+        return ray.get_runtime_context().get_node_id()
+
+    return ray.get([handle.__ray_call__.remote(node_id) for handle in table._actors._handles])
+
+
+def test_shards_spread_evenly_and_leave_every_cpu_free(second_node):
+    for options in ({}, {"num_cpus": 0}, {}, {}):  # By chance, all are even one time in fifty.
+        with ShardedTable(EmbeddingTable("int64", 1), 4, actor_options=options) as table:
+            assert list(Counter(nodes_of(table)).values()) == [2, 2]
+            assert ray.get(ray.remote(num_cpus=1)(lambda: 7).remote(), timeout=60) == 7
+
+
 def test_shards_spread_over_nodes_and_outlive_the_loss_of_one(second_node, tmp_path):
     cluster, node = second_node
     local = EmbeddingTable("int64", 4, optimizer=Adagrad(0.1))
     table = ShardedTable(local, 4)
-    places = ray.get(
-        [
-            handle.__ray_call__.remote(lambda _: ray.get_runtime_context().get_node_id())
-            for handle in table._actors._handles
-        ]
-    )
-    assert len(set(places)) == 2
+    places = nodes_of(table)
+    assert list(Counter(places).values()) == [2, 2]
     assert train(table, 5) == train(local, 5)
     table.save(tmp_path)
 

@@ -73,7 +73,7 @@ class Context(Dispatcher):
 
     @property
     def operation_timeout_in_ms(self) -> float | None:
-        """How long a Recv, or a RemoteCall to another task, may wait. None or 0 is for ever."""
+        """How long a Recv, a RemoteCall or a sharded table may wait. None or 0 is for ever."""
         return self._timeout_in_ms
 
     @operation_timeout_in_ms.setter

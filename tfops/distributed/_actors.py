@@ -1,36 +1,62 @@
 """A table's shards as Ray actors: calls to all of them at once, and what a failure means."""
 
+import contextlib
 import threading
+import time
 from collections.abc import Mapping
 from typing import Any
 
 import ray
 
 from tfops._base import errors
-from tfops.distributed._local_ray import ensure_ray
+from tfops._dispatch.context import context
+from tfops.distributed._connection import (
+    connection_id,
+    ensure_ray,
+    is_inherited,
+    refuse_if_inherited,
+)
 from tfops.distributed._shard import Shard
 from tfops.distributed._transfer import pack, unpack
 
-_DEFAULT_OPTIONS = {"num_cpus": 0, "max_restarts": -1, "scheduling_strategy": "SPREAD"}
 # A repeated or reordered call would apply a step twice, or on one shard before another.
 _FIXED_OPTIONS = ("max_concurrency", "max_task_retries", "allow_out_of_order_execution", "name")
 _REMEDY = "`restore()` goes back to the last save"
+_LONGEST_WAIT = 1e6  # In seconds. Ray counts milliseconds in an integer.
+
+
+def _with_defaults(given: Mapping[str, Any]) -> dict[str, Any]:
+    options = {"num_cpus": 0, "scheduling_strategy": "SPREAD", **given}
+    if options["scheduling_strategy"] == "SPREAD":
+        # Ray places an actor that asks for nothing at random. A share of a CPU would do too, but
+        # it would keep a task that needs the whole CPU from ever running.
+        options["memory"] = options.get("memory") or 2**20
+    # Only a restart by Ray reaches every process that has the table. A restarted shard refuses
+    # calls until it is restored, so a limit would protect nothing.
+    return {**options, "max_restarts": -1}
 
 
 def _outcomes(pending: list[Any]) -> list[Any]:
-    """Each call's result or error. One `get` is quicker, but does not say which call failed."""
+    """Each call's result or error. Raises DeadlineExceededError after the operation timeout."""
+    limit = context()._rendezvous.timeout
+    timeout = limit if limit is not None and limit < _LONGEST_WAIT else None
+    start = time.monotonic()
+    with contextlib.suppress(ray.exceptions.RayError):
+        return list(ray.get(pending, timeout=timeout))
+    # One `get` is quicker, but does not say which call failed.
+    left = None if timeout is None else max(0, start + timeout - time.monotonic())
+    if late := ray.wait(pending, num_returns=len(pending), timeout=left)[1]:
+        milliseconds = 1000 * (timeout or 0)
+        message = f"{len(late)} of the table's shards did not answer within {milliseconds:g} ms"
+        raise errors.DeadlineExceededError(None, None, message)
+    return list(map(_outcome, pending))
+
+
+def _outcome(finished: Any) -> Any:
     try:
-        return list(ray.get(pending))
+        return ray.get(finished)
     except ray.exceptions.RayError as error:
-        return [error] if len(pending) == 1 else [_outcomes([each])[0] for each in pending]
-
-
-def _connection() -> tuple[str, str] | None:
-    """Tells one `ray.init` from the next, in which the earlier handles mean nothing."""
-    if not ray.is_initialized():
-        return None
-    context = ray.get_runtime_context()
-    return context.get_node_id(), context.get_job_id()
+        return error
 
 
 class Actors:
@@ -38,47 +64,82 @@ class Actors:
         if fixed := [name for name in _FIXED_OPTIONS if name in options]:
             raise ValueError(f"ShardedTable: `actor_options` cannot set {fixed[0]!r}")
         ensure_ray()
-        self._connection = _connection()
+        self._connection = connection_id()
         self.count, self.options = count, dict(options)
         self._handles = [self._start(shard) for shard in range(count)]
+        self._is_original = True  # And not a copy that was passed through Ray.
         self._sending = threading.Lock()  # So that every shard sees calls in the same order.
         self._fault: tuple[int, str] | None = None  # Why the shards may disagree.
+        # The writes whose wait was cut short: the method, and each shard's pending call.
+        self._abandoned: list[tuple[str, dict[int, Any]]] = []
+        self._late: list[tuple[str, list[Any]]] = []  # What those have given since.
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_sending": None}
+        return dict(vars(self), _sending=None, _is_original=False, _abandoned=[], _late=[])
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _sending=threading.Lock(), _connection=_connection())
+        vars(self).update(state, _sending=threading.Lock(), _connection=connection_id())
 
     def _start(self, shard: int) -> Any:
         actor: Any = ray.remote(Shard)
-        return actor.options(**{**_DEFAULT_OPTIONS, **self.options}).remote(shard, self.count)
+        return actor.options(**_with_defaults(self.options)).remote(shard, self.count)
 
     def call(
         self, method: str, arguments: Mapping[int, tuple[Any, ...]], *, writes: bool = False
     ) -> list[Any]:
         """Calls the listed shards, all in flight together, and waits for every one."""
+        refuse_if_inherited()
+        self._settle_abandoned()
         packed = {shard: pack(each) for shard, each in arguments.items()}
-        with self._sending:
-            self._check_open()
-            if self._fault is not None and method != "load":
-                raise errors.from_code(*self._fault)
-            before = self._fault
-            if writes:  # It stays if sending is interrupted.
-                self._fault = errors.ABORTED, f"a write reached only some shards; {_REMEDY}"
-            pending = [self._handles[n].run.remote(method, *each) for n, each in packed.items()]
-            self._fault = before
-        results = list(map(self._explained, packed, _outcomes(pending)))
+        pending: dict[int, Any] = {}
+        try:
+            with self._sending:
+                self._check_open()
+                if self._fault is not None and method != "load":
+                    raise errors.from_code(*self._fault)
+                before = self._fault
+                if writes:  # It stays if sending is interrupted.
+                    self._fault = errors.ABORTED, f"a write reached only some shards; {_REMEDY}"
+                for shard, each in packed.items():
+                    pending[shard] = self._handles[shard].run.remote(method, *each)
+                self._fault = before
+            results = self._await(pending, writes=writes)
+        except BaseException:
+            if writes and pending:
+                self._abandoned.append((method, pending))
+            raise
         for result in results:
             if isinstance(result, errors.OpError):
-                if writes:
-                    message = f"a write failed, so the shards disagree; {_REMEDY}"
-                    with self._sending:
-                        self._fault = result.error_code, f"{message}. The cause: {result.message}"
                 raise result
         if method == "load":
             self._fault = None
         return list(map(unpack, results))
+
+    def _await(self, pending: dict[int, Any], *, writes: bool) -> list[Any]:
+        results = list(map(self._explained, pending, _outcomes(list(pending.values()))))
+        failure = next((each for each in results if isinstance(each, errors.OpError)), None)
+        if writes and failure is not None:
+            message = f"a write failed, so the shards disagree; {_REMEDY}"
+            with self._sending:
+                self._fault = failure.error_code, f"{message}. The cause: {failure.message}"
+        return results
+
+    def _settle_abandoned(self) -> None:
+        """A write that nobody waited for may have failed on some shards, like any other."""
+        for method, pending in list(self._abandoned):
+            self._check_open()
+            results = self._await(pending, writes=True)
+            sound = [unpack(each) for each in results if not isinstance(each, errors.OpError)]
+            with self._sending:
+                if (method, pending) in self._abandoned:  # Or another thread was quicker.
+                    self._abandoned.remove((method, pending))
+                    self._late.append((method, sound))
+
+    def take_late_results(self) -> list[tuple[str, list[Any]]]:
+        """The method and results of each write that ended after its caller had stopped waiting."""
+        with self._sending:
+            late, self._late = self._late, []
+        return late
 
     def call_all(self, method: str, *arguments: Any, writes: bool = False) -> list[Any]:
         return self.call(method, dict.fromkeys(range(self.count), arguments), writes=writes)
@@ -98,7 +159,7 @@ class Actors:
         return result
 
     def _is_connected(self) -> bool:
-        return self._connection is not None and self._connection == _connection()
+        return self._connection is not None and self._connection == connection_id()
 
     def _check_open(self) -> None:
         if not self._handles:
@@ -107,16 +168,28 @@ class Actors:
             raise errors.UnavailableError(None, None, "every shard is lost: Ray was shut down")
 
     def await_restarts(self) -> None:
-        """Waits for the actors that Ray is restarting, and replaces those that it gave up."""
+        """Waits for the actors that Ray is restarting, and replaces those that it gave up.
+
+        Only the original does the latter. If each copy did, each would have a shard of its own.
+        """
+        refuse_if_inherited()
         self._check_open()
         pings = [each.run.options(max_task_retries=-1).remote("ping") for each in self._handles]
-        for shard, ping in enumerate(pings):
-            try:
-                ray.get(ping)
-            except ray.exceptions.RayActorError:
-                self._handles[shard] = self._start(shard)
+        for shard, outcome in enumerate(_outcomes(pings)):
+            if not isinstance(outcome, ray.exceptions.RayError):
+                continue
+            if not self._is_original:
+                message = (
+                    f"shard {shard} of {self.count} has ended for good. Call `restore()` where the "
+                    f"table was made and pass it on again, or use `load`. Ray reports {outcome}"
+                )
+                raise errors.UnavailableError(None, None, message)
+            ray.kill(self._handles[shard])  # So that no copy can go on using it.
+            self._handles[shard] = self._start(shard)
 
     def close(self) -> None:
+        if is_inherited():  # The shards are the parent's.
+            return
         with self._sending:
             handles, self._handles = self._handles, []
         if self._is_connected():

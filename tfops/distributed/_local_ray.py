@@ -1,16 +1,35 @@
-"""Joins the Ray that is running, or starts one that talks to nothing but this machine."""
+"""For a program that has no Ray yet: all that needs Ray's private modules."""
 
 import contextlib
 import os
-import threading
 from collections.abc import Iterator
 from typing import Any
-from unittest import mock
 
 import ray
 from ray._private import accelerators, node, ray_constants, services
 
-_starting = threading.Lock()
+
+@contextlib.contextmanager
+def _replaced(owner: object, name: str, value: object) -> Iterator[None]:
+    original = getattr(owner, name)
+    try:
+        setattr(owner, name, value)
+        yield
+    finally:
+        setattr(owner, name, original)
+
+
+@contextlib.contextmanager
+def _exported(name: str, value: str) -> Iterator[None]:
+    original = os.environ.get(name)
+    try:
+        os.environ[name] = value
+        yield
+    finally:
+        if original is None:
+            os.environ.pop(name, None)
+        else:
+            os.environ[name] = original
 
 
 @contextlib.contextmanager
@@ -21,24 +40,21 @@ def confined() -> Iterator[dict[str, Any]]:
     unless clusters are off. And even with the dashboard and usage statistics off, its API server
     asks the clouds' metadata addresses where it runs, so that process must not start.
     """
-    variables = {"RAY_USAGE_STATS_ENABLED": "0", ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR: "0"}
     # An accelerator whose count is given is not looked for.
     others = accelerators.get_all_accelerator_resource_names() - {"GPU"}
     with (
-        mock.patch.dict(os.environ, variables),
-        mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
-        mock.patch.object(node.Node, "start_api_server"),
+        _exported("RAY_USAGE_STATS_ENABLED", "0"),
+        _exported(ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR, "0"),
+        _replaced(ray_constants, "ENABLE_RAY_CLUSTER", False),
+        _replaced(node.Node, "start_api_server", lambda *_, **__: None),
     ):
         yield {"include_dashboard": False, "num_gpus": 0, "resources": dict.fromkeys(others, 0)}
 
 
-def ensure_ray() -> None:
-    with _starting:
-        if ray.is_initialized():
-            return
-        # RAY_ADDRESS, or the cluster that `ray start` made here.
-        if services.get_ray_address_from_environment(None, None) not in (None, "local"):
-            ray.init()
-            return
-        with confined() as options:
-            ray.init("local", **options)
+def join_or_start() -> None:
+    """Joins the cluster of `ray start`, or starts a Ray that talks to nothing but this machine."""
+    if services.get_ray_address_from_environment(None, None) not in (None, "local"):
+        ray.init()
+        return
+    with confined() as options:
+        ray.init("local", **options)
