@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import json
 import multiprocessing
 import os
@@ -12,6 +13,7 @@ import shutil
 import signal
 import socket
 import struct
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -337,6 +339,109 @@ def test_rows_that_a_late_write_evicted_come_first_with_the_next():
             table.lookup([9])
         table.insert([5], [[5]])
         assert list(map(int, left)) == [1, 2, 3]
+
+
+@contextlib.contextmanager
+def ctrl_c_once_a_write_is_under_way(table):
+    def press(*_):
+        if table._actors.writes:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            signal.raise_signal(signal.SIGINT)
+
+    previous = signal.signal(signal.SIGALRM, press)
+    signal.setitimer(signal.ITIMER_REAL, 0.05, 0.05)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)
+
+
+def test_rows_that_an_interrupted_write_evicted_arrive_at_the_next_call(tmp_path):
+    left = []
+    local = EmbeddingTable(
+        "int64", 1, optimizer=SGD(1), max_size=1, on_evict=lambda keys, _: left.extend(keys)
+    )
+    with ShardedTable(local, 1) as table:
+        writes = [
+            lambda key: table.insert([key], [[0]]),
+            lambda key: create(table, [key]),
+            lambda key: table.apply_gradients(tfops.IndexedSlices([[1.0]], [key])),
+        ]
+        next_calls = [
+            table.size,
+            table.export,
+            table.to_local,
+            lambda: table.lookup([99]),
+            lambda: 99 in table,
+            lambda: table.remove([99]),
+            lambda: table.save(tmp_path),
+        ]
+        for write in writes:
+            write(0)
+        for key, next_call in enumerate(next_calls, 1):
+            with stopped(process_of(table, 0)), ctrl_c_once_a_write_is_under_way(table):
+                writes[key % len(writes)](key)
+            next_call()
+            assert list(map(int, left)) == list(range(key))
+
+
+def test_ctrl_c_at_each_step_of_a_write_loses_no_row_and_leaves_the_table_usable():
+    left, package = [], str(Path(tfops.distributed.__file__).parent)
+
+    def is_interrupted_at(step, keys):
+        steps = itertools.count()
+
+        def trace(frame, event, _):
+            if not frame.f_code.co_filename.startswith(package):
+                return None
+            if event in ("call", "return") and next(steps) == step:
+                signal.raise_signal(signal.SIGINT)
+            return trace
+
+        previous = sys.gettrace()
+        sys.settrace(trace)
+        try:
+            table.insert(keys, np.zeros((len(keys), 1)))
+        except KeyboardInterrupt:
+            return True
+        finally:
+            sys.settrace(previous)
+        return False
+
+    local = EmbeddingTable("int64", 1, max_size=2, on_evict=lambda keys, _: left.extend(keys))
+    with ShardedTable(local, 2) as table:
+        applied, outcomes = [], set()
+        for step in itertools.count():
+            keys = list(range(16 * step, 16 * step + 16))
+            if not is_interrupted_at(step, keys):
+                break
+            kept = list(contents(table))
+            was_applied = max(kept, default=-1) >= keys[0]
+            outcomes.add(was_applied)
+            if was_applied:
+                applied += keys
+            assert sorted([*map(int, left), *kept]) == applied
+        assert outcomes == {False, True}
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+
+
+def test_second_ctrl_c_ends_a_sending_that_is_stuck(tmp_path, monkeypatch):
+    def press_twice(*_):
+        signal.raise_signal(signal.SIGINT)
+        signal.raise_signal(signal.SIGINT)
+
+    with ShardedTable(EmbeddingTable("int64", 1), 1) as table:
+        table.save(tmp_path)
+        with monkeypatch.context() as patch:
+            patch.setattr(table._actors, "_send", press_twice)
+            with pytest.raises(KeyboardInterrupt):
+                table.insert([1], [[1]])
+        with pytest.raises(errors.AbortedError, match="only some shards"):
+            table.size()
+        table.restore()
+        assert contents(table) == {}
 
 
 def test_ray_of_the_users_own_needs_none_of_its_private_modules():

@@ -1,6 +1,8 @@
 """A table's shards as Ray actors: calls to all of them at once, and what a failure means."""
 
+import collections
 import contextlib
+import dataclasses
 import threading
 import time
 from collections.abc import Mapping
@@ -10,12 +12,14 @@ import ray
 
 from tfops._base import errors
 from tfops._dispatch.context import context
+from tfops._ops.tables.embedding import Evicted
 from tfops.distributed._connection import (
     connection_id,
     ensure_ray,
     is_inherited,
     refuse_if_inherited,
 )
+from tfops.distributed._ctrl_c import ctrl_c_deferred
 from tfops.distributed._shard import Shard
 from tfops.distributed._transfer import pack, unpack
 
@@ -59,6 +63,21 @@ def _outcome(finished: Any) -> Any:
         return error
 
 
+def _first_failure(results: list[Any]) -> errors.OpError | None:
+    return next((each for each in results if isinstance(each, errors.OpError)), None)
+
+
+@dataclasses.dataclass
+class Write:
+    """A call that changes shards, from its sending until the rows that it evicted are queued."""
+
+    method: str
+    pending: dict[int, Any] = dataclasses.field(default_factory=dict)  # Ray's call, by shard.
+    is_abandoned: bool = False  # Its caller has stopped waiting.
+    results: list[Any] | None = None  # Each shard's answer or error.
+    unqueued: list[Evicted] | None = None  # Those rows once joined, and empty once queued.
+
+
 class Actors:
     def __init__(self, count: int, options: Mapping[str, Any]) -> None:
         if fixed := [name for name in _FIXED_OPTIONS if name in options]:
@@ -70,12 +89,10 @@ class Actors:
         self._is_original = True  # And not a copy that was passed through Ray.
         self._sending = threading.Lock()  # So that every shard sees calls in the same order.
         self._fault: tuple[int, str] | None = None  # Why the shards may disagree.
-        # The writes whose wait was cut short: the method, and each shard's pending call.
-        self._abandoned: list[tuple[str, dict[int, Any]]] = []
-        self._late: list[tuple[str, list[Any]]] = []  # What those have given since.
+        self.writes: collections.deque[Write] = collections.deque()  # ShardedRows empties it.
 
     def __getstate__(self) -> dict[str, Any]:
-        return dict(vars(self), _sending=None, _is_original=False, _abandoned=[], _late=[])
+        return dict(vars(self), _sending=None, _is_original=False, writes=collections.deque())
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _sending=threading.Lock(), _connection=connection_id())
@@ -88,58 +105,63 @@ class Actors:
         self, method: str, arguments: Mapping[int, tuple[Any, ...]], *, writes: bool = False
     ) -> list[Any]:
         """Calls the listed shards, all in flight together, and waits for every one."""
-        refuse_if_inherited()
-        self._settle_abandoned()
+        self.settle_abandoned()
         packed = {shard: pack(each) for shard, each in arguments.items()}
-        pending: dict[int, Any] = {}
-        try:
+        if writes:
+            results = self._write(method, packed)
+        else:
+            pending: dict[int, Any] = {}
             with self._sending:
-                self._check_open()
-                if self._fault is not None and method != "load":
-                    raise errors.from_code(*self._fault)
-                before = self._fault
-                if writes:  # It stays if sending is interrupted.
-                    self._fault = errors.ABORTED, f"a write reached only some shards; {_REMEDY}"
-                for shard, each in packed.items():
-                    pending[shard] = self._handles[shard].run.remote(method, *each)
-                self._fault = before
-            results = self._await(pending, writes=writes)
-        except BaseException:
-            if writes and pending:
-                self._abandoned.append((method, pending))
-            raise
-        for result in results:
-            if isinstance(result, errors.OpError):
-                raise result
+                self._check_usable(method)
+                self._send(method, packed, pending)
+            results = self._await(pending)
+        if failure := _first_failure(results):
+            raise failure
         if method == "load":
             self._fault = None
-        return list(map(unpack, results))
-
-    def _await(self, pending: dict[int, Any], *, writes: bool) -> list[Any]:
-        results = list(map(self._explained, pending, _outcomes(list(pending.values()))))
-        failure = next((each for each in results if isinstance(each, errors.OpError)), None)
-        if writes and failure is not None:
-            message = f"a write failed, so the shards disagree; {_REMEDY}"
-            with self._sending:
-                self._fault = failure.error_code, f"{message}. The cause: {failure.message}"
         return results
 
-    def _settle_abandoned(self) -> None:
-        """A write that nobody waited for may have failed on some shards, like any other."""
-        for method, pending in list(self._abandoned):
-            self._check_open()
-            results = self._await(pending, writes=True)
-            sound = [unpack(each) for each in results if not isinstance(each, errors.OpError)]
-            with self._sending:
-                if (method, pending) in self._abandoned:  # Or another thread was quicker.
-                    self._abandoned.remove((method, pending))
-                    self._late.append((method, sound))
+    def _write(self, method: str, packed: dict[int, Any]) -> list[Any]:
+        write = Write(method)
+        try:
+            with ctrl_c_deferred(), self._sending:
+                self._check_usable(method)
+                self.writes.append(write)
+                before = self._fault
+                # It stays if sending is cut short.
+                self._fault = errors.ABORTED, f"a write reached only some shards; {_REMEDY}"
+                self._send(method, packed, write.pending)
+                self._fault = before
+            return self._settle(write)
+        except BaseException:
+            write.is_abandoned = True
+            raise
 
-    def take_late_results(self) -> list[tuple[str, list[Any]]]:
-        """The method and results of each write that ended after its caller had stopped waiting."""
+    def _send(self, method: str, packed: dict[int, Any], pending: dict[int, Any]) -> None:
+        for shard, each in packed.items():
+            pending[shard] = self._handles[shard].run.remote(method, *each)
+
+    def _await(self, pending: dict[int, Any]) -> list[Any]:
+        outcomes = map(self._explained, pending, _outcomes(list(pending.values())))
+        return list(map(unpack, outcomes))
+
+    def _settle(self, write: Write) -> list[Any]:
+        results = self._await(write.pending)
         with self._sending:
-            late, self._late = self._late, []
-        return late
+            if write.results is None:  # Or another thread was quicker.
+                if failure := _first_failure(results):
+                    message = f"a write failed, so the shards disagree; {_REMEDY}"
+                    self._fault = failure.error_code, f"{message}. The cause: {failure.message}"
+                write.results = results
+        return results
+
+    def settle_abandoned(self) -> None:
+        """A write that nobody waited for may have failed on some shards, like any other."""
+        refuse_if_inherited()
+        for write in self.writes.copy():
+            if write.is_abandoned and write.results is None:
+                self._check_open()
+                self._settle(write)
 
     def call_all(self, method: str, *arguments: Any, writes: bool = False) -> list[Any]:
         return self.call(method, dict.fromkeys(range(self.count), arguments), writes=writes)
@@ -166,6 +188,11 @@ class Actors:
             raise errors.FailedPreconditionError(None, None, "the sharded table is closed")
         if not self._is_connected():  # Or the next call could start another Ray.
             raise errors.UnavailableError(None, None, "every shard is lost: Ray was shut down")
+
+    def _check_usable(self, method: str) -> None:
+        self._check_open()
+        if self._fault is not None and method != "load":
+            raise errors.from_code(*self._fault)
 
     def await_restarts(self) -> None:
         """Waits for the actors that Ray is restarting, and replaces those that it gave up.

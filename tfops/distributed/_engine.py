@@ -12,16 +12,19 @@ from tfops.distributed._actors import Actors
 from tfops.distributed._transfer import join, split
 
 
-def join_evicted(pieces: list[Evicted], *, by_age: bool = True) -> Evicted:
+def join_evicted(pieces: list[Evicted]) -> Evicted:
     found = [piece for piece in pieces if piece is not None]
     if not found:
         return None
-    keys, values = join(found, by_age=by_age)
+    keys, values = join(found, by_age=True)
     return keys, values
 
 
 class ShardedEngine:
-    """Arguments are checked here, so that no shard refuses what the others have applied."""
+    """Arguments are checked here, so that no shard refuses what the others have applied.
+
+    Evicted rows are not returned: ShardedRows collects them.
+    """
 
     def __init__(self, settings: EmbeddingSettings, actors: Actors) -> None:
         self._actors, self._checker = actors, settings.new_engine()
@@ -40,36 +43,28 @@ class ShardedEngine:
         self._checker.check_rows(keys, rows, argument)
         return elements.reshape(rows, (keys.shape.num_elements() or 0, self._dim))
 
-    def _evicted(self, pieces: list[Evicted]) -> Evicted:
-        """What a write pushed out, after what those did whose wait was cut short."""
-        batches = [
-            join_evicted([each[1] for each in results] if method == "lookup" else results)
-            for method, results in self._actors.take_late_results()
-        ]
-        return join_evicted([*batches, join_evicted(pieces)], by_age=False)
-
-    def lookup(self, keys: Tensor, creates: bool) -> tuple[Tensor, Evicted]:
+    def lookup(self, keys: Tensor, creates: bool) -> tuple[Tensor, None]:
         arguments, places = self._partition(keys, creates)
         results = self._actors.call("lookup", arguments, writes=creates and self._is_bounded)
         rows = embedding.stitch_rows(tuple(part for part, _ in results), places, self._dim)
-        return rows, self._evicted([evicted for _, evicted in results]) if creates else None
+        return rows, None
 
     def contains(self, key: Tensor) -> Tensor:
         found: Tensor = self._actors.call("contains", self._partition(key)[0])[0]
         return elements.reshape(found, ())
 
-    def insert(self, keys: Tensor, values: Tensor) -> Evicted:
+    def insert(self, keys: Tensor, values: Tensor) -> None:
         pieces = split(keys, [self._matrix(keys, values, b"values")], self._actors.count)
         arguments = {shard: piece for shard, piece in enumerate(pieces) if len(piece[0])}
-        return self._evicted(self._actors.call("insert", arguments, writes=True))
+        self._actors.call("insert", arguments, writes=True)
 
-    def apply(self, keys: Tensor, gradients: Tensor) -> Evicted:
+    def apply(self, keys: Tensor, gradients: Tensor) -> None:
         """A shard with no keys is called too, so that all count the same steps."""
         rows = self._matrix(keys, gradients, b"gradient.values")
         parts, places, _, bounds = embedding.partition_keys(keys, self._actors.count)
         sums = np.split(array_view(embedding.sum_rows(rows, places, bounds[-1])), bounds[1:-1])
         arguments = dict(enumerate(zip(parts, sums, strict=True)))
-        return self._evicted(self._actors.call("apply", arguments, writes=True))
+        self._actors.call("apply", arguments, writes=True)
 
     def remove(self, keys: Tensor) -> None:
         self._actors.call("remove", self._partition(keys)[0], writes=True)

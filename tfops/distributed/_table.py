@@ -12,11 +12,13 @@ from tfops._embedding.methods import Embeddings
 from tfops._embedding.settings import EmbeddingSettings
 from tfops._embedding.table import EmbeddingTable
 from tfops._graph.tracing import at_once
+from tfops._native.tensor import new_handle
 from tfops._ops.tables.embedding import EvictionHandler
 from tfops._storage.atomic_files import Path
 from tfops.distributed._actors import Actors
 from tfops.distributed._checkpoint import MOST_SHARDS, Checkpoint, absolute
-from tfops.distributed._engine import ShardedEngine, join_evicted
+from tfops.distributed._engine import join_evicted
+from tfops.distributed._rows import ShardedRows
 from tfops.distributed._transfer import split
 from tfops.optimizers import Optimizer
 
@@ -34,6 +36,7 @@ class ShardedTable(Embeddings):
     """
 
     __slots__ = ("__weakref__", "_actors", "_gradient_handle", "_last_save", "_rows", "_settings")
+    _rows: ShardedRows
 
     @at_once
     def __init__(
@@ -77,7 +80,8 @@ class ShardedTable(Embeddings):
         last_save: str | None,
         on_evict: EvictionHandler | None,
     ) -> None:
-        self._attach(settings, ShardedEngine(settings, actors))
+        self._settings, self._rows = settings, ShardedRows(settings, actors)
+        self._gradient_handle = new_handle(self._rows)
         self._actors, self._last_save, self.on_evict = actors, last_save, on_evict
         ray.util.register_serializer(type(self), serializer=_reference, deserializer=_dereference)
 
@@ -96,6 +100,7 @@ class ShardedTable(Embeddings):
 
     def save(self, folder: Path) -> None:
         """Writes all shards, or none, to a folder that every node shares."""
+        self._rows.catch_up()
         draft = Checkpoint.begin(absolute(folder), self.num_shards, self._settings)
         try:
             paths = {shard: (draft.path(shard),) for shard in range(self.num_shards)}
@@ -147,13 +152,14 @@ class ShardedTable(Embeddings):
 
     @at_once
     def _load(self, saved: Checkpoint) -> None:
-        evicted = self._actors.call_all("load", saved, writes=True)
+        self._actors.call_all("load", saved, writes=True)
         self._settings, self._last_save = saved.settings, saved.folder
-        self._rows.report(join_evicted(evicted))
+        self._rows.report_writes()
 
     @at_once
     def to_local(self) -> EmbeddingTable:
         """A copy in this process, with the optimizer's state."""
+        self._rows.catch_up()
         keys, values, state, steps = self._rows.engine.export(True)
         table = EmbeddingTable._empty(self._settings._replace(optimizer=self.optimizer), steps)
         table._rows.engine.insert(keys, values, state)
