@@ -14,6 +14,9 @@ from tfops._base.public import publish
 from tfops._native import low_bit
 from tfops._native.low_bit import Format
 from tfops._values import number_formats
+from tfops._values.columns import read_foreign
+from tfops._values.foreign_elements import as_array
+from tfops._values.kinds import is_array
 from tfops._values.number_formats import FormatLike, ShapeLike
 
 __all__ = ["cast", "dequantize", "pack", "quantize", "unpack"]
@@ -151,7 +154,9 @@ def _find_quantized_format(function: str, dtype: FormatLike) -> Format:
 
 def _read_packed(function: str, data: Any, source: Format, shape: tuple[int, ...]) -> NDArray[Any]:
     try:
-        packed = np.asarray(data if hasattr(data, "__array__") else memoryview(data))
+        packed = as_array(read_foreign(data if is_array(data) else memoryview(data)))
+    except ValueError as error:
+        raise ValueError(f"{function}: `data` is not an array: {error}") from None
     except TypeError:
         raise TypeError(
             f"{function}: `data` must be bytes or a uint8 array, but it is a {type(data).__name__}"

@@ -1,5 +1,6 @@
 #include "columns/arrow.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <string_view>
@@ -45,6 +46,38 @@ Format ParseFormat(std::string_view text) {
   FailArgument("the Arrow column has invalid ", part);
 }
 
+bool IsTable(std::string_view format) { return format == "+s"; }
+bool IsRuns(std::string_view format) { return format == "+r"; }
+bool IsFixedList(std::string_view format) { return format.substr(0, 3) == "+w:"; }
+bool IsList(std::string_view format) {
+  return format == "+l" || format == "+L" || IsFixedList(format);
+}
+
+void CheckSchema(const ArrowSchema& schema, size_t depth = 1) {
+  if (depth > kMaxRank) FailArgument("the Arrow column is nested more than ", kMaxRank, " deep");
+  if (!IsTable(schema.format) && !IsList(schema.format) && !IsRuns(schema.format)) {
+    ParseFormat(schema.format);
+  }
+  for (int64_t i = 0; i < schema.n_children; ++i) CheckSchema(*schema.children[i], depth + 1);
+}
+
+// Nested columns have their validity bits where flat ones do.
+constexpr Format kOnlyValidity = {DType::kBool, Layout::kBits};
+
+ArrowArray Slice(ArrowArray array, int64_t first, int64_t count) {
+  if (first < 0 || count < 0 || count > array.length - first) FailInvalid("offsets");
+  array.offset += first;
+  array.length = count;
+  return array;
+}
+
+// Where list `i` of a chunk starts among its items. `format` is "+l" or "+L".
+int64_t ListStart(const ArrowArray& array, std::string_view format, int64_t i) {
+  const char* const offsets = static_cast<const char*>(array.buffers[1]);
+  if (format == "+l") return Load<int32_t>(offsets + 4 * (array.offset + i));
+  return Load<int64_t>(offsets + 8 * (array.offset + i));
+}
+
 class Chunk {
  public:
   Chunk(const ArrowArray& array, Format format) : array_(array), format_(format) {}
@@ -85,10 +118,19 @@ class Chunk {
     }
   }
 
-  // Of dictionary indices. A negative one comes out too large.
-  uint64_t Index(int64_t i) const {
+  // Of dictionary indices and the ends of runs.
+  int64_t Integer(int64_t i) const {
     const char* const at = fixed() + i * format_.width;
-    return format_.width == 8 ? Load<uint64_t>(at) : LoadPartial(at, format_.width);
+    switch (format_.dtype) {
+      case DType::kInt8:
+        return Load<int8_t>(at);
+      case DType::kInt16:
+        return Load<int16_t>(at);
+      case DType::kInt32:
+        return Load<int32_t>(at);
+      default:
+        return format_.width == 8 ? Load<int64_t>(at) : LoadPartial(at, format_.width);
+    }
   }
 
  private:
@@ -165,22 +207,24 @@ void RefuseNulls(const Chunk& chunk, int64_t first) {
 
 }  // namespace
 
-ArrowColumn::~ArrowColumn() {
+ArrowImport::~ArrowImport() {
   if (schema_.release != nullptr) schema_.release(&schema_);
   for (ArrowArray& chunk : chunks_) {
     if (chunk.release != nullptr) chunk.release(&chunk);
   }
 }
 
-void ArrowColumn::TakeArray(ArrowSchema* schema, ArrowArray* array) {
+ArrowColumn ArrowImport::TakeArray(ArrowSchema* schema, ArrowArray* array) {
   if (schema->release == nullptr || array->release == nullptr) FailInvalid("(released) data");
   chunks_.push_back(*array);
   schema_ = *schema;
   array->release = nullptr;
   schema->release = nullptr;
+  CheckSchema(schema_);
+  return {&schema_, {chunks_.begin(), chunks_.end()}};
 }
 
-void ArrowColumn::TakeStream(ArrowArrayStream* stream) {
+ArrowColumn ArrowImport::TakeStream(ArrowArrayStream* stream) {
   const auto check = [&](int status) {
     if (status == 0) return;
     const char* const reason = stream->get_last_error(stream);
@@ -188,21 +232,107 @@ void ArrowColumn::TakeStream(ArrowArrayStream* stream) {
   };
   if (stream->release == nullptr) FailInvalid("(released) data");
   check(stream->get_schema(stream, &schema_));
-  ParseFormat(schema_.format);  // Before a stream of the wrong kind is consumed.
+  CheckSchema(schema_);  // Before a stream of the wrong kind is consumed.
   do {
     check(stream->get_next(stream, &chunks_.emplace_back()));
   } while (chunks_.back().release != nullptr);
   chunks_.pop_back();
+  return {&schema_, {chunks_.begin(), chunks_.end()}};
+}
+
+int64_t ArrowColumn::length() const {
+  int64_t total = 0;
+  for (const ArrowArray& array : chunks_) total += array.length;
+  return total;
+}
+
+bool ArrowColumn::is_table() const { return IsTable(schema_->format); }
+
+bool ArrowColumn::is_list() const { return IsList(schema_->format); }
+
+void ArrowColumn::RefuseNullRows() const {
+  int64_t first = 0;
+  for (const ArrowArray& array : chunks_) {
+    RefuseNulls(Chunk(array, kOnlyValidity), first);
+    first += array.length;
+  }
+}
+
+ArrowColumn ArrowColumn::Field(int64_t index) const {
+  RefuseNullRows();
+  std::vector<ArrowArray> parts;
+  for (const ArrowArray& array : chunks_) {
+    parts.push_back(Slice(*array.children[index], array.offset, array.length));
+  }
+  return {schema_->children[index], std::move(parts)};
+}
+
+int64_t ArrowColumn::list_size() const {
+  return IsFixedList(schema_->format) ? std::strtol(schema_->format + 3, nullptr, 10) : -1;
+}
+
+Tensor ArrowColumn::ListLengths() const {
+  const std::string_view format = schema_->format;
+  Tensor lengths = Tensor::Allocate(DType::kInt64, {length()});
+  int64_t* out = lengths.mutable_data<int64_t>();
+  for (const ArrowArray& array : chunks_) {
+    for (int64_t i = 0; i < array.length; ++i) {
+      const int64_t start = ListStart(array, format, i);
+      const int64_t end = ListStart(array, format, i + 1);
+      if (start < 0 || end < start) FailInvalid("offsets");
+      *out++ = end - start;
+    }
+  }
+  return lengths;
+}
+
+ArrowColumn ArrowColumn::Items() const {
+  RefuseNullRows();
+  const int64_t size = list_size();
+  std::vector<ArrowArray> parts;
+  for (const ArrowArray& array : chunks_) {
+    if (array.length == 0) continue;
+    const auto start_of = [&](int64_t i) {
+      return size >= 0 ? (array.offset + i) * size : ListStart(array, schema_->format, i);
+    };
+    const int64_t start = start_of(0);
+    const int64_t end = start_of(array.length);
+    if (start < 0 || end < start) FailInvalid("offsets");
+    parts.push_back(Slice(*array.children[0], start, end - start));
+  }
+  return {schema_->children[0], std::move(parts)};
+}
+
+Tensor ArrowColumn::ReadRuns() const {
+  if (schema_->children[1]->dictionary != nullptr) FailInvalid("runs of a dictionary");
+  const Format end_format = ParseFormat(schema_->children[0]->format);
+  const Format value_format = ParseFormat(schema_->children[1]->format);
+  Sink sink(value_format.dtype, length());
+  int64_t first = 0;
+  for (const ArrowArray& array : chunks_) {
+    const Chunk ends(*array.children[0], end_format);
+    const Chunk values(*array.children[1], value_format);
+    const int64_t run_count = std::min(ends.length(), values.length());
+    int64_t run = 0;
+    for (int64_t i = 0; i < array.length; ++i) {
+      while (run < run_count && ends.Integer(run) <= array.offset + i) ++run;
+      if (run == run_count) FailInvalid("runs");
+      if (values.IsNull(run)) FailNull(first + i);
+      sink.Append(values[run]);
+    }
+    first += array.length;
+  }
+  return sink.Finish();
 }
 
 Tensor ArrowColumn::Read() const {
   const KernelScope scope;
-  const Format format = ParseFormat(schema_.format);
-  const bool is_encoded = schema_.dictionary != nullptr;
-  const Format values = is_encoded ? ParseFormat(schema_.dictionary->format) : format;
-  if (is_encoded && schema_.dictionary->dictionary != nullptr) FailInvalid("nested dictionaries");
-  int64_t total = 0;
-  for (const ArrowArray& array : chunks_) total += array.length;
+  if (IsRuns(schema_->format)) return ReadRuns();
+  const Format format = ParseFormat(schema_->format);
+  const bool is_encoded = schema_->dictionary != nullptr;
+  const Format values = is_encoded ? ParseFormat(schema_->dictionary->format) : format;
+  if (is_encoded && schema_->dictionary->dictionary != nullptr) FailInvalid("nested dictionaries");
+  const int64_t total = length();
   ReleaseHostFor(total);
 
   const bool plain_numbers = format.layout == Layout::kFixed && format.dtype != DType::kString;
@@ -224,8 +354,8 @@ Tensor ArrowColumn::Read() const {
       const Chunk dictionary(*array.dictionary, values);
       for (int64_t i = 0; i < chunk.length(); ++i) {
         if (chunk.IsNull(i)) FailNull(first + i);
-        const uint64_t index = chunk.Index(i);
-        if (index >= static_cast<uint64_t>(dictionary.length())) FailInvalid("dictionary indices");
+        const int64_t index = chunk.Integer(i);
+        if (index < 0 || index >= dictionary.length()) FailInvalid("dictionary indices");
         if (dictionary.IsNull(index)) FailNull(first + i);
         sink.Append(dictionary[index]);
       }

@@ -1,13 +1,14 @@
 // Reads a column through Arrow's C data and C stream interfaces.
 //
 // Trust     The interfaces give no buffer sizes, so those are the producer's promise. Offsets,
-// views
-//           and dictionary indices are checked as far as they can be.
+//           views, runs and dictionary indices are checked as far as they can be.
 // Memory    One chunk of numbers or of offset strings is borrowed. The rest is copied.
+// Nesting   A table or a column of lists is taken apart into flat columns, which the caller joins.
 #pragma once
 
 #include <cstdint>
 #include <deque>
+#include <vector>
 
 #include "base/tensor.h"
 
@@ -47,19 +48,50 @@ struct ArrowArrayStream {
   void* private_data;
 };
 
+// A column, or a part of a nested one. It borrows from the ArrowImport that it came from.
+// Every method refuses a null with InvalidArgument.
 class ArrowColumn {
  public:
   ArrowColumn() = default;
-  ArrowColumn(const ArrowColumn&) = delete;
-  ArrowColumn& operator=(const ArrowColumn&) = delete;
-  ~ArrowColumn();
+  ArrowColumn(const ArrowSchema* schema, std::vector<ArrowArray> chunks)
+      : schema_(schema), chunks_(std::move(chunks)) {}
+
+  int64_t length() const;
+  bool is_table() const;
+  bool is_list() const;
+
+  // Of a table, or a column of structs.
+  int64_t field_count() const { return schema_->n_children; }
+  ArrowColumn Field(int64_t index) const;
+
+  // Of a column of lists: the length that its type gives them or -1, each one's length if that is
+  // -1, and the items of all.
+  int64_t list_size() const;
+  Tensor ListLengths() const;
+  ArrowColumn Items() const;
+
+  // Of any other column: a vector, which may borrow from it.
+  Tensor Read() const;
+
+ private:
+  void RefuseNullRows() const;
+  Tensor ReadRuns() const;
+
+  const ArrowSchema* schema_ = nullptr;
+  std::vector<ArrowArray> chunks_;  // Copies, which are never released.
+};
+
+// Owns what a producer has handed over.
+class ArrowImport {
+ public:
+  ArrowImport() = default;
+  ArrowImport(const ArrowImport&) = delete;
+  ArrowImport& operator=(const ArrowImport&) = delete;
+  ~ArrowImport();
 
   // Call one of these, once. The first takes both structures over; the second drains the stream.
-  void TakeArray(ArrowSchema* schema, ArrowArray* array);
-  void TakeStream(ArrowArrayStream* stream);
-
-  // A vector, which may borrow from this column. A null is InvalidArgument.
-  Tensor Read() const;
+  ArrowColumn TakeArray(ArrowSchema* schema, ArrowArray* array);
+  ArrowColumn TakeStream(ArrowArrayStream* stream);
 
  private:
   ArrowSchema schema_{};

@@ -58,7 +58,7 @@ def test_arrow_columns_of_other_kinds(pa):
     assert_tensor(tfops.constant(pa.array([b"ab", b"c\0"], pa.binary(2))[1:]), [b"c\0"])
     for empty in (pa.array([]), pa.array([], pa.string()), pa.chunked_array([], pa.string())):
         assert_tensor(tfops.strings.to_hash_bucket_fast(empty, 3), [])
-    for column in (pa.array([[1]]), pa.table({"a": [1]})):
+    for column in (pa.array([1], pa.date32()), pa.table({"a": pa.array([1], pa.date32())})):
         with pytest.raises(ValueError, match="format"):
             tfops.constant(column)
 
@@ -123,6 +123,148 @@ def test_polars(pl):
     assert_tensor(tfops.constant(pl.Series(NUMBERS)), NUMBERS, "int64")
     with pytest.raises(ValueError, match="element 1 is null"):
         tfops.constant(pl.Series(["a", None]))
+
+
+def test_null_is_refused_wherever_its_column_is(pa, pd, pl):
+    column = [2**53 + 1, None]
+    for value in (
+        [pa.array(column)],
+        [pl.Series(column)],
+        [pd.Series(column, dtype="Int64")],
+        pa.array([column]),
+        pa.array([[1], None], pa.list_(pa.int8(), 1)),
+        pa.array([{"a": 1}, None]),
+        pa.table({"a": [1, 2], "b": column}),
+        pl.DataFrame({"a": [1, 2], "b": column}),
+        pd.DataFrame({"a": [1, 2], "b": pd.array(column, "Int64")}),
+        pa.RunEndEncodedArray.from_arrays([1, 2], pa.array(column)),
+    ):
+        with pytest.raises(ValueError, match="element 1 is null"):
+            tfops.constant(value)
+
+
+def test_foreign_columns_are_rows_of_a_ragged_tensor(pa, pd, pl):
+    rows = [pa.array([1]), pd.Series([2, 3]), pl.Series([4, 5, 6])]
+    assert tfops.ragged.constant(rows).to_list() == [[1], [2, 3], [4, 5, 6]]
+
+
+def test_null_weight_is_refused(pa):
+    with pytest.raises(ValueError, match="`idf_weights`: element 1 is null"):
+        tfops.lookup.IntegerLookup(
+            vocabulary=[5, 6], output_mode="tf_idf", idf_weights=pa.array([0.5, None])
+        )
+
+
+@pytest.fixture(params=["pandas", "polars", "pyarrow"])
+def frame(request):
+    """Makes a table of NumPy columns."""
+    library = pytest.importorskip(request.param)
+    make = library.table if request.param == "pyarrow" else library.DataFrame
+    return lambda *columns: make({f"c{n}": each for n, each in enumerate(columns)})
+
+
+def test_columns_of_a_table_never_change_an_integer(frame):
+    big = 2**53 + 1
+    mixed = frame(np.int64([-1]), np.uint64([big]))
+    table = tfops.lookup.experimental.MutableHashTable("int64", "int64", 0)
+    table.insert([-1, big], [1, 2])
+    assert_tensor(table.lookup(mixed), [[1, 2]])
+    assert_tensor(tfops.constant(mixed), [[-1, big]], "int64")
+    found = tfops.constant(frame(np.int64([1]), np.uint64([2**64 - 1])))
+    assert (found.dtype, found.numpy().tolist()) == (tfops.uint64, [[1, 2**64 - 1]])
+    with pytest.raises(ValueError, match="column 0: element 0, -1, is out of range"):
+        tfops.constant(frame(np.int64([-1]), np.uint64([2**63])))
+
+    with_floats = frame(np.float32([-1]), np.int64([big]))
+    assert_tensor(table.lookup(with_floats), [[1, 2]])
+    with pytest.raises(ValueError, match="column 1 has integers that float64 would change"):
+        tfops.constant(with_floats)
+    assert_tensor(tfops.constant(frame(np.float32([0.5]), np.int64([3]))), [[0.5, 3]], "float64")
+
+
+def test_table_of_text_and_numbers_is_refused(frame):
+    with pytest.raises(ValueError, match=r"column 0 is string .* column 1 is int64"):
+        tfops.constant(frame(np.array(["a"]), np.int64([1])))
+
+
+def test_table_without_rows(frame):
+    assert tfops.constant(frame(np.int64([]), np.uint64([]))).shape == [0, 2]
+    assert tfops.constant(frame(np.array([], "U1"), np.array([], "U1"))).shape == [0, 2]
+
+
+def test_polars_table_of_objects_gives_their_text(pl):
+    found = tfops.constant(pl.DataFrame([pl.Series("a", ["x"], pl.Object), pl.Series("b", ["y"])]))
+    assert_tensor(found, [[b"x", b"y"]])
+
+
+@pytest.mark.parametrize("values", [BYTES, NUMBERS])
+def test_sliced_and_chunked_nested_arrow_columns(pa, values):
+    rows = [[a, b] for a, b in zip(values, values[::-1], strict=True)]
+    item = pa.array(values).type
+    kinds = pa.list_(item), pa.large_list(item), pa.list_(item, 2)
+    structs = pa.array([{"a": a, "b": b} for a, b in rows])
+    for array in [*(pa.array(rows, kind) for kind in kinds), structs]:
+        assert_tensor(tfops.constant(array[1:5]), rows[1:5])
+        assert_tensor(
+            tfops.constant(pa.chunked_array([array[1:2], array[:0], array[2:]])), rows[1:]
+        )
+    assert_tensor(tfops.constant(pa.array([rows[:2], rows[2:4]])[1:]), [rows[2:4]])
+    runs = pa.RunEndEncodedArray.from_arrays([2, 3, 6], pa.array(values[:3]))
+    assert_tensor(tfops.constant(runs[1:5]), [values[0], values[1], values[2], values[2]])
+    with pytest.raises(ValueError, match="list 0 has 2 items, and list 1 has 1"):
+        tfops.constant(pa.array([values[:2], values[:1]]))
+
+
+@pytest.mark.parametrize("kind", ["int8", "int16"])
+def test_negative_dictionary_index_is_refused(pa, kind):
+    column = pa.DictionaryArray.from_arrays(pa.array([-1], kind), np.arange(2**16), safe=False)
+    with pytest.raises(ValueError, match="invalid dictionary indices"):
+        tfops.constant(column)
+
+
+def test_stream_is_read_once(pa):
+    def stream():
+        return pa.table({"a": [0.5, 2]}).to_reader()
+
+    assert_tensor(tfops.function(lambda x: x + 1)(stream()), [[1.5], [3]])
+    assert_tensor(tfops.convert_to_tensor(stream(), dtype_hint="int64"), [[0.5], [2]])
+    assert_tensor(tfops.constant([stream()]), [[[0.5], [2]]])
+
+
+def test_image_keeps_its_shape():
+    image = pytest.importorskip("PIL.Image").new("RGB", (2, 1), (1, 2, 3))
+    assert_tensor(tfops.constant(image), [[[1, 2, 3]] * 2], "uint8")
+
+
+def test_missing_value_that_is_text_is_no_null():
+    words = np.array(["a", "", "b"], np.dtypes.StringDType(na_object=""))
+    assert_tensor(tfops.constant(words), [b"a", b"", b"b"])
+    assert_tensor(tfops.constant([words]), [[b"a", b"", b"b"]])
+
+
+class OnDevice:
+    """Host memory that claims a DLPack device, since pinning it takes a GPU."""
+
+    def __init__(self, tensor, device):
+        self.__dlpack__, self.__dlpack_device__ = tensor.__dlpack__, lambda: (device, 0)
+
+
+def test_torch_tensors_that_numpy_cannot_view():
+    torch = pytest.importorskip("torch")
+    halves = torch.tensor([0.5, 4], dtype=torch.bfloat16)
+    assert_tensor(tfops.constant(OnDevice(halves, 3)), [0.5, 4], "bfloat16")
+    with pytest.raises(ValueError, match="not on the CPU"):
+        tfops.constant(OnDevice(halves, 2))
+    assert_tensor(tfops.constant(torch.nn.Parameter(halves)), [0.5, 4], "bfloat16")
+    conjugate = torch.tensor([1 + 2j]).conj()
+    assert_tensor(tfops.constant(conjugate), [1 - 2j])
+    assert_tensor(tfops.constant(conjugate.imag), [-2])
+    scales = halves.to(torch.float8_e8m0fnu)
+    assert_tensor(tfops.constant(scales), [0.5, 4], "float32")
+    assert_tensor(tfops.constant([scales]), [[0.5, 4]], "float32")
+    assert tfops.subbyte.pack(scales, "float8_e8m0fnu").tolist() == [126, 129]
+    with pytest.raises(ValueError, match="constant: `value`: the Tensor cannot be read"):
+        tfops.constant(torch.eye(2).to_sparse())
 
 
 def test_masked_numpy_element_is_a_null():

@@ -1,3 +1,7 @@
+import collections
+import pickle
+import tracemalloc
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -134,12 +138,142 @@ def test_variable_width_and_unaligned_arrays():
 def test_endless_nesting_is_refused_quickly():
     loop = []
     loop += [loop, loop]
-    doubled = [1]
-    for _ in range(60):
-        doubled = [doubled, doubled]
-    for value in (loop, doubled):
-        with pytest.raises(ValueError, match=r"nested|limit"):
+    huge = doubled(60, lambda each: [each, each])
+    hidden = np.empty(1, object)
+    hidden[0] = huge
+    for value in (loop, huge, [hidden], [np.zeros(2), huge], collections.UserString("a")):
+        with pytest.raises(ValueError, match=r"nested|limit|uneven"):
             tfops.constant(value)
+
+
+def doubled(depth, wrap):
+    value = 1.0
+    for _ in range(depth):
+        value = wrap(value)
+    return value
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        lambda: doubled(40, lambda each: [each, each]),
+        lambda: doubled(40, lambda each: (each, each)),
+        lambda: [[1.0] * 2**20] * 2**20,
+    ],
+)
+def test_list_past_the_limit_is_refused_by_every_entry(value):
+    identity = tfops.function(lambda x: x)
+    for entry in (
+        lambda x: tfops.subbyte.cast(x, "int4"),
+        lambda x: tfops.subbyte.quantize([1.0], "int4", x),
+        identity,
+        identity.get_concrete_function,
+        lambda x: identity(x={"odd": [0, x]}),
+        lambda x: tfops.function(lambda: x)(),
+    ):
+        with pytest.raises(ValueError, match=r"limit of 2\*\*31"):
+            entry(value())
+    with pytest.raises(TypeError, match="was traced for 1"):
+        identity.get_concrete_function(1)(value())
+
+
+def test_ragged_tensor_stops_at_rank_64():
+    deepest = tfops.ragged.constant(doubled(64, lambda each: [each]))
+    assert deepest.shape.rank == 64
+    with pytest.raises(ValueError, match="rank would be 65"):
+        tfops.RaggedTensor.from_row_splits(deepest, [0, 1])
+    with pytest.raises(ValueError, match="rank would be 65"):
+        deepest.with_flat_values([[1]])
+    table = tfops.lookup.experimental.MutableHashTable("int64", "int64", [0, 0])
+    with pytest.raises(ValueError, match="rank would be 65"):
+        table.lookup(tfops.cast(deepest, "int64"))
+
+
+@pytest.mark.parametrize("shape", [[], [0, 2], [2, *[1] * 39], [1] * 64])
+def test_string_tensor_of_any_rank_pickles(shape):
+    tensor = tfops.constant(["a\0", "b"][: np.prod(shape, dtype=int)], "string", shape)
+    for value in (tensor, tfops.Variable(tensor)):
+        found = pickle.loads(pickle.dumps(value))
+        assert (found.dtype, found.shape) == (tfops.string, shape)
+        assert np.asarray(found).tolist() == np.asarray(tensor).tolist()
+
+
+@pytest.mark.parametrize("row", [np.arange(64, dtype=np.float32), [0.5] * 64, np.arange(64)])
+def test_list_of_rows_needs_little_more_memory_than_its_tensor(row):
+    rows = [row.copy() for _ in range(20_000)]
+    tracemalloc.start()
+    try:
+        tensor = tfops.constant(rows)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 1.5 * np.asarray(tensor).nbytes
+    np.testing.assert_array_equal(tensor, rows)
+
+
+def test_position_in_an_error_counts_from_the_first_row():
+    rows = [np.zeros(1000, np.int64)] * 99 + [[0] * 999 + [300]]
+    with pytest.raises(ValueError, match="element 99999, 300, is out of range"):
+        tfops.constant(rows, "int8")
+
+
+@given(
+    st.data(), st.lists(st.integers(1, 3), max_size=4), st.sampled_from(["int64", "U30", "bool"])
+)
+def test_arrays_at_any_depth_count_as_lists(data, shape, dtype):
+    numbers = np.random.default_rng(0).integers(0, 3, shape)
+    whole = np.asarray(numbers * data.draw(st.sampled_from([1, 2**61 + 1]))).astype(dtype)
+
+    def mix(part):
+        if data.draw(st.booleans()):
+            return part
+        return [mix(part[n, ...]) for n in range(len(part))] if part.ndim else part.item()
+
+    found, expected = tfops.constant([mix(whole)]), tfops.constant([whole.tolist()])
+    assert_tensor(found, expected.numpy(), expected.dtype.name)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        [np.zeros((1, 2)), [[1]]],
+        [np.zeros((1, 2)), [1]],
+        [np.zeros(1), [[1]]],
+        [np.zeros(1), 1],
+        [np.zeros((1, 2)), np.zeros((1, 3))],
+        [np.zeros((1, 2)), [np.zeros(3)]],
+        [np.zeros((1, 2, 1)), [[1, 2]]],
+    ],
+)
+def test_arrays_and_lists_of_other_shapes_are_refused(value):
+    for ordered in (value, value[::-1]):
+        with pytest.raises(ValueError, match="uneven"):
+            tfops.constant(ordered)
+
+
+@pytest.mark.parametrize("name", ["constant", "convert_to_tensor"])
+def test_error_names_the_function_that_was_called(name):
+    convert, floats = getattr(tfops, name), tfops.constant([1.0])
+    for value, error in [
+        ([1, None], ValueError),
+        (np.broadcast_to(0, (2**25, 2**25)), tfops.errors.ResourceExhaustedError),
+        ([floats, tfops.constant([1])], tfops.errors.InvalidArgumentError),
+        ([floats, tfops.constant([1.0, 2.0])], tfops.errors.InvalidArgumentError),
+        ([floats, ["a"]], TypeError),
+    ]:
+        with pytest.raises(error, match=rf"^{name}: `value`: (?!\w+:)"):
+            convert(value)
+    with pytest.raises(TypeError, match=f"^{name}: `dtype`"):
+        convert(1, "integer")
+
+
+def test_error_of_an_inner_conversion_names_the_outer_function():
+    with pytest.raises(ValueError, match=r"^Variable: `initial_value`: element 1 is null"):
+        tfops.Variable([1, None])
+    with pytest.raises(ValueError, match=r"^ragged\.constant: `pylist`: element 1 is null"):
+        tfops.ragged.constant([[1], [None]])
+    with pytest.raises(TypeError, match=r"^constant: `shape`: .* does not fill"):
+        tfops.constant(tfops.constant([1, 2]), shape=[3])
 
 
 def test_array_in_a_list_counts_towards_the_limit():

@@ -149,31 +149,67 @@ def to_dlpack(Tensor tensor not None, stream, max_version, dl_device, copy):
     return PyCapsule_New(managed, VERSIONED if versioned else LEGACY, destroy_capsule)
 
 
+# The CPU, and the host memory that CUDA and ROCm pin.
+cdef tuple host_devices = (CPU, 3, 11)
+# No tensor has these types, but `subbyte` reads them.
+cdef dict array_only_names = {
+    (7, 8): "float8_e3m4", (8, 8): "float8_e4m3", (14, 8): "float8_e8m0fnu"
+}
+
+
 cdef class Loan:
     """Another library's memory, shown to NumPy and handed back with the last view."""
 
-    cdef Legacy* managed
+    cdef Legacy* legacy
+    cdef Versioned* versioned
     cdef readonly dict __array_interface__
 
+    cdef Description* take(self, capsule) except NULL:
+        if not PyCapsule_IsValid(capsule, VERSIONED):
+            self.legacy = <Legacy*>PyCapsule_GetPointer(capsule, LEGACY)
+            PyCapsule_SetName(capsule, b"used_dltensor")
+            return &self.legacy.description
+        self.versioned = <Versioned*>PyCapsule_GetPointer(capsule, VERSIONED)
+        PyCapsule_SetName(capsule, b"used_dltensor_versioned")
+        if self.versioned.major != 1:  # Then only the deleter is where we expect it.
+            raise ValueError(f"expected DLPack 1, but got version {self.versioned.major}")
+        return &self.versioned.description
+
     def __dealloc__(self):
-        if self.managed != NULL and self.managed.deleter != NULL:
-            self.managed.deleter(self.managed)
+        if self.legacy != NULL and self.legacy.deleter != NULL:
+            self.legacy.deleter(self.legacy)
+        if self.versioned != NULL and self.versioned.deleter != NULL:
+            self.versioned.deleter(self.versioned)
+
+
+cdef request_capsule(source):
+    """Only a versioned capsule can hold read-only memory."""
+    try:
+        return source.__dlpack__(max_version=(1, 1))
+    except TypeError:  # The protocol's way to say that the producer predates versions.
+        return source.__dlpack__()
+
+
+cdef element_type(Description* found):
+    code = found.code, found.bits
+    if found.lanes == 1 and code in names:
+        return as_dtype(names[code])._array_dtype
+    if found.lanes == 1 and code in array_only_names:
+        import ml_dtypes  # Late, to keep our import quick.
+        return np.dtype(getattr(ml_dtypes, array_only_names[code]))
+    return None
 
 
 def array_from_dlpack(source):
-    """A read-only view of a CPU tensor of another library."""
+    """A read-only view of another library's tensor in host memory."""
     device = source.__dlpack_device__()
-    if device[0] != CPU:
+    if device[0] not in host_devices:
         raise ValueError(f"the tensor is on {getattr(source, 'device', device)}, not on the CPU")
-    capsule = source.__dlpack__()
     cdef Loan loan = Loan()
-    loan.managed = <Legacy*>PyCapsule_GetPointer(capsule, LEGACY)
-    PyCapsule_SetName(capsule, b"used_dltensor")
-    cdef Description* found = &loan.managed.description
-    name = names.get((found.code, found.bits)) if found.lanes == 1 else None
-    if name is None:
+    cdef Description* found = loan.take(request_capsule(source))
+    dtype = element_type(found)
+    if dtype is None:
         raise ValueError(f"there is no dtype for {getattr(source, 'dtype', 'this DLPack type')}")
-    dtype = as_dtype(name)._array_dtype
     shape = tuple([found.shape[axis] for axis in range(found.rank)])
     if 0 in shape:
         return np.empty(shape, dtype)

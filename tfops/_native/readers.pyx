@@ -210,18 +210,21 @@ cdef int append_variable_width(StringsBuilder& out, cnp.ndarray array) except -1
     cdef npy_static_string text
     cdef PyArray_StringDTypeObject* descr = <PyArray_StringDTypeObject*>cnp.PyArray_DESCR(array)
     cdef Py_ssize_t i, count = cnp.PyArray_SIZE(array), null = -1
+    # NumPy reads a missing element as the dtype's `na_object`, which may be ordinary text.
+    stand_in = getattr(array.dtype, "na_object", None)
     cdef npy_string_allocator* allocator = NpyString_acquire_allocator(descr)
     try:
         for i in range(count):
-            if NpyString_load(allocator, <npy_packed_static_string*>item, &text) != 0:
+            if NpyString_load(allocator, <npy_packed_static_string*>item, &text) == 0:
+                out.Append(text.buf, text.size)
+            elif not append_text(out, <PyObject*>stand_in):
                 null = i
                 break
-            out.Append(text.buf, text.size)
             item += cnp.PyArray_ITEMSIZE(array)
     finally:
         NpyString_release_allocator(allocator)
     if null >= 0:
-        raise ValueError(f"element {null} is null ({array.flat[null]!r})")
+        raise ValueError(f"element {null} is null ({stand_in!r})")
     return 0
 
 
@@ -264,7 +267,7 @@ def from_array(source, dtype):
     if native.kind == "O":
         read = append_texts(strings, <PyObject**>cnp.PyArray_DATA(array), count)
         if read < count:
-            refuse(array.flat[read], read)
+            refuse(array.reshape(-1)[read], read)
     elif native.kind == "T":
         append_variable_width(strings, array)
     elif native.kind in "SU":

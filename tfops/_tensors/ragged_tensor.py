@@ -26,7 +26,15 @@ from tfops._tensors.arrays import concat, reshape, shape, stack
 from tfops._tensors.casting import cast
 from tfops._tensors.composite import Composite, any_length, flat_values, same_structure
 from tfops._tensors.sparse_tensor import SparseTensor
-from tfops._values.conversion import TensorLike, convert_to_tensor, naming, to_dtype, to_tensor
+from tfops._values.conversion import (
+    TensorLike,
+    convert_to_tensor,
+    naming,
+    own_argument,
+    to_dtype,
+    to_tensor,
+)
+from tfops._values.nesting import MAX_RANK
 from tfops._values.spec import TensorSpec, spec_of
 
 
@@ -38,6 +46,12 @@ def _partition(name: str, value: TensorLike) -> Tensor:
             f"of shape {tensor.shape}"
         )
     return convert_to_tensor(cast(tensor, int64))
+
+
+def _check_rank(rank_of_values: int | None, partitions: int) -> None:
+    rank = (rank_of_values or 0) + partitions
+    if rank > MAX_RANK:
+        raise ValueError(f"RaggedTensor: the rank would be {rank}, over the limit of {MAX_RANK}")
 
 
 class RaggedTensor(Composite):
@@ -60,7 +74,10 @@ class RaggedTensor(Composite):
     ) -> "RaggedTensor":
         """The splits are always checked, so `validate` has no effect."""
         ragged = object.__new__(cls)
-        ragged._values = values if isinstance(values, RaggedTensor) else convert_to_tensor(values)
+        if not isinstance(values, RaggedTensor):
+            values = own_argument("RaggedTensor", "values", values)
+        ragged._values = values
+        _check_rank(ragged._values.shape.rank, 1)
         ragged._row_splits = _partition("row_splits", row_splits)
         if ragged._values.shape.rank == 0:
             raise ValueError("RaggedTensor: `values` must not be a scalar")
@@ -219,7 +236,9 @@ class RaggedTensor(Composite):
 
     def _map_values(self, function: Callable[[Tensor], Tensor]) -> "RaggedTensor":
         flat, *splits = self._components()
-        return self._from_components([function(flat), *splits])
+        flat = function(flat)
+        _check_rank(flat.ndim, len(splits))
+        return self._from_components([flat, *splits])
 
     def _structure(self) -> tuple[Tensor, ...]:
         return self.nested_row_splits

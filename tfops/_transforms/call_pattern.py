@@ -1,19 +1,25 @@
 """The kinds of call for which `function` makes separate traces."""
 
 import reprlib
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from tfops._native.operand import Operand
 from tfops._native.plan import layout_key
 from tfops._native.tensor import Tensor
 from tfops._tensors.composite import Composite
 from tfops._values import nest
-from tfops._values.conversion import convert_to_tensor
+from tfops._values.conversion import own_argument
+from tfops._values.kinds import is_array, is_packed_sequence
 from tfops._values.spec import TensorSpec, describe, spec_of, with_shape
 
 _TENSOR_TYPES = Tensor, np.ndarray, np.generic
 _PLAIN_TYPES = int, bool, str, type(None)
+
+# The arrays of one call by id, each with its tensor. A stream can be read only once.
+Converted: TypeAlias = dict[int, tuple[Any, Tensor]]
 
 
 class Constant:
@@ -52,7 +58,24 @@ class CallPattern(NamedTuple):
         )
 
 
-def pattern_of(call: Any, takes_specs: bool = False) -> tuple[CallPattern, list[Tensor]]:
+def _is_tensor_argument(leaf: Any) -> bool:
+    """Its elements may change between calls, so they cannot be part of a graph."""
+    if isinstance(leaf, _TENSOR_TYPES):
+        return True
+    if type(leaf) is float or isinstance(leaf, Operand):  # A graph reads a variable when it runs.
+        return False
+    return is_array(leaf) or is_packed_sequence(leaf)
+
+
+def _convert(name: str, value: Any, converted: Converted) -> Tensor:
+    if id(value) not in converted:
+        converted[id(value)] = value, own_argument(name, "arguments", value)
+    return converted[id(value)][1]
+
+
+def pattern_of(
+    name: str, call: Any, converted: Converted, *, takes_specs: bool = False
+) -> tuple[CallPattern, list[Tensor]]:
     leaves: list[TensorSpec | Constant] = []
     tensors: list[Tensor] = []
     for value in nest.flatten(call, opens_composites=False)[0]:
@@ -62,8 +85,8 @@ def pattern_of(call: Any, takes_specs: bool = False) -> tuple[CallPattern, list[
         elif nest.is_composite(value):
             tensors += value._components()
             leaves += map(spec_of, value._components())
-        elif isinstance(value, _TENSOR_TYPES):
-            tensors.append(convert_to_tensor(value))
+        elif _is_tensor_argument(value):
+            tensors.append(_convert(name, value, converted))
             leaves.append(with_shape(spec_of(tensors[-1]), tensors[-1].shape))
         elif takes_specs and isinstance(value, TensorSpec):
             leaves.append(with_shape(value, value.shape))
@@ -72,19 +95,37 @@ def pattern_of(call: Any, takes_specs: bool = False) -> tuple[CallPattern, list[
     return CallPattern(nest.flatten(call)[1], tuple(leaves)), tensors
 
 
-def fingerprint(value: Any, parts: list[Any], tensors: list[Tensor]) -> None:
-    """Values with equal parts have equal patterns. This is several times quicker to work out."""
-    if isinstance(value, _TENSOR_TYPES):
-        tensor = value if type(value) is Tensor else convert_to_tensor(value)
-        tensors.append(tensor)
-        parts.append(layout_key((tensor,)) or spec_of(tensor))
-    elif isinstance(value, Composite):
-        tensors += value._components()
-        parts.append((type(value), *value._argument_specs()))
-    elif (children := nest.children(value)) is None:
-        parts.append((type(value), value) if type(value) in _PLAIN_TYPES else Constant(value))
-    else:
-        keys = [(type(key), key) for key in nest.keys_of(value) or ()]
-        parts.append((len(children), type(value), *keys))
-        for child in children:
-            fingerprint(child, parts, tensors)
+def fingerprint(
+    name: str,
+    values: Sequence[Any],
+    parts: list[Any],
+    tensors: list[Tensor],
+    converted: Converted,
+    spread: int,
+) -> None:
+    """Values with equal parts have equal patterns. This is several times quicker to work out.
+
+    See `nest.SAFE_SPREAD` for `spread`.
+    """
+    spread *= len(values)
+    if spread > nest.SAFE_SPREAD:
+        raise nest.MayBeHuge
+    for value in values:
+        if type(value) in _PLAIN_TYPES:
+            parts.append((type(value), value))
+        elif isinstance(value, _TENSOR_TYPES):
+            tensor = value if type(value) is Tensor else _convert(name, value, converted)
+            tensors.append(tensor)
+            parts.append(layout_key((tensor,)) or spec_of(tensor))
+        elif isinstance(value, Composite):
+            tensors += value._components()
+            parts.append((type(value), *value._argument_specs()))
+        elif (children := nest.children(value)) is not None:
+            keys = [(type(key), key) for key in nest.keys_of(value) or ()]
+            parts.append((len(children), type(value), *keys))
+            fingerprint(name, children, parts, tensors, converted, spread)
+        elif _is_tensor_argument(value):
+            tensors.append(_convert(name, value, converted))
+            parts.append(layout_key((tensors[-1],)))
+        else:
+            parts.append(Constant(value))

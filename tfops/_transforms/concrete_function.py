@@ -1,6 +1,7 @@
 """ConcreteFunction: one trace, and the check that a call fits it."""
 
 import inspect
+import reprlib
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -15,13 +16,13 @@ from tfops._native.tensor import Tensor
 from tfops._ops.arrays.shaping import _Identity
 from tfops._transforms.call_pattern import CallPattern, Constant
 from tfops._values import nest
-from tfops._values.conversion import convert_to_tensor
+from tfops._values.conversion import own_argument, reason_of
 from tfops._values.spec import TensorSpec, covers, describe, spec_of, widen, with_shape
 
 
 def _as_output(value: Any, name: str) -> Tensor:
     try:
-        tensor = convert_to_tensor(value)
+        tensor = own_argument(name, "result", value)
     except (TypeError, ValueError):
         raise TypeError(
             f"{name} must return tensors, or structures of them, but returns {value!r}"
@@ -98,9 +99,11 @@ class ConcreteFunction:
 
     def _tensor_for(self, value: Any, spec: TensorSpec) -> Tensor:
         try:
-            tensor = convert_to_tensor(value, spec.dtype)
+            tensor = own_argument(self._name, "arguments", value, spec.dtype)
         except (TypeError, ValueError) as error:
-            raise TypeError(f"{self._name} takes {describe(spec)} there: {error}") from None
+            raise TypeError(
+                f"{self._name} takes {describe(spec)} there: {reason_of(error)}"
+            ) from None
         if not spec.is_compatible_with(tensor):
             raise TypeError(f"{self._name} takes {describe(spec)}, but got {describe(tensor)}")
         return tensor
@@ -110,15 +113,18 @@ class ConcreteFunction:
         if isinstance(expected, TensorSpec):
             tensors.append(self._tensor_for(value, expected))
         elif isinstance(expected, Constant):
-            if value is not expected and Constant(value) != expected:
-                raise TypeError(f"{self._name} was traced for {expected}, but got {value!r}")
+            is_leaf = nest.children(value) is None
+            if value is not expected and not (is_leaf and Constant(value) == expected):
+                raise TypeError(
+                    f"{self._name} was traced for {expected}, but got {reprlib.repr(value)}"
+                )
         else:
             wanted, given = nest.children(expected), nest.children(value)
             same_keys = not isinstance(expected, Mapping) or (
                 isinstance(value, Mapping) and expected.keys() == value.keys()
             )
             if given is None or wanted is None or len(given) != len(wanted) or not same_keys:
-                raise TypeError(f"{self._name} takes {expected}, but got {value!r}")
+                raise TypeError(f"{self._name} takes {expected}, but got {reprlib.repr(value)}")
             for pair in zip(wanted, given, strict=True):
                 self._match(*pair, tensors)
 

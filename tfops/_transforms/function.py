@@ -14,9 +14,10 @@ from tfops._graph.bodies import Body, check_count, name_of
 from tfops._graph.symbol import Symbol
 from tfops._native.plan import Closure, layout_key
 from tfops._native.tensor import Tensor
-from tfops._transforms.call_pattern import CallPattern, fingerprint, pattern_of
+from tfops._transforms.call_pattern import CallPattern, Converted, fingerprint, pattern_of
 from tfops._transforms.concrete_function import ConcreteFunction
 from tfops._values import nest
+from tfops._values.conversion import naming
 from tfops._values.spec import TensorSpec
 
 _MANY_TRACES = 32
@@ -146,7 +147,10 @@ class Function:
         """Returns the trace for these arguments, among which a TensorSpec stands for a tensor."""
         if self._input_signature is not None:
             arguments, keywords = tuple(self._input_signature), {}
-        return self._concrete_for(pattern_of(self._bind(arguments, keywords), True)[0])
+        call = self._bind(arguments, keywords)
+        with naming(self.__name__, "arguments"):
+            pattern, _ = pattern_of(self.__name__, call, {}, takes_specs=True)
+        return self._concrete_for(pattern)
 
     def _body(self) -> Body:
         return _FunctionBody(self)
@@ -154,6 +158,18 @@ class Function:
     def experimental_get_tracing_count(self) -> int:
         """Returns the number of traces so far."""
         return self._tracing_count
+
+    def _fingerprint(
+        self, arguments: Sequence[Any], keywords: dict[str, Any], converted: Converted, spread: int
+    ) -> tuple[Hashable, list[Tensor], int]:
+        """Also returns the call's tensors, and how many of them the positional arguments hold."""
+        parts: list[Any] = [len(arguments)]
+        tensors: list[Tensor] = []
+        fingerprint(self.__name__, arguments, parts, tensors, converted, spread)
+        positional_count = len(tensors)
+        if keywords:
+            fingerprint(self.__name__, [keywords], parts, tensors, converted, spread)
+        return tuple(parts), tensors, positional_count
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
         key: Hashable = None if keywords else layout_key(arguments)
@@ -165,17 +181,18 @@ class Function:
             if concrete in self._traces.values():
                 self._only = concrete
             return concrete(*arguments, **keywords)
-        parts: list[Any] = []
-        given: list[Tensor] = []
-        fingerprint(arguments, parts, given)
-        positional_count = len(given)
-        if keywords:
-            fingerprint(keywords, parts, given)
-        key = tuple(parts) if key is None else key
+        converted: Converted = {}
+        try:
+            parts, given, positional_count = self._fingerprint(arguments, keywords, converted, 1)
+        except nest.MayBeHuge:
+            with naming(self.__name__, "arguments"):
+                nest.check_size((arguments, keywords))
+            parts, given, positional_count = self._fingerprint(arguments, keywords, converted, 0)
+        key = parts if key is None else key
         concrete = self._shortcuts.get(key)
         if concrete is not None:
             return concrete._run(given)
-        pattern, tensors = pattern_of(self._bind(arguments, keywords))
+        pattern, tensors = pattern_of(self.__name__, self._bind(arguments, keywords), converted)
         concrete = self._concrete_for(pattern)
         # Binding may reorder keywords and add defaults, but it leaves the positionals as they are.
         if len(tensors) == positional_count and pattern in self._traces:
@@ -208,7 +225,7 @@ def function(
 ) -> Any:
     """Decorates a function, so that it is traced to a graph and the graph runs in its place.
 
-    It is traced again for each new dtype or shape of a tensor argument, and for each new value of
+    It is traced again for each new dtype or shape of a tensor or array, and for each new value of
     another argument. With `input_signature`, a list of TensorSpecs, it is traced once.
     """
     if autograph:

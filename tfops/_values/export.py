@@ -30,6 +30,8 @@ class _AsCodes:
 
 def _reduce(tensor: Tensor) -> tuple[Any, ...]:
     array = array_view(tensor)
+    if array.dtype.hasobject:  # NumPy pickles no array of objects with over 32 axes.
+        return constant, (array.reshape(-1), tensor.dtype.name, array.shape)
     is_low_bit = array.dtype.type.__module__ == "ml_dtypes"
     return constant, (_AsCodes(array) if is_low_bit else array, tensor.dtype.name)
 

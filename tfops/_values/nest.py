@@ -1,4 +1,4 @@
-"""Nested structures: lists, tuples, mappings and composite tensors. Anything else is a leaf.
+"""Nested structures: lists, tuples, deques, mappings and composite tensors. The rest are leaves.
 
 A composite tensor has `_components()` and the classmethod `_from_components(components)`.
 """
@@ -8,6 +8,18 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from tfops._native.tensor import Tensor
+from tfops._values.nesting import MAX_ELEMENTS
+
+_OTHER_LISTS = collections.deque, collections.UserList
+
+# A structure can hold another many times over, and so stand for more leaves than a walk could ever
+# visit. A walk therefore carries its spread: the product of the lengths above it. There are no more
+# leaves than the greatest spread. Past this one, it calls `check_size` and starts again from 0.
+SAFE_SPREAD = 2**14
+
+
+class MayBeHuge(Exception):
+    """A walk has passed SAFE_SPREAD."""
 
 
 class _Branch(NamedTuple):
@@ -39,6 +51,8 @@ def children(value: Any) -> Sequence[Any] | None:
         return tuple(value._components())
     if isinstance(value, list | tuple):
         return value
+    if type(value) in _OTHER_LISTS:
+        return list(value)
     return [value[key] for key in _sorted_keys(value)] if isinstance(value, Mapping) else None
 
 
@@ -47,18 +61,42 @@ def keys_of(value: Any) -> tuple[Any, ...] | None:
     return None if type(value) in (list, tuple) or not isinstance(value, Mapping) else tuple(value)
 
 
-def _walk(value: Any, leaves: list[Any], opens_composites: bool) -> Structure:
+def _size_of(value: Any, known: dict[int, tuple[Any, int]]) -> int:
+    parts = children(value)
+    if not parts:
+        return 1
+    if id(value) not in known:  # The value is kept, so that no other gets its id.
+        known[id(value)] = value, sum(_size_of(part, known) for part in parts)
+    return known[id(value)][1]
+
+
+def check_size(value: Any) -> None:
+    """Counts the leaves, and visits a part only once however often it is held."""
+    size = _size_of(value, {})
+    if size > MAX_ELEMENTS:
+        raise ValueError(f"a nested structure has {size} leaves, over the limit of 2**31")
+
+
+def _walk(value: Any, leaves: list[Any], opens_composites: bool, spread: int) -> Structure:
     parts = children(value) if opens_composites or not is_composite(value) else None
     if parts is None:
         leaves.append(value)
         return None
-    walked = [_walk(part, leaves, opens_composites) for part in parts]
+    spread *= len(parts)
+    if spread > SAFE_SPREAD:
+        raise MayBeHuge
+    walked = [_walk(part, leaves, opens_composites, spread) for part in parts]
     return _Branch(type(value), keys_of(value), tuple(walked))
 
 
 def flatten(value: Any, opens_composites: bool = True) -> tuple[list[Any], Structure]:
     leaves: list[Any] = []
-    return leaves, _walk(value, leaves, opens_composites)
+    try:
+        return leaves, _walk(value, leaves, opens_composites, spread=1)
+    except MayBeHuge:
+        leaves.clear()
+    check_size(value)
+    return leaves, _walk(value, leaves, opens_composites, spread=0)
 
 
 def _build(structure: Structure, leaves: Iterator[Any], builds_composites: bool) -> Any:

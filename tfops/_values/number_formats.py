@@ -1,6 +1,7 @@
 """The number formats of the low-bit kernels, and how arguments name and hold them."""
 
 import operator
+import reprlib
 from collections.abc import Iterable
 from typing import Any, SupportsIndex, TypeAlias
 
@@ -10,6 +11,9 @@ from numpy.typing import NDArray
 
 from tfops._native.low_bit import Format, format_names
 from tfops._values.columns import read_foreign
+from tfops._values.foreign_elements import as_array
+from tfops._values.kinds import is_array, is_packed_sequence
+from tfops._values.nesting import Nesting
 
 # A NumPy or ml_dtypes type, a tfops dtype, or the name of one.
 FormatLike: TypeAlias = Any
@@ -38,11 +42,21 @@ def find_format(function: str, argument: str, dtype: FormatLike) -> Format:
     return found
 
 
+def _read_array(value: Any) -> NDArray[Any]:
+    """Unlike those of a tensor, Python's numbers keep all their 64 bits."""
+    if type(value) in (int, float) or isinstance(value, np.generic):
+        return np.asarray(value)
+    if is_array(value) or is_packed_sequence(value):
+        return as_array(read_foreign(value))
+    nesting = Nesting(value)
+    runs = [np.asarray(run) for run in nesting.runs()]
+    return np.concatenate(runs).reshape(nesting.shape) if runs else np.empty(nesting.shape)
+
+
 def read_numbers(function: str, argument: str, value: Any) -> tuple[NDArray[Any], Format]:
     """Returns `value` as an array, without a copy where possible, and its format."""
     try:
-        foreign = read_foreign(value) if type(value) is not np.ndarray else None
-        array = np.asarray(value if foreign is None else foreign)
+        array = value if type(value) is np.ndarray else _read_array(value)
     except ValueError as error:
         raise ValueError(f"{function}: `{argument}` is not an array: {error}") from None
     found = _BY_TYPE.get(array.dtype.type)
@@ -61,7 +75,7 @@ def read_shape(function: str, argument: str, shape: Any) -> tuple[int, ...]:
         lengths = tuple(map(operator.index, shape if np.iterable(shape) else [shape]))
     except TypeError:
         raise TypeError(
-            f"{function}: `{argument}` must hold integers, but it is {shape!r}"
+            f"{function}: `{argument}` must hold integers, but it is {reprlib.repr(shape)}"
         ) from None
     if lengths and min(lengths) < 0:
         raise ValueError(

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tfops._base.dtype import DType, bool_, float32, int64, string
+from tfops._base.dtype import DType, bool_, float32, float64, int64, string
 from tfops._base.errors import FailedPreconditionError, OpError
 from tfops._dispatch.context import with_elements
 from tfops._native import elements, tables
@@ -96,7 +96,9 @@ class Numbering:
             self._check_tokens(tokens, sees_specials)
         weights = None
         if idf_weights is not None:
-            weights, count = np.asarray(idf_weights, np.float64), specials + len(tokens)
+            with naming(self.owner, "idf_weights"):
+                weights = np.asarray(with_elements(to_tensor(idf_weights, float64)), np.float64)
+            count = specials + len(tokens)
             self.refuse_if(
                 weights.shape != (count,),
                 f"`idf_weights` must have shape ({count},), but has shape {weights.shape}",
