@@ -1,5 +1,6 @@
 """Pickles of what is not a table. They outlive a release, so they name no private module."""
 
+import copy
 import io
 import pickle
 import pickletools
@@ -7,7 +8,7 @@ import pickletools
 import numpy as np
 import pytest
 import stored_objects
-from support import ROOT, assert_tensor
+from support import ROOT, assert_tensor, run_python, run_script
 
 import tfops as tf
 
@@ -26,6 +27,17 @@ def rounded(x):
 
 class Rounder:
     __call__ = staticmethod(rounded)
+
+
+@tf.function(input_signature=[tf.TensorSpec([])])
+def tripled(x, factor=3):
+    return x * factor
+
+
+@tf.function
+@tf.custom_gradient
+def floored(x):
+    return rounded(x)
 
 
 def private_modules_in(data):
@@ -72,6 +84,46 @@ def test_object_whose_method_was_traced_pickles():
     data = pickle.dumps(model)
     assert private_modules_in(data) == []
     assert_tensor(pickle.loads(data).double(tf.constant(2)), 4)
+
+
+@pytest.mark.parametrize("protocol", [2, 5])
+def test_decorated_function_pickles(protocol):
+    data = pickle.dumps((tripled, floored, Model.double), protocol)
+    assert private_modules_in(data) == []
+    triple, floor, double = pickle.loads(pickle.dumps(pickle.loads(data), protocol))
+    assert_tensor(triple(2), 6, "float32")
+    assert_tensor(pickle.loads(pickle.dumps(copy.copy(tripled), protocol))(2), 6, "float32")
+    assert_tensor(floor(tf.constant(2.5)), 2)
+    assert_tensor(double(None, tf.constant(2)), 4)
+
+
+def test_decorated_function_of_a_script_reaches_another_process(tmp_path):
+    (tmp_path / "script.py").write_text(
+        "import multiprocessing, tfops\n"
+        "@tfops.function\n"
+        "def double(x):\n"
+        "    return x * 2\n"
+        "if __name__ == '__main__':\n"
+        "    with multiprocessing.get_context('spawn').Pool(1) as pool:\n"
+        "        print(int(pool.apply(double, [tfops.constant(2)])))\n"
+    )
+    assert run_python(tmp_path / "script.py").stdout == "4\n"
+
+
+def test_cloudpickle_sends_the_code_of_a_script_s_function():
+    pytest.importorskip("ray")
+    run_script("""
+        import pickle, tfops
+        from ray import cloudpickle
+
+        @tfops.function
+        def power(x, n):
+            return x * power(x, n - 1) if n else tfops.ones_like(x)
+
+        data = cloudpickle.dumps(power)
+        del power
+        assert int(pickle.loads(data)(tfops.constant(2), 3)) == 8
+    """)
 
 
 def test_custom_gradient_of_a_callable_object_pickles():

@@ -1,8 +1,10 @@
+import array
 import collections
 import copy
 import gc
 import os
 import signal
+import sys
 import threading
 import time
 import weakref
@@ -377,3 +379,71 @@ def test_function_that_keeps_retracing_warns_once_at_the_call():
         results = [int(shift(tfops.constant([0, 1]), step)[0]) for step in range(70)]
     assert results == list(range(70))
     assert [each.filename for each in caught] == [__file__]
+
+
+@pytest.mark.parametrize("make", [lambda: array.array("i", [1]), lambda: collections.deque([1])])
+def test_refilled_sequence_gives_a_new_answer(make):
+    double, numbers = tfops.function(lambda x: tfops.constant(x) * 2), make()
+    assert_tensor(double(numbers), [2])
+    numbers[0] = 5
+    assert_tensor(double(numbers), [10])
+
+
+def test_refilled_torch_tensor_gives_a_new_answer():
+    batch = pytest.importorskip("torch").zeros(2)
+    total = tfops.function(lambda inputs, *, more: tfops.reduce_sum(inputs["x"] + more))
+    for step in range(3):
+        assert float(total({"x": batch.fill_(step)}, more=batch)) == 4 * step
+    assert total.experimental_get_tracing_count() == 1
+
+
+def test_object_that_only_resembles_an_array_stays_itself():
+    class Options:
+        def __getattr__(self, name):
+            return {"scale": 2}[name]
+
+    seen = []
+    for value in (np.float32, np.ndarray, np.dtype("f4"), Options(), range(2)):
+        tfops.function(seen.append)(value)
+        assert seen.pop() is value
+
+
+def test_array_that_cannot_be_converted_is_named():
+    @tfops.function
+    def step(x):
+        return x
+
+    with pytest.raises(ValueError, match=r"^step: `arguments`: element 0 is null"):
+        step(np.array([None]))
+
+
+@pytest.fixture
+def four_traces(monkeypatch):
+    monkeypatch.setattr(sys.modules[type(tfops.function(abs)).__module__], "_MOST_TRACES", 4)
+
+
+def test_full_cache_drops_the_traces_that_are_not_used(four_traces):
+    traced = []
+    add = tfops.function(lambda x, n: traced.append(n) or x + n)
+    one = tfops.constant(1)
+    first = weakref.ref(add.get_concrete_function(one, 1))
+    for n in range(2, 20):
+        assert (int(add(one, n)), int(add(one, 0))) == (n + 1, 1)
+    assert traced.count(0) <= 2
+    gc.collect()
+    assert first() is None
+    assert (int(add(one, 1)), traced.count(1)) == (2, 2)
+
+
+def test_full_cache_keeps_a_trace_that_owns_a_table(four_traces):
+    @tfops.function
+    def size_after(key, n):
+        if n:
+            return key + n
+        table = tfops.raw_ops.MutableHashTableV2(key_dtype=tfops.int32, value_dtype=tfops.int32)
+        tfops.ops.lookup_table_insert_v2(table, key, key)
+        return tfops.ops.lookup_table_size_v2(table)
+
+    for n in range(12):
+        size_after(tfops.constant(1), n)
+    assert int(size_after(tfops.constant(2), 0)) == 2

@@ -7,7 +7,7 @@ from typing import Any
 
 from tfops._base.caching import cached_property
 from tfops._graph.bodies import Body, check_inputs, name_of
-from tfops._graph.graph import Graph
+from tfops._graph.graph import Graph, graphs_in
 from tfops._graph.symbol import Symbol
 from tfops._graph.tracing import tracing
 from tfops._native.plan import Closure
@@ -33,6 +33,13 @@ def _as_output(value: Any, name: str) -> Tensor:
     return _Identity(tensor) if is_continuous(tensor) and not is_new else tensor
 
 
+def _makes_tables(graph: Graph) -> bool:
+    return any(
+        node.op.runs_once or any(map(_makes_tables, graphs_in(node.arguments)))
+        for node in graph.nodes
+    )
+
+
 class ConcreteFunction:
     """One trace of a function. Printing it shows the graph."""
 
@@ -45,6 +52,7 @@ class ConcreteFunction:
         self._python_function, self._signature = python_function, signature
         self._pattern, self._name = pattern, name_of(python_function)
         self._specs = [each for each in pattern.leaves if isinstance(each, TensorSpec)]
+        self._last_use = 0  # For the cache of a Function, in its count of traces.
         self._wider: dict[tuple[TensorSpec, ...], Closure] = {}
         self._closure, self._result, self._absent, made_variables = self._trace(self._specs)
         if made_variables:
@@ -127,6 +135,11 @@ class ConcreteFunction:
                 raise TypeError(f"{self._name} takes {expected}, but got {reprlib.repr(value)}")
             for pair in zip(wanted, given, strict=True):
                 self._match(*pair, tensors)
+
+    @cached_property
+    def _owns_tables(self) -> bool:
+        """Their entries last from call to call, and a new trace would start without them."""
+        return _makes_tables(self._graph)
 
     @cached_property
     def _expected(self) -> Any:

@@ -3,12 +3,13 @@
 import functools
 import inspect
 import os
+import sys
 import threading
 import types
 import warnings
 import weakref
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, Literal, overload
+from typing import Any, Literal, SupportsIndex, overload
 
 from tfops._graph.bodies import Body, check_count, name_of
 from tfops._graph.symbol import Symbol
@@ -21,6 +22,7 @@ from tfops._values.conversion import naming
 from tfops._values.spec import TensorSpec
 
 _MANY_TRACES = 32
+_MOST_TRACES = 1024
 
 # Two first calls at once would each make the function's variables. A forked child starts afresh,
 # since the threads that hold these locks are gone there.
@@ -106,9 +108,30 @@ class Function:
         method: Function = methods[self]
         return method
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
         """A copy starts with no traces."""
+        name = self._name_as_decorator()
+        if name is not None:
+            # pickle finds a Python function by its name, which the decorator has taken from it.
+            # Our own name would not do for cloudpickle, whose receivers may lack the script.
+            for each in (self._python_function, inspect.unwrap(self._python_function)):
+                each.__qualname__ = f"{name}.python_function"
+            if int(protocol) < 4 and self._found_at(name) is self:
+                return name  # These protocols store a dotted name by way of its parent: this.
         return function, (self._python_function, self._input_signature)
+
+    def _found_at(self, name: str) -> Any:
+        found: Any = sys.modules.get(self.__module__)
+        for part in name.split("."):
+            found = getattr(found, part, None)
+        return found
+
+    def _name_as_decorator(self) -> str | None:
+        """The Python function's name in its module, if a Function of it stands there instead."""
+        name = getattr(self, "__qualname__", "")
+        found = self._found_at(name)
+        is_ours = isinstance(found, Function) and found._python_function is self._python_function
+        return name if is_ours else None
 
     def _bind(self, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
         try:
@@ -121,6 +144,7 @@ class Function:
     def _concrete_for(self, pattern: CallPattern) -> ConcreteFunction:
         concrete = self._traces.get(pattern)
         if concrete is not None:
+            concrete._last_use = self._tracing_count
             return concrete
         with _tracing_locks.setdefault(self, threading.RLock()):
             if pattern in self._traces:
@@ -129,15 +153,26 @@ class Function:
             self._tracing_count += 1
             # What it captured from an outer trace dies with that trace.
             if Symbol not in map(type, concrete._closure.captures):
+                if len(self._traces) >= _MOST_TRACES:
+                    self._drop_a_trace()
+                concrete._last_use = self._tracing_count
                 self._traces[pattern] = concrete
                 if len(self._traces) == _MANY_TRACES:
                     self._warn_of_retracing(pattern)
         return concrete
 
+    def _drop_a_trace(self) -> None:
+        """A call by a shortcut does not note its use, so the shortcuts are made anew."""
+        spare = [item for item in self._traces.items() if not item[1]._owns_tables]
+        if spare:
+            pattern, _ = min(spare, key=lambda item: item[1]._last_use)
+            del self._traces[pattern]
+            self._shortcuts.clear()
+
     def _warn_of_retracing(self, latest: CallPattern) -> None:
         warnings.warn(
             f"{self.__name__} was traced {_MANY_TRACES} times, last for "
-            f"({latest}). Tracing is slow, and each trace is kept. Pass "
+            f"({latest}). Tracing is slow, and traces take memory. Pass "
             "values that change as tensors, and give an `input_signature` for shapes that change.",
             RuntimeWarning,
             stacklevel=4,
