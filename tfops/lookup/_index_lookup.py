@@ -1,6 +1,5 @@
 """StringLookup and IntegerLookup: the numbering of Keras's layers, as plain callables."""
 
-import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any, ClassVar, NoReturn
 
@@ -17,11 +16,11 @@ from tfops._storage.stored_table import StoredTable
 from tfops._tensors.casting import cast
 from tfops._tensors.composite import Composite, elementwise
 from tfops._tensors.table_arguments import convert, one_key
-from tfops._values.conversion import TensorLike, constant, naming
-from tfops.lookup import _encoding
+from tfops._values.conversion import TensorLike, constant, naming, to_tensor
+from tfops.lookup import _batches, _encoding
 from tfops.lookup._lookup_settings import LookupSettings
 from tfops.lookup._numbering import Numbering, Vocabulary, decoded
-from tfops.lookup._token_counts import TokenCounts
+from tfops.lookup._token_counts import TokenCounts, is_narrow_integer
 
 
 class _Argument:
@@ -127,23 +126,16 @@ class _IndexLookup(Storable):
         self._vocabulary = self._numbering.from_given(vocabulary, idf_weights)
 
     def _read_data(self, data: TensorLike) -> Tensor:
-        tokens = self._convert("data", data, self._token_dtype)
+        if not (self._token_dtype is int64 and is_narrow_integer(data)):
+            data = self._convert("data", data, self._token_dtype)
         with naming(self._kind, "data"):
-            known: Tensor = with_elements(tokens)
+            known: Tensor = with_elements(to_tensor(data))
         return known
 
     def _documents(self, data: Any, steps: int | None) -> Iterator[Any]:
         """Batches whose rows are documents."""
-        is_whole = isinstance(data, list | tuple | str | bytes | Composite) or any(
-            hasattr(data, protocol) for protocol in ("__array__", "__arrow_c_stream__")
-        )
-        with naming(self._kind, "data"):
-            batches: Iterable[Any] = [data] if is_whole else iter(data)
-        with naming(self._kind, "steps"):
-            batches = batches if is_whole else itertools.islice(batches, steps)
-        for batch in batches:
-            if not is_whole and isinstance(batch, tuple) and batch:
-                batch = batch[0]  # Features, with their labels beside them.
+        is_whole = _batches.is_one_value(data)
+        for batch in [data] if is_whole else _batches.features_of(self._kind, data, steps):
             tokens = elementwise(self._read_data, batch)
             if not isinstance(tokens, Tensor):
                 self._numbering.refuse_if(
@@ -160,7 +152,8 @@ class _IndexLookup(Storable):
     def adapt(self, data: Any, steps: int | None = None) -> None:
         """Learns the commonest tokens of a tensor, or of the first `steps` batches of an iterable.
 
-        For "tf_idf", a document is a row of the tensor, or a batch that is a vector.
+        A batch that is a tuple, or a list of arrays or tensors, is (features, labels), and only the
+        features count. For "tf_idf", a document is a row of the tensor, or a batch of rank 1.
         """
         numbering, settings = self._numbering, self._numbering.settings
         numbering.refuse_if(self._is_given, "a lookup that was given a `vocabulary` cannot adapt")
