@@ -12,21 +12,22 @@ import numpy as np
 from mutation import MutateBytes, change_elements, change_json
 
 import tfops as tf
-from tfops._dispatch.registry import declared
+from tfops._dispatch.op_index import INDEX
+from tfops._dispatch.registry import find
 from tfops._graph.graph import Graph, Node
 from tfops._graph.wire_format import MAGIC, from_bytes, to_bytes
 from tfops._native.plan import Closure
 from tfops._tasks import call_protocol
 
-_WORDS = [*declared, "", "a", "0x1p-1", "inf", "nan"]
+_WORDS = [*INDEX, "", "a", "0x1p-1", "inf", "nan"]
 _ERROR_NAMES = [name.encode() for name in (*dir(builtins), *dir(tf.errors))]
 _LARGEST_RUN = 4096  # Elements of a tensor, and any number in an attribute.
 # Parts of the names of ops that read files, wait, or may loop for ever.
 _NEVER_RUN = ("TextFile", "Send", "Recv", "RemoteCall", "CallInTask", "While", "For")
 # The elements of an input decide how much memory these need, unless the result's shape is known.
 _SIZED_BY_ELEMENTS = (
-    *("Range", "BroadcastTo", "UnsortedSegmentSum"),
-    *("SparseToDense", "Pools", "RowOfEachValue"),
+    *("Range", "BroadcastTo", "Fill", "Tile", "Pad", "StridedSliceGrad", "UnsortedSegmentSum"),
+    *("SparseToDense", "Pools", "RowOfEachValue", "TensorList"),
 )
 
 
@@ -93,10 +94,10 @@ def seeds() -> list[bytes]:
 
 def _change_node(nodes: list[Any], random: Random) -> None:
     """Makes a node a call of another op, with as many arguments as that takes."""
-    node, name = random.choice(nodes), random.choice(list(declared))
+    node, name = random.choice(nodes), random.choice(list(INDEX))
     pool = [argument for _, _, arguments in nodes for argument in arguments[:-1]]
     arguments: list[Any] = []
-    for converter in declared[name].positional._op.converters[:-1]:
+    for converter in find(name).op.converters[:-1]:
         slot, dtype = {"slot": random.randrange(5)}, {"dtype": random.choice([1, 3, 7, 9])}
         if converter.is_input:
             arguments.append(random.choice([slot, slot, slot, [slot]]))
@@ -109,10 +110,10 @@ def _change_op(node: list[Any], random: Random) -> None:
     """Keeps the arguments, and takes an op that has its inputs in the same places."""
 
     def kinds(name: str) -> list[bool]:
-        return [converter.is_input for converter in declared[name].positional._op.converters]
+        return [converter.is_input for converter in find(name).op.converters]
 
     wanted = kinds(node[0])
-    node[0] = random.choice([name for name in declared if kinds(name) == wanted])
+    node[0] = random.choice([name for name in INDEX if kinds(name) == wanted])
 
 
 def _change_graph(data: bytes, random: Random, mutate_bytes: MutateBytes) -> bytes:

@@ -38,7 +38,7 @@ void DamageWord(Input& input, char* word) {
 Tensor MakeTensor(Input& input) {
   auto dtype = static_cast<DType>(1 + UpTo(input, kLastDType - 1));
   if (SizeOf(dtype) == 0) dtype = DType::kString;
-  Shape shape(UpTo(input, 3));
+  Shape shape(UpTo(input, 3), 0);
   for (int64_t& length : shape) length = UpTo(input, 3);
   if (dtype == DType::kString) {
     StringsBuilder builder;

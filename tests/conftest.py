@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import tfops
+from tfops._dispatch.containers import current_container
 from tfops._native import host, tables
 
 settings.register_profile(
@@ -106,7 +107,7 @@ def no_table_leaks():
     """Every table that a test makes must die with it, or with its name."""
     before = tables.live_count()
     yield
-    tfops.context.context()._named_tables.clear()
+    current_container().handles.clear()
     if tables.live_count() > before:
         gc.collect()
     assert tables.live_count() <= before

@@ -14,6 +14,24 @@ import tfops
 ROOT = Path(__file__).parent.parent
 _numbers = itertools.count()
 
+# `interrupted` raises KeyboardInterrupt at a random moment, and says whether that hit the work.
+INTERRUPTER = """
+    import functools, itertools, random, signal
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    moments = random.Random(0)
+
+    def interrupted(work, within):
+        try:
+            try:
+                signal.setitimer(signal.ITIMER_REAL, moments.uniform(1e-6, within))
+                work()
+            finally:
+                signal.setitimer(signal.ITIMER_REAL, 0)
+        except KeyboardInterrupt:
+            return True
+        return False
+"""
+
 
 def assert_tensor(tensor, expected, dtype=None):
     """Checks the shape and the elements, and the dtype's name if one is given."""

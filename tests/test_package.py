@@ -32,6 +32,12 @@ def test_environment_forces_the_portable_kernels(setting):
     assert run_script(source, TFOPS_PORTABLE=setting).stdout == "False\n"
 
 
+def test_index_of_ops_matches_the_declarations():
+    text = runpy.run_path(str(ROOT / "tools" / "write_op_index.py"))["text"]()
+    index = PACKAGE / "_dispatch" / "op_index.py"
+    assert index.read_text(encoding="utf-8") == text, "run tools/write_generated.py"
+
+
 def test_type_stubs_match_the_declarations():
     for path, text in runpy.run_path(str(ROOT / "tools" / "write_stubs.py"))["stubs"]().items():
         assert (PACKAGE / path).read_text(encoding="utf-8") == text, "run tools/write_generated.py"

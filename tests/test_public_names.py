@@ -41,19 +41,19 @@ def test_classes_and_functions_bear_a_public_path(module):
             assert getattr(importlib.import_module(value.__module__), value.__qualname__) is value
 
 
-def test_submodules_load_at_their_first_use():
+def test_submodules_and_op_families_load_at_their_first_use():
     run_script("""
         import sys
         import tfops
         from tfops._dispatch.registry import declared
 
-        at_first = set(declared)
+        assert not declared and "Unique" in dir(tfops.raw_ops)
+        assert tfops.raw_ops.Unique(x=[1, 1]).y.shape == [1] and "While" not in declared
         assert "lookup" in dir(tfops) and "tfops.lookup" not in sys.modules
         assert tfops.lookup.StringLookup(vocabulary=["ash"])("ash") == 1
         from tfops import *
         assert subbyte is sys.modules["tfops.subbyte"] and not hasattr(tfops, "colour")
         assert not sys.modules.keys() & {"onnx", "ray"}
-        assert set(declared) == at_first, "a graph from another process may use any op"
     """)
 
 
@@ -84,6 +84,7 @@ def namesakes(path, ours, theirs):
 
 # These follow PyTorch, take keywords alone, or make the object in another way.
 NOT_COMPARED = ("tf.optimizers.", "tf.raw_ops.", "tf.RaggedTensor.__init__")
+OWN_KEYWORDS = {"skip_lines"}
 OTHER_DEFAULTS = {
     "tf.cond": {"true_fn", "false_fn"},
     "tf.custom_gradient": {"f"},
@@ -104,6 +105,8 @@ def test_arguments_have_tensorflows_names_order_and_defaults(tensorflow):
         positional = [name for name, each in ours.items() if each.kind is not each.KEYWORD_ONLY]
         assert positional == list(theirs)[: len(positional)], path
         for name, parameter in ours.items():
+            if name in OWN_KEYWORDS:
+                continue
             if repr(parameter.default) != repr(theirs[name].default):
                 other_defaults.setdefault(path, set()).add(name)
     assert other_defaults == OTHER_DEFAULTS

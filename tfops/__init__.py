@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING
 from tfops import context, dtypes, errors, math, ops, raw_ops, strings
 from tfops._base.public import publish
 from tfops._base.shape import TensorShape
+from tfops._base.tensor_spec import TensorSpec
 from tfops._dispatch.context import device, executing_eagerly
 from tfops._graph.tracing import init_scope
 from tfops._native.tensor import Tensor
-from tfops._ops.arrays.gathering import IndexedSlices
+from tfops._ops.arrays.indexed_slices import IndexedSlices
 from tfops._tensors.arrays import (
     broadcast_to,
     concat,
@@ -42,7 +43,6 @@ from tfops._transforms.custom_gradient import custom_gradient
 from tfops._transforms.function import function
 from tfops._transforms.gradient_tape import GradientTape, UnconnectedGradients
 from tfops._values.conversion import constant, convert_to_tensor
-from tfops._values.spec import TensorSpec
 from tfops.dtypes import (
     DType,
     as_dtype,

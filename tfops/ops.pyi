@@ -2,47 +2,43 @@
 
 from collections.abc import Callable, Sequence
 from os import PathLike
-from typing import Any, NamedTuple
+from typing import Any as _Unknown, NamedTuple
 
 from tfops._base.dtype import DTypeLike
 from tfops._native.tensor import Tensor
 from tfops._values.conversion import TensorLike
 from tfops._base.shape import ShapeLike
 
-def _for(
-    start: TensorLike,
-    limit: TensorLike,
-    delta: TensorLike,
-    input: Sequence[TensorLike],
-    body: Callable[..., Any],
+def _abs(
+    x: TensorLike,
     name: str | None = None,
-) -> list[Tensor]:
-    """Replaces the state by `body(i, *state)` for each `i` in `range(start, limit, delta)`.
+) -> Tensor:
+    """Returns `abs(x)`.
     """
 
-def _if(
-    cond: TensorLike,
-    input: Sequence[TensorLike],
-    Tout: Sequence[DTypeLike],
-    then_branch: Callable[..., Any],
-    else_branch: Callable[..., Any],
-    output_shapes: Sequence[ShapeLike] | None = [],
+def add(
+    x: TensorLike,
+    y: TensorLike,
     name: str | None = None,
-) -> list[Tensor]:
-    """Runs one of two functions on `input`. `cond` is true or false as in ToBool.
+) -> Tensor:
+    """Returns `x + y`. Strings are joined.
     """
 
-def _while(
-    input: Sequence[TensorLike],
-    cond: Callable[..., Any],
-    body: Callable[..., Any],
-    output_shapes: Sequence[ShapeLike] | None = [],
-    parallel_iterations: int | None = 10,
+def add_v2(
+    x: TensorLike,
+    y: TensorLike,
     name: str | None = None,
-) -> list[Tensor]:
-    """Replaces the state by `body(*state)` for as long as `cond(*state)` is true, as in ToBool.
+) -> Tensor:
+    """Returns `x + y`.
+    """
 
-    Shapes may change from turn to turn, and dtypes may not.
+def _all(
+    input: TensorLike,
+    axis: TensorLike,
+    keep_dims: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Returns whether every element is true along the axes.
     """
 
 def anonymous_hash_table(
@@ -84,6 +80,15 @@ def anonymous_mutable_hash_table_of_tensors(
     """Makes a mutable table of vectors. It is freed with its last handle.
     """
 
+def _any(
+    input: TensorLike,
+    axis: TensorLike,
+    keep_dims: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Returns whether any element is true along the axes.
+    """
+
 def as_string(
     input: TensorLike,
     precision: int | None = -1,
@@ -96,11 +101,82 @@ def as_string(
     """Writes integers as decimal text. `width` and `fill` are printf's field width and flag.
     """
 
+def assign_add_variable_op(
+    resource: Tensor,
+    value: TensorLike,
+    name: str | None = None,
+) -> None:
+    """Adds a tensor of the variable's shape to it, as one step.
+    """
+
+def assign_sub_variable_op(
+    resource: Tensor,
+    value: TensorLike,
+    name: str | None = None,
+) -> None:
+    """Subtracts a tensor of the variable's shape from it, as one step.
+    """
+
+def assign_variable_op(
+    resource: Tensor,
+    value: TensorLike,
+    validate_shape: bool | None = False,
+    name: str | None = None,
+) -> None:
+    """Replaces the value. It must fit the handle's shape, whatever `validate_shape` is.
+    """
+
+def batch_mat_mul_v2(
+    x: TensorLike,
+    y: TensorLike,
+    adj_x: bool | None = False,
+    adj_y: bool | None = False,
+    grad_x: bool | None = False,
+    grad_y: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Multiplies the matrices in the last two axes. The other axes broadcast.
+
+    `adj_x` and `adj_y` transpose and conjugate a factor. `grad_x` and `grad_y` change nothing.
+    """
+
+def bitwise_and(
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x & y`.
+    """
+
+def bitwise_or(
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x | y`.
+    """
+
+def bitwise_xor(
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x ^ y`.
+    """
+
+def broadcast_to(
+    input: TensorLike,
+    shape: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Repeats `input` along the axes where it has length 1, and along new first axes.
+    """
+
 def case(
     branch_index: TensorLike,
     input: Sequence[TensorLike],
     Tout: Sequence[DTypeLike],
-    branches: Sequence[Callable[..., Any]],
+    branches: Sequence[Callable[..., _Unknown]],
     output_shapes: Sequence[ShapeLike] | None = [],
     name: str | None = None,
 ) -> list[Tensor]:
@@ -117,6 +193,14 @@ def cast(
 
     Floats round to nearest even, or with `Truncate` lose their extra mantissa bits, and overflow
     to infinity or NaN. Integer dtypes drop the fraction and wrap. A real dtype takes the real part.
+    """
+
+def concat_v2(
+    values: Sequence[TensorLike],
+    axis: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Joins tensors along an axis. Their other lengths must be equal.
     """
 
 class _DenseCountSparseOutput(NamedTuple):
@@ -146,12 +230,127 @@ def device_index(
     """Returns the first position of "CPU" among the names, or their number if it is absent.
     """
 
+def div_no_nan(
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x / y`, or 0 where `y` is 0.
+    """
+
+def empty_tensor_list(
+    element_shape: TensorLike,
+    max_num_elements: TensorLike,
+    element_dtype: DTypeLike,
+    name: str | None = None,
+) -> Tensor:
+    """Makes a list with no items, to push to. A `max_num_elements` of -1 sets no bound.
+
+    In `element_shape`, -1 is any length. A scalar -1 is any shape.
+    """
+
+def equal(
+    x: TensorLike,
+    y: TensorLike,
+    incompatible_shape_error: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x == y`. Shapes that do not broadcast are an error, or else give one False.
+    """
+
+def exp(
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `e ** x`.
+    """
+
+def expand_dims(
+    input: TensorLike,
+    axis: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Adds an axis of length 1.
+    """
+
 def fake_param(
     dtype: DTypeLike,
     shape: ShapeLike,
     name: str | None = None,
 ) -> Tensor:
     """Returns zeros. An unknown length counts as 0, and an unknown rank as a scalar.
+    """
+
+def fill(
+    dims: TensorLike,
+    value: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns a tensor of the shape `dims` that holds one value.
+    """
+
+def floor_div(
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x / y`, rounded down.
+    """
+
+def floor_mod(
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x % y`, which has the sign of `y`.
+    """
+
+def _for(
+    start: TensorLike,
+    limit: TensorLike,
+    delta: TensorLike,
+    input: Sequence[TensorLike],
+    body: Callable[..., _Unknown],
+    name: str | None = None,
+) -> list[Tensor]:
+    """Replaces the state by `body(i, *state)` for each `i` in `range(start, limit, delta)`.
+    """
+
+def gather(
+    params: TensorLike,
+    indices: TensorLike,
+    validate_indices: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """Picks rows. Indices are always checked, so `validate_indices` changes nothing.
+    """
+
+def gather_v2(
+    params: TensorLike,
+    indices: TensorLike,
+    axis: TensorLike,
+    batch_dims: int | None = 0,
+    name: str | None = None,
+) -> Tensor:
+    """Picks along `axis`. `params` and `indices` share their first `batch_dims` axes.
+
+    Along axis 0 the gradient is IndexedSlices.
+    """
+
+def greater(
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x > y`.
+    """
+
+def greater_equal(
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x >= y`.
     """
 
 def hash_table(
@@ -178,6 +377,25 @@ def hash_table_v2(
     With `use_node_name_sharing` and no `shared_name`, `name` is the shared name.
     """
 
+def identity(
+    input: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns a new tensor with the same elements.
+    """
+
+def _if(
+    cond: TensorLike,
+    input: Sequence[TensorLike],
+    Tout: Sequence[DTypeLike],
+    then_branch: Callable[..., _Unknown],
+    else_branch: Callable[..., _Unknown],
+    output_shapes: Sequence[ShapeLike] | None = [],
+    name: str | None = None,
+) -> list[Tensor]:
+    """Runs one of two functions on `input`. `cond` is true or false as in ToBool.
+    """
+
 def initialize_table(
     table_handle: Tensor,
     keys: TensorLike,
@@ -189,7 +407,7 @@ def initialize_table(
 
 def initialize_table_from_text_file(
     table_handle: Tensor,
-    filename: TensorLike | PathLike[Any],
+    filename: TensorLike | PathLike[_Unknown],
     key_index: int,
     value_index: int,
     vocab_size: int | None = -1,
@@ -202,7 +420,7 @@ def initialize_table_from_text_file(
 
 def initialize_table_from_text_file_v2(
     table_handle: Tensor,
-    filename: TensorLike | PathLike[Any],
+    filename: TensorLike | PathLike[_Unknown],
     key_index: int,
     value_index: int,
     vocab_size: int | None = -1,
@@ -223,6 +441,59 @@ def initialize_table_v2(
     name: str | None = None,
 ) -> None:
     """Fills a static table from two vectors. Doing so again is an error unless they are equal.
+    """
+
+def invert(
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `~x`.
+    """
+
+def less(
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x < y`.
+    """
+
+def less_equal(
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x <= y`.
+    """
+
+def log(
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the natural logarithm.
+    """
+
+def logical_and(
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x & y`.
+    """
+
+def logical_not(
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `~x`.
+    """
+
+def logical_or(
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x | y`.
     """
 
 class _LookupTableExport(NamedTuple):
@@ -329,6 +600,77 @@ def lookup_table_size_v2(
     """Returns the number of entries, as an int64 scalar.
     """
 
+def mat_mul(
+    a: TensorLike,
+    b: TensorLike,
+    transpose_a: bool | None = False,
+    transpose_b: bool | None = False,
+    grad_a: bool | None = False,
+    grad_b: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Multiplies two matrices. `grad_a` and `grad_b` change nothing.
+    """
+
+def _max(
+    input: TensorLike,
+    axis: TensorLike,
+    keep_dims: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the largest element along the axes. Equal ones share the gradient.
+    """
+
+def maximum(
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the larger of `x` and `y`. In a tie, `x` gets the gradient.
+    """
+
+def mean(
+    input: TensorLike,
+    axis: TensorLike,
+    keep_dims: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Averages along the axes. Integers round towards zero.
+    """
+
+def _min(
+    input: TensorLike,
+    axis: TensorLike,
+    keep_dims: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the smallest element along the axes. Equal ones share the gradient.
+    """
+
+def minimum(
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the smaller of `x` and `y`. In a tie, `x` gets the gradient.
+    """
+
+def mul(
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x * y`.
+    """
+
+def mul_no_nan(
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x * y`, or 0 where `y` is 0, even if `x` is infinite or NaN.
+    """
+
 def mutable_dense_hash_table(
     empty_key: TensorLike,
     value_dtype: DTypeLike,
@@ -404,16 +746,65 @@ def mutable_hash_table_v2(
     """As AnonymousMutableHashTable, shared by name as in HashTableV2.
     """
 
+def neg(
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `-x`.
+    """
+
+def not_equal(
+    x: TensorLike,
+    y: TensorLike,
+    incompatible_shape_error: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x != y`. Shapes that do not broadcast are an error, or else give one True.
+    """
+
+def pack(
+    values: Sequence[TensorLike],
+    axis: int | None = 0,
+    name: str | None = None,
+) -> Tensor:
+    """Joins tensors of one shape along a new axis.
+    """
+
+def pad(
+    input: TensorLike,
+    paddings: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Adds `paddings[i, 0]` zeros before the elements of axis i, and `paddings[i, 1]` after.
+    """
+
+def pad_v2(
+    input: TensorLike,
+    paddings: TensorLike,
+    constant_values: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """As Pad, with the scalar `constant_values` in place of zeros.
+    """
+
 def partitioned_call(
     args: Sequence[TensorLike],
     Tout: Sequence[DTypeLike],
-    f: Callable[..., Any],
+    f: Callable[..., _Unknown],
     config: str | bytes | None = '',
     config_proto: str | bytes | None = '',
     executor_type: str | bytes | None = '',
     name: str | None = None,
 ) -> list[Tensor]:
     """Runs `f` on `args`. The other attributes are checked, and change nothing.
+    """
+
+def _pow(
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x ** y`.
     """
 
 class _RaggedCountSparseOutput(NamedTuple):
@@ -431,6 +822,64 @@ def ragged_count_sparse_output(
     name: str | None = None,
 ) -> _RaggedCountSparseOutput:
     """As DenseCountSparseOutput, where row i is `values[splits[i]:splits[i + 1]]`.
+    """
+
+class _RaggedTensorFromVariant(NamedTuple):
+    output_nested_splits: list[Tensor]
+    output_dense_values: Tensor
+
+def ragged_tensor_from_variant(
+    encoded_ragged: TensorLike,
+    input_ragged_rank: int,
+    output_ragged_rank: int,
+    Tvalues: DTypeLike,
+    Tsplits: DTypeLike | None = ...,
+    name: str | None = None,
+) -> _RaggedTensorFromVariant:
+    """Stacks the ragged tensors that the variants carry. Each axis of them adds a ragged axis.
+
+    `input_ragged_rank` is that of each carried tensor, or -1 to have it worked out.
+    """
+
+def ragged_tensor_to_variant(
+    rt_nested_splits: Sequence[TensorLike],
+    rt_dense_values: TensorLike,
+    batched_input: bool,
+    name: str | None = None,
+) -> Tensor:
+    """Returns a scalar that carries the ragged tensor, or with `batched_input` one for each row.
+    """
+
+def _range(
+    start: TensorLike,
+    limit: TensorLike,
+    delta: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the numbers from `start` up to but without `limit`, in steps of `delta`.
+    """
+
+def rank(
+    input: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the number of axes.
+    """
+
+def read_variable_op(
+    resource: Tensor,
+    dtype: DTypeLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the value as it is now. Later assignments do not change it.
+    """
+
+def real_div(
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x / y`.
     """
 
 def recv(
@@ -452,10 +901,44 @@ def remote_call(
     target: TensorLike,
     args: Sequence[TensorLike],
     Tout: Sequence[DTypeLike],
-    f: Callable[..., Any],
+    f: Callable[..., _Unknown],
     name: str | None = None,
 ) -> list[Tensor]:
     """Runs `f` on `args` on the device named by `target`. Another task is sent `f` as a graph.
+    """
+
+def reshape(
+    tensor: TensorLike,
+    shape: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the same elements under another shape, in which one length may be -1.
+    """
+
+def reverse_v2(
+    tensor: TensorLike,
+    axis: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Reverses the order along each axis in the vector `axis`.
+    """
+
+def select(
+    condition: TensorLike,
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """As SelectV2 for `x` and `y` of one shape. A vector of conditions picks whole rows.
+    """
+
+def select_v2(
+    condition: TensorLike,
+    t: TensorLike,
+    e: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Takes `t` where `condition` holds, and `e` elsewhere. All three broadcast.
     """
 
 def send(
@@ -471,6 +954,60 @@ def send(
 
     The key is the name, the incarnation and the two devices, compared as text. After
     `cluster.join`, a `recv_device` of another task sends the value to that process.
+    """
+
+def shape(
+    input: TensorLike,
+    out_type: DTypeLike | None = ...,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the lengths of the axes, as a vector of int32 or int64.
+    """
+
+def shape_n(
+    input: Sequence[TensorLike],
+    out_type: DTypeLike | None = ...,
+    name: str | None = None,
+) -> list[Tensor]:
+    """Returns the shape of each tensor.
+    """
+
+def sigmoid(
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `1 / (1 + exp(-x))`.
+    """
+
+def sign(
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns -1, 0 or 1.
+    """
+
+def size(
+    input: TensorLike,
+    out_type: DTypeLike | None = ...,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the number of elements.
+    """
+
+def _slice(
+    input: TensorLike,
+    begin: TensorLike,
+    size: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Takes `size[i]` elements of axis i from `begin[i]` on. A size of -1 takes the rest.
+    """
+
+def softplus(
+    features: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `log(1 + exp(features))`, without overflow.
     """
 
 class _SparseCountSparseOutput(NamedTuple):
@@ -491,10 +1028,64 @@ def sparse_count_sparse_output(
     """As DenseCountSparseOutput, for the entries of a sparse tensor. Its first axis is the row.
     """
 
+def sparse_to_dense(
+    sparse_indices: TensorLike,
+    output_shape: TensorLike,
+    sparse_values: TensorLike,
+    default_value: TensorLike,
+    validate_indices: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """Puts each value, or one scalar, at its index, and `default_value` everywhere else.
+
+    With `validate_indices`, the indices must be in row-major order and none may repeat.
+    """
+
+def split(
+    axis: TensorLike,
+    value: TensorLike,
+    num_split: int,
+    name: str | None = None,
+) -> list[Tensor]:
+    """Cuts `value` along an axis into parts of equal length.
+    """
+
+def split_v(
+    value: TensorLike,
+    size_splits: TensorLike,
+    axis: TensorLike,
+    num_split: int,
+    name: str | None = None,
+) -> list[Tensor]:
+    """Cuts `value` along an axis into parts of these lengths. One may be -1, for the rest.
+    """
+
+def sqrt(
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the square root.
+    """
+
+def square(
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x * x`.
+    """
+
+def squeeze(
+    input: TensorLike,
+    axis: Sequence[int] | None = [],
+    name: str | None = None,
+) -> Tensor:
+    """Removes the listed axes, which must have length 1, or else all axes of that length.
+    """
+
 def stateful_partitioned_call(
     args: Sequence[TensorLike],
     Tout: Sequence[DTypeLike],
-    f: Callable[..., Any],
+    f: Callable[..., _Unknown],
     config: str | bytes | None = '',
     config_proto: str | bytes | None = '',
     executor_type: str | bytes | None = '',
@@ -507,7 +1098,7 @@ def stateless_case(
     branch_index: TensorLike,
     input: Sequence[TensorLike],
     Tout: Sequence[DTypeLike],
-    branches: Sequence[Callable[..., Any]],
+    branches: Sequence[Callable[..., _Unknown]],
     output_shapes: Sequence[ShapeLike] | None = [],
     name: str | None = None,
 ) -> list[Tensor]:
@@ -518,8 +1109,8 @@ def stateless_if(
     cond: TensorLike,
     input: Sequence[TensorLike],
     Tout: Sequence[DTypeLike],
-    then_branch: Callable[..., Any],
-    else_branch: Callable[..., Any],
+    then_branch: Callable[..., _Unknown],
+    else_branch: Callable[..., _Unknown],
     output_shapes: Sequence[ShapeLike] | None = [],
     name: str | None = None,
 ) -> list[Tensor]:
@@ -528,13 +1119,54 @@ def stateless_if(
 
 def stateless_while(
     input: Sequence[TensorLike],
-    cond: Callable[..., Any],
-    body: Callable[..., Any],
+    cond: Callable[..., _Unknown],
+    body: Callable[..., _Unknown],
     output_shapes: Sequence[ShapeLike] | None = [],
     parallel_iterations: int | None = 10,
     name: str | None = None,
 ) -> list[Tensor]:
     """The same as While.
+    """
+
+def stop_gradient(
+    input: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the same elements, as a constant to every tape.
+    """
+
+def strided_slice(
+    input: TensorLike,
+    begin: TensorLike,
+    end: TensorLike,
+    strides: TensorLike,
+    begin_mask: int | None = 0,
+    end_mask: int | None = 0,
+    ellipsis_mask: int | None = 0,
+    new_axis_mask: int | None = 0,
+    shrink_axis_mask: int | None = 0,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `input[key]`, where part i of the key is `begin[i]:end[i]:strides[i]`.
+
+    Bit i of a mask changes part i. In the order of the masks: it leaves `begin[i]` out, leaves
+    `end[i]` out, makes the part `...`, makes it None, or makes it the one index `begin[i]`.
+    """
+
+def strided_slice_grad(
+    shape: TensorLike,
+    begin: TensorLike,
+    end: TensorLike,
+    strides: TensorLike,
+    dy: TensorLike,
+    begin_mask: int | None = 0,
+    end_mask: int | None = 0,
+    ellipsis_mask: int | None = 0,
+    new_axis_mask: int | None = 0,
+    shrink_axis_mask: int | None = 0,
+    name: str | None = None,
+) -> Tensor:
+    """Returns zeros of `shape`, with `dy` in the part that StridedSlice would take.
     """
 
 def string_to_hash_bucket(
@@ -562,13 +1194,140 @@ def string_to_hash_bucket_strong(
     """Returns SipHash-2-4 of each string under `key`, modulo `num_buckets`, as int64.
     """
 
+def sub(
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x - y`.
+    """
+
+def _sum(
+    input: TensorLike,
+    axis: TensorLike,
+    keep_dims: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Adds up along the axes. With `keep_dims` they stay, with length 1.
+    """
+
 def symbolic_gradient(
     input: Sequence[TensorLike],
     Tout: Sequence[DTypeLike],
-    f: Callable[..., Any],
+    f: Callable[..., _Unknown],
     name: str | None = None,
 ) -> list[Tensor]:
     """Takes the inputs of `f`, then a gradient for each output, and returns one for each input.
+    """
+
+def tanh(
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the hyperbolic tangent.
+    """
+
+class _TensorListConcatV2(NamedTuple):
+    tensor: Tensor
+    lengths: Tensor
+
+def tensor_list_concat_v2(
+    input_handle: TensorLike,
+    element_shape: TensorLike,
+    leading_dims: TensorLike,
+    element_dtype: DTypeLike,
+    name: str | None = None,
+) -> _TensorListConcatV2:
+    """Joins the items along their first axis, and also returns the length of each.
+
+    `leading_dims` has the lengths of the items that were never set, and may be empty.
+    """
+
+def tensor_list_from_tensor(
+    tensor: TensorLike,
+    element_shape: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Makes a list of the rows of a tensor.
+    """
+
+def tensor_list_get_item(
+    input_handle: TensorLike,
+    index: TensorLike,
+    element_shape: TensorLike,
+    element_dtype: DTypeLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns one item.
+    """
+
+def tensor_list_length(
+    input_handle: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the number of items.
+    """
+
+def tensor_list_push_back(
+    input_handle: TensorLike,
+    tensor: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the list with one more item at its end.
+    """
+
+def tensor_list_reserve(
+    element_shape: TensorLike,
+    num_elements: TensorLike,
+    element_dtype: DTypeLike,
+    name: str | None = None,
+) -> Tensor:
+    """Makes a list of items that are not set yet.
+    """
+
+def tensor_list_resize(
+    input_handle: TensorLike,
+    size: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the list cut short, or lengthened by items that are not set.
+    """
+
+def tensor_list_set_item(
+    input_handle: TensorLike,
+    index: TensorLike,
+    item: TensorLike,
+    resize_if_index_out_of_bounds: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the list with one item replaced.
+    """
+
+def tensor_list_split(
+    tensor: TensorLike,
+    element_shape: TensorLike,
+    lengths: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Makes a list whose item i is the next `lengths[i]` rows of a tensor.
+    """
+
+def tensor_list_stack(
+    input_handle: TensorLike,
+    element_shape: TensorLike,
+    element_dtype: DTypeLike,
+    num_elements: int | None = -1,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the items as the rows of a tensor. `num_elements` is their number, or -1.
+    """
+
+def tile(
+    input: TensorLike,
+    multiples: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Repeats the whole of `input` along each axis, as many times as `multiples` says.
     """
 
 def to_bool(
@@ -576,4 +1335,101 @@ def to_bool(
     name: str | None = None,
 ) -> Tensor:
     """A scalar is true unless it is zero or "". Any other tensor is true if it has elements.
+    """
+
+def transpose(
+    x: TensorLike,
+    perm: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Makes axis `perm[i]` of `x` the axis `i` of the result.
+    """
+
+class _Unique(NamedTuple):
+    y: Tensor
+    idx: Tensor
+
+def unique(
+    x: TensorLike,
+    out_idx: DTypeLike | None = ...,
+    name: str | None = None,
+) -> _Unique:
+    """Returns a vector's distinct elements `y` as they appear, and each one's place in `y`.
+    """
+
+class _UniqueWithCounts(NamedTuple):
+    y: Tensor
+    idx: Tensor
+    count: Tensor  # type: ignore[assignment]
+
+def unique_with_counts(
+    x: TensorLike,
+    out_idx: DTypeLike | None = ...,
+    name: str | None = None,
+) -> _UniqueWithCounts:
+    """As Unique, and also how often each element of `y` appears.
+    """
+
+def unpack(
+    value: TensorLike,
+    num: int,
+    axis: int | None = 0,
+    name: str | None = None,
+) -> list[Tensor]:
+    """Undoes Pack. `num` must be the length of the axis.
+    """
+
+def unsorted_segment_sum(
+    data: TensorLike,
+    segment_ids: TensorLike,
+    num_segments: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Adds each row of `data` to the row of the result that its id names. Negative ids drop.
+    """
+
+def var_handle_op(
+    dtype: DTypeLike,
+    shape: ShapeLike,
+    container: str | bytes | None = '',
+    shared_name: str | bytes | None = '',
+    debug_name: str | bytes | None = '',
+    allowed_devices: Sequence[str | bytes] | None = [],
+    name: str | None = None,
+) -> Tensor:
+    """Makes a variable that has no value yet, or finds the one that has this `shared_name`.
+    """
+
+def var_is_initialized_op(
+    resource: Tensor,
+    name: str | None = None,
+) -> Tensor:
+    """Returns whether the variable has a value.
+    """
+
+def where(
+    condition: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the index of each element that is not zero or False, as a row of int64.
+    """
+
+def _while(
+    input: Sequence[TensorLike],
+    cond: Callable[..., _Unknown],
+    body: Callable[..., _Unknown],
+    output_shapes: Sequence[ShapeLike] | None = [],
+    parallel_iterations: int | None = 10,
+    name: str | None = None,
+) -> list[Tensor]:
+    """Replaces the state by `body(*state)` for as long as `cond(*state)` is true, as in ToBool.
+
+    Shapes may change from turn to turn, and dtypes may not.
+    """
+
+def zeros_like(
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns zeros, False or empty strings, with the dtype and the shape of `x`.
     """

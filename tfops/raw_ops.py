@@ -1,11 +1,21 @@
 """Every op under its TensorFlow name, taking keyword arguments only."""
 
-import tfops.ops  # noqa: F401  Declares the ops.
 from tfops._base.public import publish
-from tfops._dispatch import registry
+from tfops._dispatch.op_index import INDEX
+from tfops._dispatch.registry import find
 
-_functions = registry.public_functions(raw=True)
-globals().update(_functions, **registry.result_types())
-__all__ = sorted(_functions)
+__all__ = [name for name in INDEX if not name.startswith("_")]
+# Pickles look for the class of an op's result here.
+_OP_OF_RESULT = {f"_{name.removeprefix('_')}": name for name in INDEX}
 
-publish(globals())
+
+def _load(name: str) -> object:
+    if name not in _OP_OF_RESULT:
+        return find(name).raw
+    result_type = find(_OP_OF_RESULT[name]).op.result_type
+    if result_type is None:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return result_type
+
+
+publish(globals(), lazy={*__all__, *_OP_OF_RESULT}, load=_load)

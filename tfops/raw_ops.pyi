@@ -2,12 +2,48 @@
 
 from collections.abc import Callable, Sequence
 from os import PathLike
-from typing import Any, NamedTuple
+from typing import Any as _Unknown, NamedTuple
 
 from tfops._base.dtype import DTypeLike
 from tfops._native.tensor import Tensor
 from tfops._values.conversion import TensorLike
 from tfops._base.shape import ShapeLike
+
+def Abs(
+    *,
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `abs(x)`.
+    """
+
+def Add(
+    *,
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x + y`. Strings are joined.
+    """
+
+def AddV2(
+    *,
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x + y`.
+    """
+
+def All(
+    *,
+    input: TensorLike,
+    axis: TensorLike,
+    keep_dims: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Returns whether every element is true along the axes.
+    """
 
 def AnonymousHashTable(
     *,
@@ -52,6 +88,16 @@ def AnonymousMutableHashTableOfTensors(
     """Makes a mutable table of vectors. It is freed with its last handle.
     """
 
+def Any(
+    *,
+    input: TensorLike,
+    axis: TensorLike,
+    keep_dims: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Returns whether any element is true along the axes.
+    """
+
 def AsString(
     *,
     input: TensorLike,
@@ -65,12 +111,91 @@ def AsString(
     """Writes integers as decimal text. `width` and `fill` are printf's field width and flag.
     """
 
+def AssignAddVariableOp(
+    *,
+    resource: Tensor,
+    value: TensorLike,
+    name: str | None = None,
+) -> None:
+    """Adds a tensor of the variable's shape to it, as one step.
+    """
+
+def AssignSubVariableOp(
+    *,
+    resource: Tensor,
+    value: TensorLike,
+    name: str | None = None,
+) -> None:
+    """Subtracts a tensor of the variable's shape from it, as one step.
+    """
+
+def AssignVariableOp(
+    *,
+    resource: Tensor,
+    value: TensorLike,
+    validate_shape: bool | None = False,
+    name: str | None = None,
+) -> None:
+    """Replaces the value. It must fit the handle's shape, whatever `validate_shape` is.
+    """
+
+def BatchMatMulV2(
+    *,
+    x: TensorLike,
+    y: TensorLike,
+    adj_x: bool | None = False,
+    adj_y: bool | None = False,
+    grad_x: bool | None = False,
+    grad_y: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Multiplies the matrices in the last two axes. The other axes broadcast.
+
+    `adj_x` and `adj_y` transpose and conjugate a factor. `grad_x` and `grad_y` change nothing.
+    """
+
+def BitwiseAnd(
+    *,
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x & y`.
+    """
+
+def BitwiseOr(
+    *,
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x | y`.
+    """
+
+def BitwiseXor(
+    *,
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x ^ y`.
+    """
+
+def BroadcastTo(
+    *,
+    input: TensorLike,
+    shape: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Repeats `input` along the axes where it has length 1, and along new first axes.
+    """
+
 def Case(
     *,
     branch_index: TensorLike,
     input: Sequence[TensorLike],
     Tout: Sequence[DTypeLike],
-    branches: Sequence[Callable[..., Any]],
+    branches: Sequence[Callable[..., _Unknown]],
     output_shapes: Sequence[ShapeLike] | None = [],
     name: str | None = None,
 ) -> list[Tensor]:
@@ -88,6 +213,15 @@ def Cast(
 
     Floats round to nearest even, or with `Truncate` lose their extra mantissa bits, and overflow
     to infinity or NaN. Integer dtypes drop the fraction and wrap. A real dtype takes the real part.
+    """
+
+def ConcatV2(
+    *,
+    values: Sequence[TensorLike],
+    axis: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Joins tensors along an axis. Their other lengths must be equal.
     """
 
 class _DenseCountSparseOutput(NamedTuple):
@@ -119,6 +253,54 @@ def DeviceIndex(
     """Returns the first position of "CPU" among the names, or their number if it is absent.
     """
 
+def DivNoNan(
+    *,
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x / y`, or 0 where `y` is 0.
+    """
+
+def EmptyTensorList(
+    *,
+    element_shape: TensorLike,
+    max_num_elements: TensorLike,
+    element_dtype: DTypeLike,
+    name: str | None = None,
+) -> Tensor:
+    """Makes a list with no items, to push to. A `max_num_elements` of -1 sets no bound.
+
+    In `element_shape`, -1 is any length. A scalar -1 is any shape.
+    """
+
+def Equal(
+    *,
+    x: TensorLike,
+    y: TensorLike,
+    incompatible_shape_error: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x == y`. Shapes that do not broadcast are an error, or else give one False.
+    """
+
+def Exp(
+    *,
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `e ** x`.
+    """
+
+def ExpandDims(
+    *,
+    input: TensorLike,
+    axis: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Adds an axis of length 1.
+    """
+
 def FakeParam(
     *,
     dtype: DTypeLike,
@@ -128,16 +310,84 @@ def FakeParam(
     """Returns zeros. An unknown length counts as 0, and an unknown rank as a scalar.
     """
 
+def Fill(
+    *,
+    dims: TensorLike,
+    value: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns a tensor of the shape `dims` that holds one value.
+    """
+
+def FloorDiv(
+    *,
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x / y`, rounded down.
+    """
+
+def FloorMod(
+    *,
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x % y`, which has the sign of `y`.
+    """
+
 def For(
     *,
     start: TensorLike,
     limit: TensorLike,
     delta: TensorLike,
     input: Sequence[TensorLike],
-    body: Callable[..., Any],
+    body: Callable[..., _Unknown],
     name: str | None = None,
 ) -> list[Tensor]:
     """Replaces the state by `body(i, *state)` for each `i` in `range(start, limit, delta)`.
+    """
+
+def Gather(
+    *,
+    params: TensorLike,
+    indices: TensorLike,
+    validate_indices: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """Picks rows. Indices are always checked, so `validate_indices` changes nothing.
+    """
+
+def GatherV2(
+    *,
+    params: TensorLike,
+    indices: TensorLike,
+    axis: TensorLike,
+    batch_dims: int | None = 0,
+    name: str | None = None,
+) -> Tensor:
+    """Picks along `axis`. `params` and `indices` share their first `batch_dims` axes.
+
+    Along axis 0 the gradient is IndexedSlices.
+    """
+
+def Greater(
+    *,
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x > y`.
+    """
+
+def GreaterEqual(
+    *,
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x >= y`.
     """
 
 def HashTable(
@@ -166,13 +416,21 @@ def HashTableV2(
     With `use_node_name_sharing` and no `shared_name`, `name` is the shared name.
     """
 
+def Identity(
+    *,
+    input: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns a new tensor with the same elements.
+    """
+
 def If(
     *,
     cond: TensorLike,
     input: Sequence[TensorLike],
     Tout: Sequence[DTypeLike],
-    then_branch: Callable[..., Any],
-    else_branch: Callable[..., Any],
+    then_branch: Callable[..., _Unknown],
+    else_branch: Callable[..., _Unknown],
     output_shapes: Sequence[ShapeLike] | None = [],
     name: str | None = None,
 ) -> list[Tensor]:
@@ -192,7 +450,7 @@ def InitializeTable(
 def InitializeTableFromTextFile(
     *,
     table_handle: Tensor,
-    filename: TensorLike | PathLike[Any],
+    filename: TensorLike | PathLike[_Unknown],
     key_index: int,
     value_index: int,
     vocab_size: int | None = -1,
@@ -206,7 +464,7 @@ def InitializeTableFromTextFile(
 def InitializeTableFromTextFileV2(
     *,
     table_handle: Tensor,
-    filename: TensorLike | PathLike[Any],
+    filename: TensorLike | PathLike[_Unknown],
     key_index: int,
     value_index: int,
     vocab_size: int | None = -1,
@@ -228,6 +486,66 @@ def InitializeTableV2(
     name: str | None = None,
 ) -> None:
     """Fills a static table from two vectors. Doing so again is an error unless they are equal.
+    """
+
+def Invert(
+    *,
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `~x`.
+    """
+
+def Less(
+    *,
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x < y`.
+    """
+
+def LessEqual(
+    *,
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x <= y`.
+    """
+
+def Log(
+    *,
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the natural logarithm.
+    """
+
+def LogicalAnd(
+    *,
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x & y`.
+    """
+
+def LogicalNot(
+    *,
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `~x`.
+    """
+
+def LogicalOr(
+    *,
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x | y`.
     """
 
 class _LookupTableExport(NamedTuple):
@@ -345,6 +663,85 @@ def LookupTableSizeV2(
     """Returns the number of entries, as an int64 scalar.
     """
 
+def MatMul(
+    *,
+    a: TensorLike,
+    b: TensorLike,
+    transpose_a: bool | None = False,
+    transpose_b: bool | None = False,
+    grad_a: bool | None = False,
+    grad_b: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Multiplies two matrices. `grad_a` and `grad_b` change nothing.
+    """
+
+def Max(
+    *,
+    input: TensorLike,
+    axis: TensorLike,
+    keep_dims: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the largest element along the axes. Equal ones share the gradient.
+    """
+
+def Maximum(
+    *,
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the larger of `x` and `y`. In a tie, `x` gets the gradient.
+    """
+
+def Mean(
+    *,
+    input: TensorLike,
+    axis: TensorLike,
+    keep_dims: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Averages along the axes. Integers round towards zero.
+    """
+
+def Min(
+    *,
+    input: TensorLike,
+    axis: TensorLike,
+    keep_dims: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the smallest element along the axes. Equal ones share the gradient.
+    """
+
+def Minimum(
+    *,
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the smaller of `x` and `y`. In a tie, `x` gets the gradient.
+    """
+
+def Mul(
+    *,
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x * y`.
+    """
+
+def MulNoNan(
+    *,
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x * y`, or 0 where `y` is 0, even if `x` is infinite or NaN.
+    """
+
 def MutableDenseHashTable(
     *,
     empty_key: TensorLike,
@@ -426,17 +823,72 @@ def MutableHashTableV2(
     """As AnonymousMutableHashTable, shared by name as in HashTableV2.
     """
 
+def Neg(
+    *,
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `-x`.
+    """
+
+def NotEqual(
+    *,
+    x: TensorLike,
+    y: TensorLike,
+    incompatible_shape_error: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x != y`. Shapes that do not broadcast are an error, or else give one True.
+    """
+
+def Pack(
+    *,
+    values: Sequence[TensorLike],
+    axis: int | None = 0,
+    name: str | None = None,
+) -> Tensor:
+    """Joins tensors of one shape along a new axis.
+    """
+
+def Pad(
+    *,
+    input: TensorLike,
+    paddings: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Adds `paddings[i, 0]` zeros before the elements of axis i, and `paddings[i, 1]` after.
+    """
+
+def PadV2(
+    *,
+    input: TensorLike,
+    paddings: TensorLike,
+    constant_values: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """As Pad, with the scalar `constant_values` in place of zeros.
+    """
+
 def PartitionedCall(
     *,
     args: Sequence[TensorLike],
     Tout: Sequence[DTypeLike],
-    f: Callable[..., Any],
+    f: Callable[..., _Unknown],
     config: str | bytes | None = '',
     config_proto: str | bytes | None = '',
     executor_type: str | bytes | None = '',
     name: str | None = None,
 ) -> list[Tensor]:
     """Runs `f` on `args`. The other attributes are checked, and change nothing.
+    """
+
+def Pow(
+    *,
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x ** y`.
     """
 
 class _RaggedCountSparseOutput(NamedTuple):
@@ -455,6 +907,70 @@ def RaggedCountSparseOutput(
     name: str | None = None,
 ) -> _RaggedCountSparseOutput:
     """As DenseCountSparseOutput, where row i is `values[splits[i]:splits[i + 1]]`.
+    """
+
+class _RaggedTensorFromVariant(NamedTuple):
+    output_nested_splits: list[Tensor]
+    output_dense_values: Tensor
+
+def RaggedTensorFromVariant(
+    *,
+    encoded_ragged: TensorLike,
+    input_ragged_rank: int,
+    output_ragged_rank: int,
+    Tvalues: DTypeLike,
+    Tsplits: DTypeLike | None = ...,
+    name: str | None = None,
+) -> _RaggedTensorFromVariant:
+    """Stacks the ragged tensors that the variants carry. Each axis of them adds a ragged axis.
+
+    `input_ragged_rank` is that of each carried tensor, or -1 to have it worked out.
+    """
+
+def RaggedTensorToVariant(
+    *,
+    rt_nested_splits: Sequence[TensorLike],
+    rt_dense_values: TensorLike,
+    batched_input: bool,
+    name: str | None = None,
+) -> Tensor:
+    """Returns a scalar that carries the ragged tensor, or with `batched_input` one for each row.
+    """
+
+def Range(
+    *,
+    start: TensorLike,
+    limit: TensorLike,
+    delta: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the numbers from `start` up to but without `limit`, in steps of `delta`.
+    """
+
+def Rank(
+    *,
+    input: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the number of axes.
+    """
+
+def ReadVariableOp(
+    *,
+    resource: Tensor,
+    dtype: DTypeLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the value as it is now. Later assignments do not change it.
+    """
+
+def RealDiv(
+    *,
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x / y`.
     """
 
 def Recv(
@@ -478,10 +994,48 @@ def RemoteCall(
     target: TensorLike,
     args: Sequence[TensorLike],
     Tout: Sequence[DTypeLike],
-    f: Callable[..., Any],
+    f: Callable[..., _Unknown],
     name: str | None = None,
 ) -> list[Tensor]:
     """Runs `f` on `args` on the device named by `target`. Another task is sent `f` as a graph.
+    """
+
+def Reshape(
+    *,
+    tensor: TensorLike,
+    shape: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the same elements under another shape, in which one length may be -1.
+    """
+
+def ReverseV2(
+    *,
+    tensor: TensorLike,
+    axis: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Reverses the order along each axis in the vector `axis`.
+    """
+
+def Select(
+    *,
+    condition: TensorLike,
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """As SelectV2 for `x` and `y` of one shape. A vector of conditions picks whole rows.
+    """
+
+def SelectV2(
+    *,
+    condition: TensorLike,
+    t: TensorLike,
+    e: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Takes `t` where `condition` holds, and `e` elsewhere. All three broadcast.
     """
 
 def Send(
@@ -498,6 +1052,67 @@ def Send(
 
     The key is the name, the incarnation and the two devices, compared as text. After
     `cluster.join`, a `recv_device` of another task sends the value to that process.
+    """
+
+def Shape(
+    *,
+    input: TensorLike,
+    out_type: DTypeLike | None = ...,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the lengths of the axes, as a vector of int32 or int64.
+    """
+
+def ShapeN(
+    *,
+    input: Sequence[TensorLike],
+    out_type: DTypeLike | None = ...,
+    name: str | None = None,
+) -> list[Tensor]:
+    """Returns the shape of each tensor.
+    """
+
+def Sigmoid(
+    *,
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `1 / (1 + exp(-x))`.
+    """
+
+def Sign(
+    *,
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns -1, 0 or 1.
+    """
+
+def Size(
+    *,
+    input: TensorLike,
+    out_type: DTypeLike | None = ...,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the number of elements.
+    """
+
+def Slice(
+    *,
+    input: TensorLike,
+    begin: TensorLike,
+    size: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Takes `size[i]` elements of axis i from `begin[i]` on. A size of -1 takes the rest.
+    """
+
+def Softplus(
+    *,
+    features: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `log(1 + exp(features))`, without overflow.
     """
 
 class _SparseCountSparseOutput(NamedTuple):
@@ -519,11 +1134,71 @@ def SparseCountSparseOutput(
     """As DenseCountSparseOutput, for the entries of a sparse tensor. Its first axis is the row.
     """
 
+def SparseToDense(
+    *,
+    sparse_indices: TensorLike,
+    output_shape: TensorLike,
+    sparse_values: TensorLike,
+    default_value: TensorLike,
+    validate_indices: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """Puts each value, or one scalar, at its index, and `default_value` everywhere else.
+
+    With `validate_indices`, the indices must be in row-major order and none may repeat.
+    """
+
+def Split(
+    *,
+    axis: TensorLike,
+    value: TensorLike,
+    num_split: int,
+    name: str | None = None,
+) -> list[Tensor]:
+    """Cuts `value` along an axis into parts of equal length.
+    """
+
+def SplitV(
+    *,
+    value: TensorLike,
+    size_splits: TensorLike,
+    axis: TensorLike,
+    num_split: int,
+    name: str | None = None,
+) -> list[Tensor]:
+    """Cuts `value` along an axis into parts of these lengths. One may be -1, for the rest.
+    """
+
+def Sqrt(
+    *,
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the square root.
+    """
+
+def Square(
+    *,
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x * x`.
+    """
+
+def Squeeze(
+    *,
+    input: TensorLike,
+    axis: Sequence[int] | None = [],
+    name: str | None = None,
+) -> Tensor:
+    """Removes the listed axes, which must have length 1, or else all axes of that length.
+    """
+
 def StatefulPartitionedCall(
     *,
     args: Sequence[TensorLike],
     Tout: Sequence[DTypeLike],
-    f: Callable[..., Any],
+    f: Callable[..., _Unknown],
     config: str | bytes | None = '',
     config_proto: str | bytes | None = '',
     executor_type: str | bytes | None = '',
@@ -537,7 +1212,7 @@ def StatelessCase(
     branch_index: TensorLike,
     input: Sequence[TensorLike],
     Tout: Sequence[DTypeLike],
-    branches: Sequence[Callable[..., Any]],
+    branches: Sequence[Callable[..., _Unknown]],
     output_shapes: Sequence[ShapeLike] | None = [],
     name: str | None = None,
 ) -> list[Tensor]:
@@ -549,8 +1224,8 @@ def StatelessIf(
     cond: TensorLike,
     input: Sequence[TensorLike],
     Tout: Sequence[DTypeLike],
-    then_branch: Callable[..., Any],
-    else_branch: Callable[..., Any],
+    then_branch: Callable[..., _Unknown],
+    else_branch: Callable[..., _Unknown],
     output_shapes: Sequence[ShapeLike] | None = [],
     name: str | None = None,
 ) -> list[Tensor]:
@@ -560,13 +1235,57 @@ def StatelessIf(
 def StatelessWhile(
     *,
     input: Sequence[TensorLike],
-    cond: Callable[..., Any],
-    body: Callable[..., Any],
+    cond: Callable[..., _Unknown],
+    body: Callable[..., _Unknown],
     output_shapes: Sequence[ShapeLike] | None = [],
     parallel_iterations: int | None = 10,
     name: str | None = None,
 ) -> list[Tensor]:
     """The same as While.
+    """
+
+def StopGradient(
+    *,
+    input: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the same elements, as a constant to every tape.
+    """
+
+def StridedSlice(
+    *,
+    input: TensorLike,
+    begin: TensorLike,
+    end: TensorLike,
+    strides: TensorLike,
+    begin_mask: int | None = 0,
+    end_mask: int | None = 0,
+    ellipsis_mask: int | None = 0,
+    new_axis_mask: int | None = 0,
+    shrink_axis_mask: int | None = 0,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `input[key]`, where part i of the key is `begin[i]:end[i]:strides[i]`.
+
+    Bit i of a mask changes part i. In the order of the masks: it leaves `begin[i]` out, leaves
+    `end[i]` out, makes the part `...`, makes it None, or makes it the one index `begin[i]`.
+    """
+
+def StridedSliceGrad(
+    *,
+    shape: TensorLike,
+    begin: TensorLike,
+    end: TensorLike,
+    strides: TensorLike,
+    dy: TensorLike,
+    begin_mask: int | None = 0,
+    end_mask: int | None = 0,
+    ellipsis_mask: int | None = 0,
+    new_axis_mask: int | None = 0,
+    shrink_axis_mask: int | None = 0,
+    name: str | None = None,
+) -> Tensor:
+    """Returns zeros of `shape`, with `dy` in the part that StridedSlice would take.
     """
 
 def StringToHashBucket(
@@ -597,14 +1316,155 @@ def StringToHashBucketStrong(
     """Returns SipHash-2-4 of each string under `key`, modulo `num_buckets`, as int64.
     """
 
+def Sub(
+    *,
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x - y`.
+    """
+
+def Sum(
+    *,
+    input: TensorLike,
+    axis: TensorLike,
+    keep_dims: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Adds up along the axes. With `keep_dims` they stay, with length 1.
+    """
+
 def SymbolicGradient(
     *,
     input: Sequence[TensorLike],
     Tout: Sequence[DTypeLike],
-    f: Callable[..., Any],
+    f: Callable[..., _Unknown],
     name: str | None = None,
 ) -> list[Tensor]:
     """Takes the inputs of `f`, then a gradient for each output, and returns one for each input.
+    """
+
+def Tanh(
+    *,
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the hyperbolic tangent.
+    """
+
+class _TensorListConcatV2(NamedTuple):
+    tensor: Tensor
+    lengths: Tensor
+
+def TensorListConcatV2(
+    *,
+    input_handle: TensorLike,
+    element_shape: TensorLike,
+    leading_dims: TensorLike,
+    element_dtype: DTypeLike,
+    name: str | None = None,
+) -> _TensorListConcatV2:
+    """Joins the items along their first axis, and also returns the length of each.
+
+    `leading_dims` has the lengths of the items that were never set, and may be empty.
+    """
+
+def TensorListFromTensor(
+    *,
+    tensor: TensorLike,
+    element_shape: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Makes a list of the rows of a tensor.
+    """
+
+def TensorListGetItem(
+    *,
+    input_handle: TensorLike,
+    index: TensorLike,
+    element_shape: TensorLike,
+    element_dtype: DTypeLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns one item.
+    """
+
+def TensorListLength(
+    *,
+    input_handle: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the number of items.
+    """
+
+def TensorListPushBack(
+    *,
+    input_handle: TensorLike,
+    tensor: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the list with one more item at its end.
+    """
+
+def TensorListReserve(
+    *,
+    element_shape: TensorLike,
+    num_elements: TensorLike,
+    element_dtype: DTypeLike,
+    name: str | None = None,
+) -> Tensor:
+    """Makes a list of items that are not set yet.
+    """
+
+def TensorListResize(
+    *,
+    input_handle: TensorLike,
+    size: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the list cut short, or lengthened by items that are not set.
+    """
+
+def TensorListSetItem(
+    *,
+    input_handle: TensorLike,
+    index: TensorLike,
+    item: TensorLike,
+    resize_if_index_out_of_bounds: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the list with one item replaced.
+    """
+
+def TensorListSplit(
+    *,
+    tensor: TensorLike,
+    element_shape: TensorLike,
+    lengths: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Makes a list whose item i is the next `lengths[i]` rows of a tensor.
+    """
+
+def TensorListStack(
+    *,
+    input_handle: TensorLike,
+    element_shape: TensorLike,
+    element_dtype: DTypeLike,
+    num_elements: int | None = -1,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the items as the rows of a tensor. `num_elements` is their number, or -1.
+    """
+
+def Tile(
+    *,
+    input: TensorLike,
+    multiples: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Repeats the whole of `input` along each axis, as many times as `multiples` says.
     """
 
 def ToBool(
@@ -615,11 +1475,96 @@ def ToBool(
     """A scalar is true unless it is zero or "". Any other tensor is true if it has elements.
     """
 
+def Transpose(
+    *,
+    x: TensorLike,
+    perm: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Makes axis `perm[i]` of `x` the axis `i` of the result.
+    """
+
+class _Unique(NamedTuple):
+    y: Tensor
+    idx: Tensor
+
+def Unique(
+    *,
+    x: TensorLike,
+    out_idx: DTypeLike | None = ...,
+    name: str | None = None,
+) -> _Unique:
+    """Returns a vector's distinct elements `y` as they appear, and each one's place in `y`.
+    """
+
+class _UniqueWithCounts(NamedTuple):
+    y: Tensor
+    idx: Tensor
+    count: Tensor  # type: ignore[assignment]
+
+def UniqueWithCounts(
+    *,
+    x: TensorLike,
+    out_idx: DTypeLike | None = ...,
+    name: str | None = None,
+) -> _UniqueWithCounts:
+    """As Unique, and also how often each element of `y` appears.
+    """
+
+def Unpack(
+    *,
+    value: TensorLike,
+    num: int,
+    axis: int | None = 0,
+    name: str | None = None,
+) -> list[Tensor]:
+    """Undoes Pack. `num` must be the length of the axis.
+    """
+
+def UnsortedSegmentSum(
+    *,
+    data: TensorLike,
+    segment_ids: TensorLike,
+    num_segments: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Adds each row of `data` to the row of the result that its id names. Negative ids drop.
+    """
+
+def VarHandleOp(
+    *,
+    dtype: DTypeLike,
+    shape: ShapeLike,
+    container: str | bytes | None = '',
+    shared_name: str | bytes | None = '',
+    debug_name: str | bytes | None = '',
+    allowed_devices: Sequence[str | bytes] | None = [],
+    name: str | None = None,
+) -> Tensor:
+    """Makes a variable that has no value yet, or finds the one that has this `shared_name`.
+    """
+
+def VarIsInitializedOp(
+    *,
+    resource: Tensor,
+    name: str | None = None,
+) -> Tensor:
+    """Returns whether the variable has a value.
+    """
+
+def Where(
+    *,
+    condition: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the index of each element that is not zero or False, as a row of int64.
+    """
+
 def While(
     *,
     input: Sequence[TensorLike],
-    cond: Callable[..., Any],
-    body: Callable[..., Any],
+    cond: Callable[..., _Unknown],
+    body: Callable[..., _Unknown],
     output_shapes: Sequence[ShapeLike] | None = [],
     parallel_iterations: int | None = 10,
     name: str | None = None,
@@ -627,4 +1572,12 @@ def While(
     """Replaces the state by `body(*state)` for as long as `cond(*state)` is true, as in ToBool.
 
     Shapes may change from turn to turn, and dtypes may not.
+    """
+
+def ZerosLike(
+    *,
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns zeros, False or empty strings, with the dtype and the shape of `x`.
     """

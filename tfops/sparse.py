@@ -10,7 +10,6 @@ from tfops._base.errors import invalid_argument
 from tfops._base.public import publish
 from tfops._native.readers import adopt_array
 from tfops._native.tensor import Tensor
-from tfops._ops.features.sparse import _SparseToDense
 from tfops._tensors.arrays import reshape
 from tfops._tensors.composite import Composite, flat_values, same_structure
 from tfops._tensors.ragged_tensor import RaggedTensor
@@ -104,8 +103,7 @@ def to_dense(
     with naming("sparse.to_dense", "default_value"):
         default_value = to_dtype(default_value, sp_input.dtype)
     indices, values, shape = sp_input._components()
-    dense: Tensor = _SparseToDense(indices, shape, values, default_value, validate_indices, name)
-    return dense
+    return ops.sparse_to_dense(indices, shape, values, default_value, validate_indices, name)
 
 
 publish(globals())

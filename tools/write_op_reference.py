@@ -3,14 +3,14 @@
 import inspect
 import sys
 import textwrap
-import typing
 from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 
-import tfops.raw_ops  # noqa: F401
 from tfops._dispatch import registry
-from tfops._dispatch.registry import Declaration, Declared
+from tfops._dispatch.declaration import Declaration
+from tfops._dispatch.op_index import INDEX
+from tfops._dispatch.registry import Declared
 from tfops._native.dispatch import REQUIRED
 
 PAGE = Path(__file__).parent.parent / "docs" / "ops.md"
@@ -30,12 +30,8 @@ def signature_of(name: str, declaration: Declaration) -> str:
         if parameter != "name":
             suffix = "" if default is REQUIRED else f" = {default!r}"
             lines.append(f"    {parameter}: {converter.annotation}{suffix},")
-    if declaration.outputs:
-        result = f"({', '.join(declaration.outputs)})"
-    elif declaration.returns is None:
-        result = "None"
-    else:
-        result = "list[Tensor]" if typing.get_origin(declaration.returns) is list else "Tensor"
+    outputs = [f"{each.name}: list" if each.is_list else each.name for each in declaration.outputs]
+    result = f"({', '.join(outputs)})" if len(outputs) > 1 else "".join(outputs) or "None"
     return "\n".join([*lines, f") -> {result}"])
 
 
@@ -58,16 +54,16 @@ def entry_of(name: str, op: Declared) -> str:
 
 def page() -> str:
     families: dict[str, dict[str, Declared]] = defaultdict(dict)
-    for name, op in registry.declared.items():
-        if op.raw is not None:
+    for name in INDEX:
+        if (op := registry.find(name)).raw is not None:
             families[op.declaration.module][name] = op
     index, sections = [], []
     for module, ops in sorted(families.items()):
-        title = module.rpartition("._")[2].replace("_", " ").capitalize()
-        title = {"Cast": "Casting", "Send recv": "Send and Recv"}.get(title, title)
+        *_, family, topic = module.replace("_", " ").split(".")
+        title = f"{family.capitalize()}: {topic}"
         summary = str(sys.modules[module].__doc__).splitlines()[0]
         links = ", ".join(f"[{name}](#{name.lower()})" for name in ops)
-        index.append(textwrap.fill(f"- {title}: {links}", 100, subsequent_indent="  "))
+        index.append(textwrap.fill(f"- {title}. {links}", 100, subsequent_indent="  "))
         sections += [f"## {title}", summary, *(entry_of(*item) for item in ops.items())]
     return "\n\n".join([INTRODUCTION + "\n" + "\n".join(index), *sections]) + "\n"
 

@@ -1,15 +1,16 @@
-"""Writes the type stubs of `tfops.raw_ops` and `tfops.ops` from the op declarations.
+"""Writes the type stubs of the three modules of ops from the declarations.
 
 A test fails while the stubs are out of date.
 """
 
 import inspect
 import textwrap
-import typing
 from pathlib import Path
 
 import tfops
 from tfops._dispatch import registry
+from tfops._dispatch.declaration import Output
+from tfops._dispatch.op_index import INDEX
 from tfops._native.dispatch import OpFunction
 
 HEADER = """\
@@ -17,7 +18,7 @@ HEADER = """\
 
 from collections.abc import Callable, Sequence
 from os import PathLike
-from typing import Any, NamedTuple
+from typing import Any as _Unknown, NamedTuple
 
 from tfops._base.dtype import DTypeLike
 from tfops._native.tensor import Tensor
@@ -26,39 +27,63 @@ from tfops._base.shape import ShapeLike
 """
 
 
+def annotation_of(output: Output) -> str:
+    return "list[Tensor]" if output.is_list else "Tensor"
+
+
 def describe_result(function: OpFunction) -> tuple[str, list[str]]:
     """Returns the annotation of the result, and the lines that define it."""
-    op = function._op
-    if op.result_type is not None:
-        fields = [f"    {field}: Tensor" for field in vars(op.result_type)["_fields"]]
-        return f"_{op.name}", [f"class _{op.name}(NamedTuple):", *fields, ""]
-    returns = registry.declaration_of(function).returns
-    if returns is None:
-        return "None", []
-    return "list[Tensor]" if typing.get_origin(returns) is list else "Tensor", []
+    name, outputs = function._op.name, registry.declaration_of(function).outputs
+    if len(outputs) < 2:
+        return annotation_of(outputs[0]) if outputs else "None", []
+    cls = f"_{name}Result" if name.startswith("_") else f"_{name}"
+    fields = [f"    {each.name}: {annotation_of(each)}" for each in outputs]
+    # A field may hide a method of tuple.
+    fields = [e + "  # type: ignore[assignment]" * e.startswith("    count:") for e in fields]
+    return cls, [f"class {cls}(NamedTuple):", *fields, ""]
 
 
-def describe(function: OpFunction, raw: bool) -> str:
-    result, lines = describe_result(function)
-    lines += [f"def {function.__name__}(", *(["    *,"] if raw else [])]
+def describe_parameters(function: OpFunction) -> list[str]:
+    lines = []
     parameters = inspect.signature(function).parameters.values()
     for parameter, converter in zip(parameters, function._op.converters, strict=True):
-        annotation, default = converter.annotation, ""
+        annotation, default = converter.annotation.replace("Any", "_Unknown"), ""  # Any is an op.
         if parameter.default is not parameter.empty:
             annotation = annotation.removesuffix(" | None") + " | None"
-            default = f" = {parameter.default!r}"
-        lines.append(f"    {parameter.name}: {annotation}{default},")
+            default = (
+                " = ..."
+                if isinstance(parameter.default, tfops.DType)
+                else f" = {parameter.default!r}"
+            )
+        lines.append(f"{parameter.name}: {annotation}{default}")
+    return lines
+
+
+def describe_public(function: OpFunction, raw: bool) -> str:
+    result, lines = describe_result(function)
+    parameters = ["*"] * raw + describe_parameters(function)
+    lines += [f"def {function.__name__}(", *(f"    {each}," for each in parameters)]
     lines += [f") -> {result}:", textwrap.indent(f'"""{function.__doc__}\n"""', "    ")]
     return "\n".join(lines) + "\n"
 
 
+def describe_private(function: OpFunction) -> str:
+    result, lines = describe_result(function)
+    parameters = ", ".join(describe_parameters(function))
+    return "\n".join([*lines, f"def {function._op.name}({parameters}) -> {result}: ..."])
+
+
 def stubs() -> dict[str, str]:
     """The text of each stub, by its path within the package."""
-    texts = {}
-    for path, raw in (("raw_ops.pyi", True), ("ops.pyi", False)):
-        functions = sorted(registry.public_functions(raw=raw).items())
-        texts[path] = "\n".join([HEADER, *(describe(function, raw) for _, function in functions)])
-    return texts
+    ops = [registry.find(name) for name in INDEX]
+    raw = [describe_public(op.raw, raw=True) for op in ops if op.raw]
+    snake_case = [describe_public(op.positional, raw=False) for op in ops if op.raw]
+    private = [describe_private(op.positional) for op in ops]
+    return {
+        "raw_ops.pyi": "\n".join([HEADER, *raw]),
+        "ops.pyi": "\n".join([HEADER, *snake_case]),
+        "_ops/ops.pyi": "\n".join([HEADER, *private, ""]),
+    }
 
 
 if __name__ == "__main__":

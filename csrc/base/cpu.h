@@ -37,4 +37,13 @@ auto WithBestIsa(Body body) {
   return body(Portable{});
 }
 
+// For each turn of a loop that waits for another thread.
+inline void Relax() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
 }  // namespace tfops

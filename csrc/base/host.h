@@ -8,12 +8,17 @@
 
 #include <cstdint>
 
+#include "base/owner.h"
 #include "base/subnormals.h"
 
 namespace tfops {
 
 // Set once, at import. Without hooks, releasing does nothing.
-void SetHostHooks(void* (*release)(), void (*resume)(void*));
+void SetHostHooks(void* (*release)(), void (*resume)(void*), void (*drop)(void*));
+
+// An owner for memory that a Python object holds. It takes over one reference to the object, and
+// drops it with the GIL held: within a KernelScope, that waits for the outermost one to end.
+OwnerRef HoldHostObject(void* object);
 
 class KernelScope {
  public:
@@ -29,9 +34,11 @@ class KernelScope {
 // Does nothing outside a KernelScope, or when the GIL is already released.
 void ReleaseHost();
 
-// Releases the GIL if `items` of a few nanoseconds each make that worthwhile.
+// Whether `items` of a few nanoseconds each make it worthwhile to release the GIL.
+inline bool IsLongWork(int64_t items) { return items >= 4096; }
+
 inline void ReleaseHostFor(int64_t items) {
-  if (items >= 4096) ReleaseHost();
+  if (IsLongWork(items)) ReleaseHost();
 }
 
 }  // namespace tfops

@@ -3,6 +3,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 #include <algorithm>
 #include <cstring>
 
@@ -14,7 +18,6 @@ namespace {
 
 constexpr size_t kCacheLine = 64;
 constexpr size_t kHugePage = size_t{2} << 20;
-constexpr size_t kLargestAllocation = size_t{1} << 56;
 
 #ifdef TFOPS_SANITIZED
 // The sanitizers guard the ends of heap blocks only, and do not follow mremap.
@@ -48,13 +51,22 @@ size_t MappedLength(size_t size) {
 
 }  // namespace
 
-size_t CheckedBytes(size_t count, size_t size) {
-  size_t bytes;
-  if (__builtin_mul_overflow(count, size, &bytes) || bytes > kLargestAllocation) {
-    Fail(Code::kResourceExhausted, "out of memory: could not allocate ", count, " items of ", size,
-         " bytes");
-  }
-  return bytes;
+void FailAllocation(size_t count, size_t size) {
+  Fail(Code::kResourceExhausted, "out of memory: could not allocate ", count, " items of ", size,
+       " bytes");
+}
+
+void* AllocateBytes(size_t size) {
+  void* const data = std::malloc(size);
+  if (data == nullptr) FailAllocation(size);
+  AdviseHugePages(static_cast<char*>(data), size);
+  return data;
+}
+
+void ReturnFreedMemory() noexcept {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
 }
 
 void Buffer::Resize(size_t size) {

@@ -10,8 +10,24 @@
 
 namespace tfops {
 
+inline constexpr size_t kLargestAllocation = size_t{1} << 56;
+
+[[noreturn]] void FailAllocation(size_t count, size_t size);
+
 // count * size, or ResourceExhausted where no machine could hold that.
-size_t CheckedBytes(size_t count, size_t size);
+inline size_t CheckedBytes(size_t count, size_t size) {
+  size_t bytes;
+  if (__builtin_mul_overflow(count, size, &bytes) || bytes > kLargestAllocation) {
+    FailAllocation(count, size);
+  }
+  return bytes;
+}
+
+// As malloc.
+void* AllocateBytes(size_t size);
+
+// Hands the system the pages that malloc holds free. It is slow, so call it after freeing much.
+void ReturnFreedMemory() noexcept;
 
 // Uninitialised memory for tensors and scratch. It comes from malloc, which hands a block that
 // was just freed to the next call without new page faults.

@@ -2,32 +2,28 @@
 
 #include <algorithm>
 #include <cstring>
+#include <new>
 #include <type_traits>
 
 #include "base/error.h"
 
 namespace tfops {
+namespace {
 
-std::string Describe(const Shape& shape) {
-  std::string text = "[";
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    text += Concat(axis > 0 ? ", " : "", shape[axis]);
-  }
-  return text + "]";
-}
+// Elements that follow their owner in one block, so that a small tensor costs one malloc.
+class alignas(16) Block final : public Owner {
+ public:
+  static Block* Make(size_t bytes) { return new (AllocateBytes(sizeof(Block) + bytes)) Block; }
+  char* elements() { return reinterpret_cast<char*>(this + 1); }
 
-int64_t ElementCount(const Shape& shape) {
-  if (shape.size() > kMaxRank) {
-    FailArgument("a tensor has at most ", kMaxRank, " dimensions, but this needs ", shape.size());
-  }
-  // An empty tensor's other dimensions are checked too, since strides are made from them.
-  size_t count = 1;
-  bool empty = false;
-  for (const int64_t length : shape) {
-    empty |= length == 0;
-    count = CheckedBytes(count, length == 0 ? 1 : length);
-  }
-  return empty ? 0 : count;
+ private:
+  void Dispose() noexcept override { std::free(this); }
+};
+
+}  // namespace
+
+std::string Describe(const Tensor& tensor) {
+  return NameOf(tensor.dtype()) + Describe(tensor.shape());
 }
 
 bool Strings::Ascend(int64_t count) const {
@@ -44,20 +40,41 @@ bool Strings::Ascend(int64_t count) const {
 
 Tensor Tensor::Allocate(DType dtype, Shape shape) {
   Tensor tensor(dtype, std::move(shape));
-  tensor.storage_.Resize(CheckedBytes(tensor.size_, SizeOf(dtype)));
-  tensor.data_ = tensor.storage_.data();
+  Block* const block = Block::Make(CheckedBytes(tensor.size_, SizeOf(dtype)));
+  tensor.owner_ = OwnerRef(block);
+  tensor.data_ = block->elements();
   return tensor;
 }
 
 Tensor Tensor::Adopt(DType dtype, Shape shape, Buffer elements) {
   Tensor tensor = Borrow(dtype, std::move(shape), elements.data());
-  tensor.storage_ = std::move(elements);
+  tensor.owner_ = OwnerRef(new Holder(std::move(elements)));
+  return tensor;
+}
+
+Tensor Tensor::AdoptStrings(Shape shape, Buffer offsets, Buffer bytes,
+                            std::unique_ptr<StringsOwner> owner) {
+  Tensor tensor(DType::kString, std::move(shape));
+  Store<int64_t>(offsets.data(), 0);
+  const int64_t used = Load<int64_t>(offsets.data() + tensor.size_ * sizeof(int64_t));
+  std::memset(bytes.data() + used, 0, StringsBuilder::kPadding);
+  const int64_t readable = used + StringsBuilder::kPadding;
+  tensor.strings_ = {offsets.data(), false, bytes.data(), readable};
+  if (owner == nullptr) owner = std::make_unique<StringsOwner>();
+  owner->held = {std::move(offsets), std::move(bytes)};
+  tensor.owner_ = OwnerRef(owner.release());
+  return tensor;
+}
+
+Tensor Tensor::AdoptVariants(Shape shape, std::vector<VariantRef> variants) {
+  Tensor tensor = Borrow(DType::kVariant, std::move(shape), variants.data());
+  tensor.owner_ = OwnerRef(new Holder(std::move(variants)));
   return tensor;
 }
 
 Tensor Tensor::Borrow(DType dtype, Shape shape, const void* data) {
   Tensor tensor(dtype, std::move(shape));
-  if (data != nullptr) tensor.data_ = static_cast<const char*>(data);
+  tensor.data_ = data != nullptr ? static_cast<const char*>(data) : kZero;
   return tensor;
 }
 
@@ -67,24 +84,41 @@ Tensor Tensor::BorrowStrings(Shape shape, Strings strings) {
   return tensor;
 }
 
+Tensor Tensor::Handle(Resource* resource) {
+  Tensor handle(DType::kResource, {});
+  handle.data_ = reinterpret_cast<const char*>(resource);
+  return handle;
+}
+
 Tensor Tensor::Copy() const {
   if (dtype_ == DType::kString) {
     StringsBuilder builder;
     builder.AppendAll(strings_, size_);
     return builder.Finish(shape_);
   }
+  if (SizeOf(dtype_) == 0) return *this;  // A handle or variants, which nobody can write to.
   Tensor copy = Allocate(dtype_, shape_);
-  std::memcpy(copy.mutable_bytes(), data_, copy.storage_.size());
+  std::memcpy(copy.mutable_bytes(), data_, size_ * SizeOf(dtype_));
   return copy;
 }
 
 Tensor Tensor::View(Shape shape, int64_t first) const {
-  if (dtype_ != DType::kString) {
-    return Borrow(dtype_, std::move(shape), data_ + first * SizeOf(dtype_));
+  Tensor view(dtype_, std::move(shape));
+  view.owner_ = owner_;
+  if (dtype_ == DType::kString) {
+    const size_t width = strings_.narrow_offsets ? sizeof(int32_t) : sizeof(int64_t);
+    view.strings_ = strings_;
+    view.strings_.offsets = static_cast<const char*>(strings_.offsets) + first * width;
+  } else {
+    view.data_ = data_ + first * (dtype_ == DType::kVariant ? sizeof(VariantRef) : SizeOf(dtype_));
   }
-  Strings rest = strings_;
-  rest.offsets = static_cast<const char*>(rest.offsets) + first * (rest.narrow_offsets ? 4 : 8);
-  return BorrowStrings(std::move(shape), rest);
+  return view;
+}
+
+bool Tensor::TryLend() const {
+  if (owner_.get() == nullptr || !owner_.is_sole()) return false;
+  owner_.get()->is_lent = true;
+  return true;
 }
 
 void Tensor::Reshape(Shape shape) {
@@ -98,6 +132,7 @@ void StringsBuilder::Reserve(size_t count, size_t bytes) {
   const size_t offset_bytes = CheckedBytes(count + 1, sizeof(int64_t));
   if (offset_bytes > offsets_.size()) offsets_.Resize(offset_bytes);
   if (bytes + kPadding > bytes_.size()) bytes_.Resize(bytes + kPadding);
+  if (owner_ == nullptr) owner_ = std::make_unique<StringsOwner>();
 }
 
 void StringsBuilder::AppendAll(const Strings& strings, int64_t count) {
@@ -123,18 +158,12 @@ void StringsBuilder::Grow(size_t longest) {
 Tensor StringsBuilder::Finish(Shape shape) {
   Reserve(count_, used_);
   if (bytes_.size() > 2 * used_ + 4096) bytes_.Resize(used_ + kPadding);
-  Store<int64_t>(offsets_.data(), 0);
-  std::memset(bytes_.data() + used_, 0, kPadding);
-
-  Tensor tensor(DType::kString, std::move(shape));
-  if (tensor.size_ != count()) {
-    Fail(Code::kInternal, count(), " strings do not fill the shape ", Describe(tensor.shape_));
+  if (ElementCount(shape) != count()) {
+    Fail(Code::kInternal, count(), " strings do not fill the shape ", Describe(shape));
   }
-  tensor.strings_ = {offsets_.data(), false, bytes_.data(), static_cast<int64_t>(used_ + kPadding)};
-  tensor.storage_ = std::move(bytes_);
-  tensor.offset_storage_ = std::move(offsets_);
   used_ = count_ = 0;
-  return tensor;
+  return Tensor::AdoptStrings(std::move(shape), std::move(offsets_), std::move(bytes_),
+                              std::move(owner_));
 }
 
 }  // namespace tfops

@@ -2,12 +2,16 @@
 //
 // Strings   size + 1 offsets into one byte buffer, as in Arrow. Our own offsets are 64-bit;
 //           borrowed ones may be 32-bit and need not start at 0.
-// Memory    A tensor owns its elements or borrows them. Kernels keep no pointer into an input.
+// Variants  Each element is a shared pointer to an immutable value, such as a list of tensors.
+// Handles   A scalar of dtype resource points to a Resource, which its Python object keeps alive.
+// Memory    A copy or a view of a tensor shares its Owner. A tensor without one borrows from the
+//           caller, so whatever outlives the call keeps Owned() of it.
 // Threads   Another thread may write to a borrowed array during a call. The result is then
 //           unspecified, but a kernel must stay within its own memory.
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,17 +19,29 @@
 #include "base/bits.h"
 #include "base/dtype.h"
 #include "base/memory.h"
+#include "base/owner.h"
+#include "base/shape.h"
 
 namespace tfops {
 
-using Shape = std::vector<int64_t>;
+class Table;
 
-inline constexpr size_t kMaxRank = 64;  // NumPy's limit.
+// What a handle refers to, if kernels use it.
+class Resource {
+ public:
+  virtual ~Resource() = default;
+  virtual Table* AsTable() { return nullptr; }  // A dynamic_cast would show in a small lookup.
+};
 
-std::string Describe(const Shape& shape);  // "[2, 3]"
+// What an element of dtype variant carries.
+class Variant {
+ public:
+  virtual ~Variant() = default;
+};
 
-// Throws if the rank is over the limit, or the size is beyond any memory.
-int64_t ElementCount(const Shape& shape);
+using VariantRef = std::shared_ptr<const Variant>;
+
+using StringsOwner = Holder<std::pair<Buffer, Buffer>>;
 
 struct Strings {
   const void* offsets = nullptr;
@@ -51,16 +67,39 @@ class Tensor {
  public:
   Tensor() = default;  // A float32 zero.
 
-  // The elements are uninitialised. Not for strings: use StringsBuilder.
+  // The elements are uninitialised. Not for strings or variants.
   static Tensor Allocate(DType dtype, Shape shape);
   static Tensor Adopt(DType dtype, Shape shape, Buffer elements);
+  // `offsets` are int64, and `bytes` end in StringsBuilder::kPadding spare ones. Given an `owner`,
+  // it allocates nothing.
+  static Tensor AdoptStrings(Shape shape, Buffer offsets, Buffer bytes,
+                             std::unique_ptr<StringsOwner> owner = nullptr);
+  static Tensor AdoptVariants(Shape shape, std::vector<VariantRef> variants);
   static Tensor Borrow(DType dtype, Shape shape, const void* data);
   static Tensor BorrowStrings(Shape shape, Strings strings);
+  static Tensor Handle(Resource* resource);  // Null for one that only Python uses.
+
+  template <class T>
+  static Tensor Scalar(DType dtype, T value) {
+    Tensor scalar = Allocate(dtype, {});
+    *scalar.mutable_data<T>() = value;
+    return scalar;
+  }
 
   Tensor Copy() const;
-  // Borrows the elements from `first` on, under another shape.
+  // Itself, or a copy if someone else may change the elements.
+  Tensor Owned() const { return is_borrowed() || is_lent() ? Copy() : *this; }
+  // The elements from `first` on, under another shape.
   Tensor View(Shape shape, int64_t first = 0) const;
   void Reshape(Shape shape);  // The element count must stay.
+  void SetOwner(OwnerRef owner) { owner_ = std::move(owner); }
+
+  bool is_borrowed() const {
+    return owner_.get() == nullptr && data_ != kZero && dtype_ != DType::kResource;
+  }
+  bool is_lent() const { return owner_.get() != nullptr && owner_.get()->is_lent; }
+  // Marks the elements as lent, unless another tensor has them too.
+  bool TryLend() const;
 
   DType dtype() const { return dtype_; }
   const Shape& shape() const { return shape_; }
@@ -68,33 +107,39 @@ class Tensor {
   int64_t size() const { return size_; }
   const Strings& strings() const { return strings_; }
   const char* bytes() const { return data_; }
-  char* mutable_bytes() { return storage_.data(); }
+  // Null unless this is a handle to a native resource.
+  Resource* resource() const {
+    return dtype_ == DType::kResource ? const_cast<Resource*>(data<Resource>()) : nullptr;
+  }
 
   template <class T>
   const T* data() const {
     return reinterpret_cast<const T*>(data_);
   }
 
+  // These two are for the kernel that allocated the tensor.
+  char* mutable_bytes() { return const_cast<char*>(data_); }
+
   template <class T>
   T* mutable_data() {
-    return reinterpret_cast<T*>(storage_.data());
+    return reinterpret_cast<T*>(mutable_bytes());
   }
 
  private:
-  friend class StringsBuilder;
-  static constexpr char kZero[4] __attribute__((aligned(4))) = {};
+  alignas(16) static constexpr char kZero[16] = {};
 
-  Tensor(DType dtype, Shape shape)
-      : dtype_(dtype), shape_(std::move(shape)), size_(ElementCount(shape_)) {}
+  Tensor(DType dtype, Shape&& shape)
+      : dtype_(dtype), shape_(std::move(shape)), size_(ElementCount(shape_)), data_(nullptr) {}
 
   DType dtype_ = DType::kFloat32;
   Shape shape_;
   int64_t size_ = 1;
   const char* data_ = kZero;
   Strings strings_;
-  Buffer storage_;
-  Buffer offset_storage_;
+  OwnerRef owner_;
 };
+
+std::string Describe(const Tensor& tensor);  // "float32[2, 3]"
 
 class StringsBuilder {
  public:
@@ -103,7 +148,7 @@ class StringsBuilder {
 
   StringsBuilder() = default;
 
-  // Both are hints; the builder grows as needed.
+  // Both are hints; the builder grows as needed. Within them, not even Finish allocates.
   void Reserve(size_t count, size_t bytes);
 
   // Returns room for the next string, of at most `longest` bytes. EndString gives its length.
@@ -143,6 +188,7 @@ class StringsBuilder {
 
   Buffer bytes_;
   Buffer offsets_;
+  std::unique_ptr<StringsOwner> owner_;
   size_t used_ = 0;
   size_t count_ = 0;
 };

@@ -2,9 +2,10 @@
 
 #include <atomic>
 
+#include "arithmetic/segments.h"
+#include "arrays/grouping.h"
 #include "base/error.h"
 #include "base/host.h"
-#include "embedding/grouping.h"
 #include "embedding/key_digest.h"
 #include "embedding/rows.h"
 
@@ -160,7 +161,7 @@ Evicted EmbeddingTable::Apply(const Tensor& keys, const Tensor& gradients) {
   const Groups groups = GroupKeys(keys);
   const int64_t count = groups.keys.size();
   Tensor sums = gradients.View({keys.size(), dim_});
-  if (count < keys.size()) sums = SumRows(sums, groups.places, count);
+  if (count < keys.size()) sums = SumRows(sums, groups.places.View({keys.size()}), count);
   const Scratch<int64_t> slots(count);
   const Scratch<float*> records(count);
 

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "arrays/grouping.h"
 #include "base/tensor.h"
-#include "embedding/grouping.h"
 
 namespace tfops {
 

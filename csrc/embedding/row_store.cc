@@ -3,9 +3,9 @@
 #include <atomic>
 #include <exception>
 
+#include "arrays/grouping.h"
 #include "base/host.h"
 #include "base/thread_pool.h"
-#include "embedding/grouping.h"
 #include "embedding/rows.h"
 
 namespace tfops {
@@ -165,6 +165,7 @@ void RowStore::ShrinkIfMostlyFree() noexcept {
   } catch (const std::exception&) {
     // The call has applied, and the larger store is as good.
   }
+  ReturnFreedMemory();
 }
 
 Tensor RowStore::List(int64_t* slots) const {

@@ -23,27 +23,6 @@ void CheckMatrix(const Tensor& rows, const Tensor& places) {
 
 }  // namespace
 
-Tensor SumRows(const Tensor& rows, const Tensor& places, int64_t count) {
-  const KernelScope scope;
-  CheckMatrix(rows, places);
-  const int64_t height = rows.shape()[0], width = rows.shape()[1];
-  if (places.size() != height || count < 0) {
-    FailArgument("cannot add ", height, " rows to ", places.size(), " places among ", count);
-  }
-  Tensor sums = Tensor::Allocate(DType::kFloat32, {count, width});
-  ReleaseHostFor((rows.size() + sums.size()) / 16);
-  float* const out = sums.mutable_data<float>();
-  std::fill_n(out, sums.size(), 0.0f);
-  WithBestIsa([=, all = rows.data<float>(), targets = places.data<int64_t>()](auto) {
-    for (int64_t i = 0; i < height; ++i) {
-      float* __restrict const sum = out + CheckedPlace(targets, i, count) * width;
-      const float* __restrict const row = all + i * width;
-      for (int64_t column = 0; column < width; ++column) sum[column] += row[column];
-    }
-  });
-  return sums;
-}
-
 Tensor StitchRows(const std::vector<const Tensor*>& parts, const Tensor& places, int64_t width) {
   const KernelScope scope;
   int64_t count = 0;

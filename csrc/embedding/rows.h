@@ -1,4 +1,4 @@
-// Copying and adding rows of floats that lie anywhere in memory.
+// Copying rows of floats that lie anywhere in memory.
 #pragma once
 
 #include <algorithm>
@@ -52,9 +52,6 @@ void CopyRowRange(float* out, int64_t begin, int64_t end, int64_t width, Source 
     }
   });
 }
-
-// Adds row i of the float32 matrix `rows` to row places[i] of `count` rows of zeros, in order.
-Tensor SumRows(const Tensor& rows, const Tensor& places, int64_t count);
 
 // Row places[i] of the float32 matrices `parts` laid end to end, as places.shape + [width].
 Tensor StitchRows(const std::vector<const Tensor*>& parts, const Tensor& places, int64_t width);

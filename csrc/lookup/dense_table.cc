@@ -91,7 +91,7 @@ Shape DenseTable::ValuesShape(const Tensor& keys) const {
     FailArgument("`keys` must have shape [n, ", key_width_, "] for this table, but has shape ",
                  Describe(keys.shape()));
   }
-  shape.erase(shape.begin() + keys.rank() - 1);
+  shape = shape.Without(keys.rank() - 1);
   return shape;
 }
 

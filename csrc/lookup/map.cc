@@ -165,7 +165,10 @@ void Map::Remove(const Tensor& keys) {
   index_.Change(keys, [&](auto& index, const auto& view) {
     index.Erase(view, keys.size(), [&](uint64_t payload) { values_.Release(payload); });
   });
-  if (IsWorthShrinking(size(), peak_size_, values_.image().size())) Shrink();
+  if (IsWorthShrinking(size(), peak_size_, values_.image().size())) {
+    Shrink();
+    ReturnFreedMemory();
+  }
 }
 
 void Map::Shrink() noexcept {
@@ -193,7 +196,7 @@ Entries Map::Export() const {
   entries.keys = keys.Finish();
 
   Shape shape = value_shape_;
-  shape.insert(shape.begin(), count);
+  shape = shape.With(0, count);
   const bool strings = values_.dtype() == DType::kString;
   StringsBuilder texts;
   if (!strings) entries.values = Tensor::Allocate(values_.dtype(), shape);

@@ -27,7 +27,7 @@ void Table::CheckDType(const char* argument, const Tensor& tensor, DType expecte
 Shape Table::ValuesShape(const Tensor& keys) const {
   CheckDType("keys", keys, key_dtype_);
   Shape shape = keys.shape();
-  shape.insert(shape.end(), value_shape_.begin(), value_shape_.end());
+  shape.Append(value_shape_);
   return shape;
 }
 

@@ -12,9 +12,9 @@
 
 namespace tfops {
 
-class Table {
+class Table : public Resource {
  public:
-  virtual ~Table() = default;
+  Table* AsTable() final { return this; }
 
   DType key_dtype() const { return key_dtype_; }
   DType value_dtype() const { return value_dtype_; }

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <thread>
 
+#include "base/cpu.h"
 #include "rendezvous/system.h"
 
 namespace tfops::rendezvous {
@@ -78,14 +79,6 @@ class alignas(64) Bell {
     if (const Clock::time_point end = Clock::now(); end - start > kSlow)
       paused_until = end + kPause;
     return true;
-  }
-
-  static void Relax() {
-#if defined(__x86_64__)
-    __builtin_ia32_pause();
-#elif defined(__aarch64__)
-    asm volatile("yield");
-#endif
   }
 
   std::atomic<uint32_t> count_;

@@ -82,7 +82,7 @@ size_t ReadShape(TableReader& table, size_t rank, Shape& shape) {
   constexpr uint64_t kMostElements = uint64_t{1} << 56;
   uint64_t product = 1;
   bool empty = false;
-  shape.resize(rank);
+  shape = Shape(rank, 0);
   for (int64_t& length : shape) {
     length = table.Next(kMostElements, "shape");
     empty |= length == 0;

@@ -7,6 +7,7 @@ import pytest
 from support import RawTable, assert_tensor, i64
 
 import tfops
+from tfops._dispatch import registry
 from tfops.context import context
 
 COUNT = {"values": [1, 3, 1], "weights": [], "binary_output": False}
@@ -99,7 +100,7 @@ def test_ops_look_like_functions():
 def test_signature_is_tensorflows(tensorflow, name):
     def defaults(library):
         parameters = inspect.signature(getattr(library.raw_ops, name)).parameters.values()
-        return [(parameter.name, parameter.default) for parameter in parameters]
+        return [(each.name, getattr(each.default, "name", each.default)) for each in parameters]
 
     assert defaults(tfops) == defaults(tensorflow)
 
@@ -181,3 +182,16 @@ def test_thread_setting():
     threads.set_intra_op_parallelism_threads(0)
     with pytest.raises(ValueError, match="-1"):
         threads.set_intra_op_parallelism_threads(-1)
+
+
+@pytest.mark.tensorflow
+@pytest.mark.parametrize("name", tfops.raw_ops.__all__)
+def test_snake_case_name_and_outputs_are_tensorflows(tensorflow, name):
+    from tensorflow.python.framework import op_def_registry
+
+    ours = registry.find(name)
+    assert ours.positional.__name__ == getattr(tensorflow.raw_ops, name).__wrapped__.__name__
+    assert [(each.name, each.is_list) for each in ours.declaration.outputs] == [
+        (each.name, bool(each.number_attr or each.type_list_attr))
+        for each in op_def_registry.get(name).output_arg
+    ]

@@ -49,7 +49,7 @@ def test_quick_partition_drops_most_repeats():
 @pytest.mark.parametrize("count", [2**17 - 1, 2**17, 2**17 - 2])
 def test_large_batches_are_grouped_in_order_of_first_use(count):
     numbers = np.random.default_rng(count).integers(count, size=count)
-    keys, places = embedding.group_keys(tfops.constant(numbers))
+    keys, places = tfops.unique(numbers)
     assert keys.numpy().tolist() == list(dict.fromkeys(numbers.tolist()))
     np.testing.assert_array_equal(keys.numpy()[places], numbers)
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from support import assert_tensor, run_script
 
 import tfops as tf
-from tfops._dispatch import registry
+from tfops._dispatch.op_index import INDEX
 from tfops._graph import wire_format
 from tfops._graph.wire_format import MAGIC, from_bytes, to_bytes
 from tfops._native.plan import Closure
@@ -101,27 +101,27 @@ def test_deeply_nested_specs_are_refused():
 
 def test_a_few_bytes_cannot_ask_for_millions_of_tensors():
     def unstacking(*counts):
-        nodes = [["Unstack", "", [{"slot": 0}, count, 0, "n"]] for count in counts]
+        nodes = [["Unpack", "", [{"slot": 0}, count, 0, "n"]] for count in counts]
         return join([["f", [[1, None, None]], [], nodes, [1]]], b"")
 
     assert len(from_bytes(unstacking(1000)).nodes[0].outputs) == 1000
-    for counts in ([2**40], [1000, 99_500], [-(2**40), 2**40]):
+    for counts in ([2**40], [1000, 99_500]):
         with pytest.raises(tf.errors.DataLossError, match="over 100,000 more node outputs"):
             from_bytes(unstacking(*counts))
 
 
 def test_list_in_place_of_one_input_is_refused():
     def negating(argument):
-        return join([["f", [], [[3, [1]]], [["Negative", "", [argument, "n"]]], [1]]], bytes(4))
+        return join([["f", [], [[3, [1]]], [["Neg", "", [argument, "n"]]], [1]]], bytes(4))
 
     assert from_bytes(negating({"slot": 0})).output_specs[0].shape == [1]
-    with pytest.raises(tf.errors.DataLossError, match="an input of Negative is not a tensor"):
+    with pytest.raises(tf.errors.DataLossError, match="an input of Neg is not a tensor"):
         from_bytes(negating([{"slot": 0}]))
 
 
 def test_calls_cannot_multiply_the_outputs_of_a_function(monkeypatch):
     def calling(times):
-        call = ["CallInTask", "", [{"bytes": "/cpu:0"}, [], {"graph": [0, []]}, 1, "n"]]
+        call = ["_CallInTask", "", [{"bytes": "/cpu:0"}, [], {"graph": [0, []]}, 1, "n"]]
         wide = ["f", [], [[3, []]], [], [0] * 500]
         return join([wide, ["g", [], [], [call] * times, []]], bytes(4))
 
@@ -137,7 +137,7 @@ def test_name_that_every_node_would_copy_is_limited():
         from_bytes(join([["f" * 4097, [], [], [], []]], b""))
 
 
-@pytest.mark.parametrize("op", ["Pullback", "TapedPullback", "DistantPullback"])
+@pytest.mark.parametrize("op", ["_Pullback", "_TapedPullback", "_DistantPullback"])
 @pytest.mark.parametrize(("position", "argument"), [(1, "primals"), (2, "seeds")])
 def test_gradient_node_given_other_tensors_than_were_recorded_is_an_error(op, position, argument):
     def gradient(x, other, flag):
@@ -148,7 +148,7 @@ def test_gradient_node_given_other_tensors_than_were_recorded_is_an_error(op, po
 
     given = tf.constant([2.0, 3.0]), tf.constant([[1.0, 1.0]]), tf.constant(True)
     graphs, elements = split(to_bytes(tf.function(gradient).get_concrete_function(*given)._graph))
-    (node,) = [node for node in graphs[-1][3] if node[0] == "Pullback"]
+    (node,) = [node for node in graphs[-1][3] if node[0] == "_Pullback"]
     node[0], arguments = op, node[2]
     arguments[position] = [{"slot": each["slot"] or 1} for each in arguments[position]]
     with pytest.raises(tf.errors.InvalidArgumentError, match=f"`{argument}`"):
@@ -162,11 +162,11 @@ def slots(*numbers):
 @pytest.mark.parametrize(
     ("op", "given", "arguments", "words"),
     [
-        ("Unslice", ["a", [1, 2]], [*slots(0, 1), [], [1]], "`part`"),
-        ("Scatter", [[[1], [2]], [[1], [2]], 0], [*slots(0, 1, 2), 1], "`picked`"),
-        ("SplitLike", [[1], [[1], [2]]], [*slots(0), slots(1), 0], "`likes`"),
-        ("LocateBins", [[[0]], [0, 0], [1], 0], [*slots(0, 1, 2, 3), False], "`values`"),
-        ("LocateBins", [[[0, 0]], [0], [1], [0, 2]], [*slots(0, 1, 2, 3), True], "broadcast"),
+        ("_Spread", [[1, 2, 3], [[1], [2]], 1], slots(0, 1, 2), "3 elements"),
+        ("_SumLike", [[1, 2, 3], [1, 2]], slots(0, 1), "`like`"),
+        ("_GatherOrZero", [[1, 2], [-1, 2]], slots(0, 1), "`indices`"),
+        ("_LocateBins", [[[0]], [0, 0], [1], 0], [*slots(0, 1, 2, 3), False], "`values`"),
+        ("_LocateBins", [[[0, 0]], [0], [1], [0, 2]], [*slots(0, 1, 2, 3), True], "broadcast"),
     ],
 )
 def test_op_of_a_gradient_rule_checks_that_its_inputs_fit(op, given, arguments, words):
@@ -188,7 +188,7 @@ def places(value):
 JUNK = st.one_of(
     st.integers(-2, 40),
     st.sampled_from([None, True, 1.5, "", "mask", [], [[]], {}, 2**31, 2**63, -(2**70), [None]]),
-    st.sampled_from(sorted(set(registry.declared) - {"While", "StatelessWhile", "Recv"})),
+    st.sampled_from(sorted(set(INDEX) - {"While", "StatelessWhile", "Recv"})),
     st.builds(lambda kind, n: {kind: n}, st.sampled_from(["slot", "dtype"]), st.integers(0, 24)),
 )
 

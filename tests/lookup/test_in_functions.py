@@ -207,3 +207,18 @@ def test_traced_row_splits_are_checked(lib):
     assert_tensor(first_row(lib.constant([0, 1, 2], lib.int64)), [1])
     with pytest.raises(lib.errors.InvalidArgumentError):
         first_row(lib.constant([0, 3, 2], lib.int64))
+
+
+@pytest.mark.parametrize("as_sparse", [False, True])
+@pytest.mark.parametrize("mode", ["count", "multi_hot", "one_hot", "tf_idf"])
+@pytest.mark.parametrize("shape", [(), (3,), (5, 3), (None, 3), (5, 3, 4)], ids=str)
+def test_traced_shape_of_an_encoding_is_known_where_the_inputs_is(mode, shape, as_sparse):
+    weights = {"idf_weights": [1.0, 2.0]} if mode == "tf_idf" else {}
+    layer = tfops.lookup.StringLookup(
+        vocabulary=["ash", "elm"], output_mode=mode, sparse=as_sparse, **weights
+    )
+    shapes = []
+    traced = tfops.function(lambda words: shapes.append(layer(words).shape.as_list()))
+    traced.get_concrete_function(tfops.TensorSpec(shape, tfops.string))
+    eager = layer(tfops.fill([7 if n is None else n for n in shape], "ash")).shape
+    assert shapes == [[None if n == 7 else n for n in eager]]

@@ -1,5 +1,6 @@
 """Ctrl-C at random moments of a hand-over."""
 
+import ctypes
 import os
 import shlex
 import signal
@@ -8,27 +9,10 @@ import time
 from pathlib import Path
 
 import pytest
+from support import INTERRUPTER
 from task_runner import distinct, recv
 
 import tfops
-
-# `interrupted` raises KeyboardInterrupt at a random moment, and says whether that hit the work.
-INTERRUPTER = """
-    import functools, itertools, random, signal
-    signal.signal(signal.SIGALRM, signal.default_int_handler)
-    moments = random.Random(0)
-
-    def interrupted(work, within):
-        try:
-            try:
-                signal.setitimer(signal.ITIMER_REAL, moments.uniform(1e-6, within))
-                work()
-            finally:
-                signal.setitimer(signal.ITIMER_REAL, 0)
-        except KeyboardInterrupt:
-            return True
-        return False
-"""
 
 
 @pytest.mark.parametrize("size", [4, 1 << 20])
@@ -38,7 +22,8 @@ def test_value_that_comes_with_an_interrupt_stays_for_the_next_process(new_group
     sender.do("recv(tf.bool, 1)")
     time.sleep(0.05)
     receiver.process.send_signal(signal.SIGSTOP)
-    receiver.process.send_signal(signal.SIGINT)
+    # To the waiting thread. Another might handle it only after Recv has returned.
+    ctypes.CDLL(None).tgkill(receiver.process.pid, receiver.process.pid, signal.SIGINT)
     sender.do(f"send(filled(1, {size}), 1); send(filled(2, {size}), 1)")
     receiver.process.send_signal(signal.SIGCONT)
     assert receiver.result() == "KeyboardInterrupt: "

@@ -204,3 +204,35 @@ def test_traced_loop_without_back_prop_passes_no_gradient(lib):
 
     assert list(map(float, lib.function(slope)(lib.constant(2.0)))) == [10, 1]
     assert list(map(float, slope(lib.constant(2.0)))) == [10, 13]
+
+
+def doubled(lib, start, turns):
+    return lib.while_loop(lambda i, x: i < turns, lambda i, x: (i + 1, x * 2), [0, start])[1]
+
+
+def test_python_integer_in_an_eager_loop_does_not_wrap(lib):
+    assert int(doubled(lib, 1, 40)) == 2**40
+
+
+@pytest.mark.parametrize(("start", "turns"), [(1, 100), (1.0, 200)])
+def test_python_number_may_outgrow_its_usual_dtype(tf, start, turns):
+    assert int(doubled(tf, start, turns)) == 2**turns
+
+
+def test_python_number_in_an_eager_loop_takes_the_dtype_of_the_tensor_that_it_meets(lib):
+    halves = lib.constant([0.5, 1.5], lib.float64)
+    _, total = lib.while_loop(lambda i, _: i < 2, lambda i, sum: (i + 1, sum + halves[i]), [0, 0])
+    assert_tensor(total, 2, "float64")
+
+
+def test_python_numbers_in_an_eager_loop_also_serve_as_tensors(tf):
+    seen = []
+
+    def body(i, x):
+        seen.append(((i + 1).numpy(), i.dtype, x.shape, (~(i > 0)).numpy(), tf.stack([i, i]).dtype))
+        return i + 1, x / 2
+
+    count, half = tf.while_loop(lambda i, _: i < 1, body, [0, 1.0])
+    assert seen == [(1, tf.int32, [], True, tf.int32)]
+    assert_tensor(count, 1, "int32")
+    assert_tensor(half, 0.5, "float32")

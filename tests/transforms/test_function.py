@@ -235,7 +235,7 @@ def test_error_says_where_in_the_graph_it_arose(tf):
         tf.function(pick)(tf.constant([1]), tf.constant(5))
     place = f"traced at {__file__}:{pick.__code__.co_firstlineno + 1}"
     assert str(caught.value).splitlines() == [
-        "Gather: element 0 of `indices` is 5, which is not in [0, 1)",
+        "GatherV2: element 0 of `indices` is 5, which is not in [0, 1)",
         f"  in node 'row' of <lambda>, {place}",
         f"  in node 'If' of pick, {place}",
     ]
@@ -249,9 +249,10 @@ def test_graph_prints_without_what_is_unused():
     assert str(tfops.function(halve).get_concrete_function(tfops.TensorSpec([None, 2]))) == (
         "graph halve(%0: float32[?, 2]):\n"
         "  %1: float32[] = 0.5\n"
-        "  %2: float32[?, 2] = Multiply(x=%0, y=%1)\n"
-        "  %3: float32[?] = ReduceSum(input_tensor=%2, axis=[1])\n"
-        "  return %3"
+        "  %2: int32[] = 1\n"
+        "  %3: float32[?, 2] = Mul(x=%0, y=%1)\n"
+        "  %4: float32[?] = Sum(input=%3, axis=%2)\n"
+        "  return %4"
     )
 
 
@@ -262,7 +263,7 @@ def test_callbacks_see_the_ops_of_a_graph_as_it_runs():
         f(tfops.constant(1))
     finally:
         tfops.context.context().remove_op_callback(seen.append)
-    assert [call.op_type for call in seen] == ["Negative", "Stack"]
+    assert [call.op_type for call in seen] == ["Neg", "Pack"]
 
 
 def test_tracing_belongs_to_its_thread():

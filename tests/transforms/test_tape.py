@@ -8,10 +8,11 @@ import pytest
 from support import assert_tensor
 
 import tfops
+from tfops._base.tensor_spec import ResourceSpec
 from tfops._dispatch import registry
 from tfops._dispatch.arguments import AnyInput, Input
-from tfops._native.tensor import Tensor, new_handle, resource_of
-from tfops._values.spec import Resource, ResourceSpec
+from tfops._native.resources import Resource, new_handle, resource_of
+from tfops._native.tensor import Tensor
 
 
 @pytest.fixture(params=["eager", "traced"])
@@ -226,7 +227,7 @@ def test_updates_from_several_threads_lose_nothing():
 class Lengths(Resource):
     """A table that trains: the row of a word is its length."""
 
-    contents = ResourceSpec(tfops.TensorSpec([], "string"), tfops.TensorSpec([1]))
+    spec = ResourceSpec(tfops.TensorSpec([], "string"), tfops.TensorSpec([1]))
     trainable = True
 
 
@@ -247,7 +248,7 @@ def embed():
 
     rule = {"handle": lambda call, upstream: tfops.IndexedSlices(upstream, call.words)}
     yield declare("_Embed", gradients=rule, stateful=True), declare("_Forgotten")
-    del registry.declared["Embed"], registry.declared["Forgotten"]
+    del registry.declared["_Embed"], registry.declared["_Forgotten"]
 
 
 @pytest.mark.parametrize("turns", [0, 2])

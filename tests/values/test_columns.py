@@ -281,3 +281,18 @@ def test_torch():
     table.insert(keys, keys.to(torch.bfloat16))
     assert torch.equal(torch.from_dlpack(table.lookup(keys)), keys.to(torch.bfloat16))
     assert np.asarray(to_tensor(keys.T)).ctypes.data == keys.data_ptr()
+
+
+@pytest.mark.parametrize(
+    "combine",
+    [
+        lambda tf, stream: tf.add(1, stream),
+        lambda tf, stream: tf.divide(stream, 1) + 1,
+        lambda tf, stream: tf.subtract(2, stream) * -1 + 3,
+        lambda tf, stream: tf.concat([stream], 0) + 1,
+        lambda tf, stream: tf.matmul(stream, [[1]]) + 1,
+    ],
+)
+def test_operand_that_can_be_read_only_once_is_not_spent_on_a_look(tf, combine):
+    pa = pytest.importorskip("pyarrow")
+    assert_tensor(combine(tf, pa.table({"n": [1.0, 2.0]}).to_reader()), [[2], [3]])

@@ -1,13 +1,13 @@
 """The DType class and its instances. `tfops.dtypes` is their public face."""
 
 import functools
-import importlib
 import operator
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from tfops._base.caching import cached_property
+from tfops._base.loading import load_module
 
 DTypeLike: TypeAlias = "DType | np.dtype[Any] | type | str | int"
 
@@ -88,7 +88,7 @@ class DType:
         if self._kind == "O":
             return np.dtype(object)
         if self._name == "bfloat16" or self._enum >= _FIRST_EXPERIMENTAL:
-            ml_dtypes = importlib.import_module("ml_dtypes")  # Late, to keep our import quick.
+            ml_dtypes = load_module("ml_dtypes")  # Late, to keep our import quick.
             scalar_type: type[np.generic] = getattr(ml_dtypes, self._name)
             return np.dtype(scalar_type)
         return np.dtype(self._name.removeprefix("q"))
@@ -104,7 +104,7 @@ class DType:
         if self._kind in "bcO":
             raise TypeError(f"{self._name} has no smallest or largest value")
         if self._kind == "f":
-            limits = importlib.import_module("ml_dtypes").finfo(self._array_dtype)
+            limits = load_module("ml_dtypes").finfo(self._array_dtype)
             return limits.min, limits.max
         if "uint" in self._name:
             return 0, 2**self._bits - 1

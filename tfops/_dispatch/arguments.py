@@ -21,8 +21,10 @@ from tfops._native import tables
 from tfops._native.dispatch import Converter, FastRule
 from tfops._native.operand import Operand
 from tfops._native.tensor import Tensor, owned
-from tfops._values.conversion import to_dtype, to_tensor
+from tfops._values.conversion import rereadable, to_dtype, to_tensor
 from tfops._values.spec import contents_of
+
+_MOST_OUTPUTS = 2**24
 
 
 def wrong_type(wanted: str, value: Any) -> TypeError:
@@ -82,7 +84,7 @@ class InputIn(AnyInput):
         self.kinds, self.partner = kinds, partner
 
     def convert(self, value: Any, arguments: Sequence[Any]) -> Tensor:
-        other = arguments[self.partner] if self.partner >= 0 else None
+        other = _reread(arguments, self.partner) if self.partner >= 0 else None
         if isinstance(value, Operand) or other is None:
             tensor = to_tensor(value)
         elif isinstance(other, Operand):
@@ -98,6 +100,12 @@ class InputIn(AnyInput):
             wanted = " or ".join(_KIND_NAMES[kind] for kind in self.kinds.replace("iu", "I"))
             raise invalid_argument(f"expected {wanted}, but got {tensor.dtype.name}")
         return tensor
+
+
+def _reread(arguments: Any, position: int) -> Any:
+    """Looks ahead to an argument, and leaves it fit for its own converter."""
+    arguments[position] = rereadable(arguments[position])
+    return arguments[position]
 
 
 def _dtype_if_readable(value: Any) -> DType | None:
@@ -215,6 +223,20 @@ class AtLeast(Argument):
         if number < self.minimum:
             raise invalid_argument(f"expected at least {self.minimum}, but got {number}")
         return number
+
+
+class OutputCount(AtLeast):
+    """An attribute that says how many tensors a list output has."""
+
+    def __init__(self, minimum: int) -> None:
+        Argument.__init__(self, FastRule.IN_PYTHON)
+        self.minimum = minimum
+
+    def convert(self, value: Any, arguments: Sequence[Any]) -> int:
+        count = super().convert(value, arguments)
+        if count > _MOST_OUTPUTS:
+            raise invalid_argument(f"an op has at most {_MOST_OUTPUTS:,} outputs, not {count:,}")
+        return count
 
 
 class _Float(Argument):

@@ -1,9 +1,8 @@
 """The Context: what a call depends on, and the slow half of dispatch."""
 
-import contextlib
 import numbers
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from tfops._base.errors import InvalidArgumentError, invalid_argument
@@ -11,6 +10,7 @@ from tfops._dispatch import devices
 from tfops._native.dispatch import REQUIRED, Dispatcher, Op
 from tfops._native.plan import map_tensors
 from tfops._native.rendezvous import Rendezvous
+from tfops._native.scopes import Setting
 from tfops._native.tensor import Tensor, owned
 
 
@@ -52,7 +52,6 @@ class Context(Dispatcher):
     __slots__ = (
         "_call_in_task",
         "_callbacks",
-        "_named_tables",
         "_rendezvous",
         "_thread",
         "_timeout_in_ms",
@@ -64,7 +63,6 @@ class Context(Dispatcher):
     def _set_up(self) -> None:
         self._thread = _ThreadScopes()
         self._callbacks: list[Callable[[OpCall], object]] = []
-        self._named_tables: dict[tuple[bytes, bytes], Tensor] = {}
         # Runs a graph in another task, for RemoteCall: (device, graph, inputs) to its outputs.
         self._call_in_task: Callable[[devices.Device, Any, list[Tensor]], list[Tensor]] | None
         self._call_in_task = None
@@ -93,16 +91,10 @@ class Context(Dispatcher):
         """The full name of this thread's device, or "" outside any `device` scope."""
         return self._thread.device_name
 
-    @contextlib.contextmanager
-    def device(self, name: str | None) -> Iterator[None]:
+    def device(self, name: str | None) -> Setting:
         if not isinstance(name, str | None):
             raise TypeError(f"a device name is a string or None, not {name!r}")
-        outer = self._thread.device_name
-        self._thread.device_name = "" if name is None else devices.place(name)
-        try:
-            yield
-        finally:
-            self._thread.device_name = outer
+        return Setting(self._thread, "device_name", "" if name is None else devices.place(name))
 
     def add_op_callback(self, callback: Callable[[OpCall], object]) -> None:
         """Calls `callback` after each op that succeeds, except ops that a callback runs."""
@@ -147,14 +139,11 @@ class Context(Dispatcher):
                 inputs[name] = map_tensors(owned, value)
             else:
                 attrs[name] = value
-        outputs = () if result is None else (result,) if isinstance(result, Tensor) else (*result,)
+        outputs = tuple(op.outputs.flatten(result))
         call = OpCall(op.name, inputs, attrs, outputs, attrs.pop("name"))
-        self._thread.in_callback = True
-        try:
+        with Setting(self._thread, "in_callback", True):
             for callback in self._callbacks.copy():
                 callback(call)
-        finally:
-            self._thread.in_callback = False
 
 
 _context = Context.__new__(Context)
@@ -166,7 +155,7 @@ def context() -> Context:
     return _context
 
 
-def device(device_name: str | None) -> contextlib.AbstractContextManager[None]:
+def device(device_name: str | None) -> Setting:
     """A scope for this thread's device. Any local name, `/gpu:0` too, is placed on the CPU."""
     return _context.device(device_name)
 

@@ -9,9 +9,9 @@ from tfops._embedding.optimizers import Optimizer
 from tfops._embedding.pooling import pool
 from tfops._embedding.settings import EmbeddingSettings
 from tfops._native import elements
-from tfops._native.tensor import Tensor, array_view, new_handle
-from tfops._ops.arrays.gathering import IndexedSlices
-from tfops._ops.features.pooling import sum_by_key
+from tfops._native.resources import new_handle
+from tfops._native.tensor import Tensor, array_view
+from tfops._ops.arrays.indexed_slices import IndexedSlices, sum_by_key
 from tfops._ops.tables.embedding import (
     Engine,
     EvictionHandler,

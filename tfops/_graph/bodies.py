@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Annotated, Any, TypeAlias
 
 from tfops._base.errors import invalid_argument
+from tfops._base.tensor_spec import TensorSpec
 from tfops._dispatch.arguments import Argument, ListOf, wrong_type
 from tfops._graph.graph import refuse_input
 from tfops._graph.tracing import trace_flat
@@ -12,8 +13,7 @@ from tfops._native.dispatch import FastRule
 from tfops._native.plan import Closure
 from tfops._native.tensor import Tensor
 from tfops._values import nest
-from tfops._values.conversion import convert_to_tensor
-from tfops._values.spec import TensorSpec
+from tfops._values.conversion import own_argument
 
 _ONLY_TENSORS = frozenset([Tensor])
 
@@ -48,7 +48,8 @@ class Body:
             return [result]
         if type(result) in (list, tuple) and _ONLY_TENSORS.issuperset(map(type, result)):
             return list(result)
-        return [convert_to_tensor(leaf) for leaf in nest.flatten(result)[0] if leaf is not None]
+        leaves = [leaf for leaf in nest.flatten(result)[0] if leaf is not None]
+        return [own_argument(self._name, "return", leaf) for leaf in leaves]
 
     def trace(self, specs: Sequence[TensorSpec]) -> Closure:
         return trace_flat(self, specs, self._name)

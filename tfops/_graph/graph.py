@@ -4,18 +4,20 @@ Its values are numbered: first the inputs, then the constants, then each node's 
 """
 
 import collections
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from tfops._base.dtype import DType
 from tfops._base.errors import invalid_argument
+from tfops._base.tensor_spec import TensorSpec
+from tfops._dispatch.containers import current_container
 from tfops._dispatch.context import context
+from tfops._graph.planning import Planned, kernel_for, link_for, with_native_runs
 from tfops._native.dispatch import Op
-from tfops._native.operand import methods
-from tfops._native.plan import Closure, Plan, Step, tensors_in
+from tfops._native.plan import Closure, NodeStep, Plan, tensors_in
 from tfops._native.tensor import Tensor
-from tfops._values.literals import extent_of
-from tfops._values.spec import TensorSpec, describe
+from tfops._values.nesting import extent_of
+from tfops._values.spec import describe
 
 _LONGEST_PRINTED = 8
 
@@ -42,17 +44,6 @@ def has_effects(op: Op, arguments: tuple[Any, ...]) -> bool:
     )
 
 
-def _first_result_only(kernel: Callable[..., Any]) -> Callable[..., Any]:
-    results: list[Any] = []
-
-    def run(*arguments: Any) -> Any:
-        if not results:
-            results.append(kernel(*arguments))
-        return results[0]
-
-    return run
-
-
 class Graph:
     """Immutable. Its nodes run in order, so stateful ops keep the order of the program."""
 
@@ -69,7 +60,8 @@ class Graph:
         self.nodes, self.outputs = tuple(nodes), tuple(outputs)
         self.output_specs = tuple(output_specs)
         self.is_stateful: bool = any(has_effects(node.op, node.arguments) for node in nodes)
-        self.plan = self._prepare()
+        self.container = current_container()
+        self.plan = self._make_plan()
 
     def numbered_nodes(self) -> Iterator[tuple[Node, range]]:
         """Each node with the numbers of its outputs."""
@@ -78,24 +70,45 @@ class Graph:
             yield node, range(first, first + len(node.outputs))
             first += len(node.outputs)
 
-    def _prepare(self) -> Plan:
+    def _last_uses(self) -> dict[int, list[int]]:
+        """By the index of a node, the outputs of nodes that nothing needs after it."""
         last_user: dict[int, int] = {}
         for index, (node, numbers) in enumerate(self.numbered_nodes()):
             last_user.update(dict.fromkeys(numbers, index))
             used = (slot.number for slot in tensors_in(node.arguments))
             last_user.update((number, index) for number in used if number in last_user)
-        frame = [*[None] * len(self.inputs), *self.constants, *[None] * len(last_user)]
         last_uses = collections.defaultdict(list)
         for number in last_user.keys() - set(self.outputs):
             last_uses[last_user[number]].append(number)
-        steps = []
+        return last_uses
+
+    def _make_plan(self) -> Plan:
+        made = [spec for node in self.nodes for spec in node.outputs]
+        values: list[TensorSpec | Tensor] = [*self.inputs, *self.constants, *made]
+        last_uses, planned = self._last_uses(), []
         for index, ((op, arguments, _, origin), numbers) in enumerate(self.numbered_nodes()):
-            kernel = _first_result_only(op.kernel) if op.runs_once else op.kernel
-            place = f"node {arguments[-1]!r} of {self.name}, traced at {origin}"
-            steps.append(
-                Step(op, kernel, arguments, numbers.start, len(numbers), last_uses[index], place)
+            step = NodeStep(
+                op,
+                kernel_for(op, arguments, values, self.container),
+                arguments,
+                outputs=numbers,
+                last_uses=last_uses[index],
+                place=f"node {arguments[-1]!r} of {self.name}, traced at {origin}",
+                link=link_for(op),
             )
-        return Plan(context(), self.name, self.inputs, frame, steps, self.outputs)
+            inputs = [slot.number for slot in tensors_in(arguments)]
+            planned.append(Planned(step, inputs, numbers, last_uses[index]))
+        name, specs = self.name, self.inputs  # The plan must not keep its graph alive.
+        return Plan(
+            context(),
+            name=name,
+            specs=specs,
+            frame=[*[None] * len(specs), *self.constants, *[None] * len(made)],
+            steps=with_native_runs(planned),
+            watched_steps=[each.step for each in planned],
+            outputs=self.outputs,
+            refuse=lambda position, value: refuse_input(name, position, specs[position], value),
+        )
 
     def with_called_graphs(self) -> list["Graph"]:
         """Each graph once, after those that it calls. This one is last."""
@@ -157,6 +170,3 @@ def refuse_input(name: str, position: int, spec: TensorSpec, value: TensorSpec |
     raise invalid_argument(
         f"input {position} of {name} must be {describe(spec)}, but is {describe(value)}"
     )
-
-
-methods["refuse_input"] = refuse_input

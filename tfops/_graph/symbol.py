@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from typing import Any, NoReturn
 
 from tfops._base.shape import TensorShape
+from tfops._base.tensor_spec import TensorSpec
 from tfops._dispatch.registry import call_op
 from tfops._graph.graph import has_effects
 from tfops._native.dispatch import Op
 from tfops._native.plan import map_tensors, tensors_in
 from tfops._native.tensor import Placeholder, Tensor
-from tfops._values.spec import TensorSpec
 
 _serials = itertools.count()
 
@@ -26,6 +26,9 @@ class TracedNode:
 
 class Symbol(Placeholder):
     """A tensor of a function that is being traced. It has a spec, but no elements."""
+
+    # Of an integer scalar or vector, the elements that are certain, and None for the others.
+    _known: tuple[int | None, ...] | None = None
 
     def __init__(
         self, trace: Any, spec: TensorSpec, name: str, node: TracedNode | None = None

@@ -1,30 +1,31 @@
 """Builds a graph from the ops that a Python function calls."""
 
 import collections
-import contextlib
 import functools
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from types import FrameType
 from typing import Any, ParamSpec, TypeVar
 
 from tfops._base.dtype import resource
-from tfops._base.errors import OpError
+from tfops._base.tensor_spec import TensorSpec
+from tfops._dispatch.containers import current_container
 from tfops._dispatch.context import context
-from tfops._dispatch.registry import call_op, declared
+from tfops._dispatch.registry import call_op, find
+from tfops._graph.folding import folded, known_elements
 from tfops._graph.graph import Graph, Node, has_effects
 from tfops._graph.symbol import Symbol, TracedNode
 from tfops._native.dispatch import Op
 from tfops._native.plan import Closure, Slot, map_tensors, tensors_in
+from tfops._native.scopes import Setting, Watching
 from tfops._native.tape import Call, is_continuous
-from tfops._native.tensor import Tensor, owned
-from tfops._values.spec import TensorSpec, covers, spec_of
+from tfops._native.tensor import Tensor, kept, owned, pin
+from tfops._values.spec import covers, spec_of
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
-_LARGEST_FOLDED = 64  # Elements. Enough for any shape.
 
 
 def _caller() -> str:
@@ -32,12 +33,6 @@ def _caller() -> str:
     while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
         frame = frame.f_back
     return "an unknown line" if frame is None else f"{frame.f_code.co_filename}:{frame.f_lineno}"
-
-
-def _is_small_and_discrete(value: TensorSpec | Tensor) -> bool:
-    count = value.shape.num_elements()
-    is_discrete = value.dtype.is_integer or value.dtype.is_bool
-    return is_discrete and count is not None and count <= _LARGEST_FOLDED
 
 
 class Trace:
@@ -86,33 +81,36 @@ class Trace:
                 self._literals[id(after)] = after
         name = self._unique(converted[-1] or op.name)
         call = Call(op, (*converted[:-1], name))
-        specs = op.shape_rule(call)
-        listed = [] if specs is None else [specs] if isinstance(specs, TensorSpec) else specs
-        arguments, inputs = call.arguments, tensors_in(call.arguments)
-        for tensor in inputs:
+        if op.prepare_rule is not None:
+            call = op.prepare_rule(call)
+        specs = op.outputs.flatten(op.shape_rule(call))
+        for tensor in tensors_in(call.arguments):
             self._check_scope(tensor)
-        # Arithmetic on shapes is done now, so that later shapes are known.
-        is_constant = not (op.is_stateful or op.calls_functions or Symbol in map(type, inputs))
-        if is_constant and all(map(_is_small_and_discrete, [*inputs, *listed])):
-            with contextlib.suppress(OpError):  # It is an error only if the node runs.
-                return arguments, op.kernel(*arguments[: op.kernel_arity])
-        node = TracedNode(op, arguments, self.origin or _caller())
-        node.outputs = [Symbol(self, spec, f"{name}:{n}", node) for n, spec in enumerate(listed)]
-        self._nodes.append(node)
-        if isinstance(specs, TensorSpec):
-            return arguments, node.outputs[0]
-        return arguments, None if specs is None else list(node.outputs)
+        known = known_elements(call, specs)
+        outputs = folded(call, specs, known)
+        if outputs is None:
+            node = TracedNode(op, call.arguments, self.origin or _caller())
+            node.outputs = [Symbol(self, spec, f"{name}:{n}", node) for n, spec in enumerate(specs)]
+            for symbol, elements in zip(node.outputs, known, strict=True):
+                symbol._known = elements
+            self._nodes.append(node)
+            outputs = list(node.outputs)
+        return call.arguments, op.outputs.regroup(outputs, call.arguments)
 
     def inline(self, graph: Graph, inputs: tuple[Tensor, ...]) -> list[Tensor]:
         """Stands in for a call of the graph."""
         specs = [spec_of(each) for each in inputs]
         fits = len(specs) == len(graph.inputs) and all(map(covers, graph.inputs, specs))
-        if fits and not any(node.op.runs_once for node in graph.nodes):
+        is_foreign = graph.container is not current_container()
+        has_own_resources = any(
+            node.op.runs_once or (node.op.names_resources and is_foreign) for node in graph.nodes
+        )
+        if fits and not has_own_resources:
             self.add_literals(graph.constants)
             return replay(graph, inputs)
-        # A call checks the inputs when it runs, and keeps one table for each node that makes one.
+        # A call checks the inputs when it runs, and leaves each node its own table.
         dtypes = [spec.dtype for spec in graph.output_specs]
-        call = declared["StatefulPartitionedCall"].positional
+        call = find("StatefulPartitionedCall").positional
         return list(call(inputs, dtypes, Closure(graph, ())))
 
     def _needed_nodes(self, outputs: Sequence[Tensor]) -> list[TracedNode]:
@@ -152,50 +150,34 @@ class Trace:
         graph = Graph(
             self.name,
             list(map(spec_of, inputs)),
-            constants,
+            list(map(kept, constants)),
             plain_nodes,
             [slots[id(each)].number for each in outputs],
             list(map(spec_of, outputs)),
         )
+        for tensor in captures:
+            pin(tensor)
         return Closure(graph, tuple(captures))
 
     def close(self) -> None:
         """Breaks the cycles, so that what the nodes held is freed with the graph."""
-        self.is_open = False
         for node in self._nodes:
             for symbol in node.outputs:
                 symbol._node = None
         self._nodes, self.inputs, self._literals = [], [], {}
 
 
-@contextlib.contextmanager
-def _watching(trace: Trace | None) -> Iterator[None]:
-    state = context()._state()
-    before = state.tapes, state.trace
-    context()._watch((), trace)
-    try:
-        yield
-    finally:
-        context()._watch(*before)
-
-
-@contextlib.contextmanager
-def tracing(name: str) -> Iterator[Trace]:
+def tracing(name: str) -> "Watching[Trace]":
     """Within it, this thread's ops add nodes to a new trace, and outer tapes see nothing."""
-    trace = Trace(name)
-    try:
-        with _watching(trace):
-            yield trace
-    finally:
-        trace.close()
+    return Watching(context(), (), Trace(name))
 
 
-def init_scope() -> contextlib.AbstractContextManager[None]:
+def init_scope() -> "Watching[None]":
     """A scope in which ops run at once and unrecorded, also while a function is being traced.
 
     A traced tensor can be used in it if it depends on constants alone.
     """
-    return _watching(None)
+    return Watching(context(), (), None)
 
 
 def at_once(method: Callable[_P, _R]) -> Callable[_P, _R]:
@@ -229,13 +211,9 @@ def replay(
 ) -> list[Tensor]:
     """Adds the graph's nodes to the current trace, with `call`."""
     trace = context()._state().trace
-    values, outer_origin = [*inputs, *graph.constants], trace.origin
-    try:
-        for node in graph.nodes:
-            trace.origin = node.origin
-            values.extend(
-                call(node.op, map_tensors(lambda slot: values[slot.number], node.arguments))
-            )
-    finally:
-        trace.origin = outer_origin
+    values = [*inputs, *graph.constants]
+    for node in graph.nodes:
+        with Setting(trace, "origin", node.origin):
+            arguments = map_tensors(lambda slot: values[slot.number], node.arguments)
+            values.extend(call(node.op, arguments))
     return [values[number] for number in graph.outputs]

@@ -22,18 +22,18 @@ import numpy as np
 
 from tfops._base.dtype import BY_ENUM, DType, bool_, string
 from tfops._base.errors import DataLossError, OpError
+from tfops._base.tensor_spec import ResourceSpec, TensorSpec
 from tfops._dispatch.arguments import ListOf
-from tfops._dispatch.registry import call_op, declared
+from tfops._dispatch.registry import call_op, find
 from tfops._graph.graph import Graph
 from tfops._graph.tracing import init_scope, tracing
 from tfops._native import elements
 from tfops._native.plan import Closure, Slot
 from tfops._native.readers import adopt_array
 from tfops._native.tensor import Tensor, array_view, owned
-from tfops._values.literals import MAX_RANK
-from tfops._values.spec import ResourceSpec, TensorSpec
+from tfops._values.nesting import MAX_RANK
 
-MAGIC = b"tfops graph 1\n"
+MAGIC = b"tfops graph 2\n"
 _LENGTH = struct.Struct("<Q")
 _DEEPEST_CALLS = 64
 _DEEPEST_LISTS = 16  # Within a graph, which needs fewer than half as many.
@@ -159,17 +159,18 @@ class _Reader:
         raise ValueError(f"{kind!r} is no kind of argument")
 
     def _add_node(self, name: Any, written: Any, values: list[Tensor]) -> list[Tensor]:
-        if name not in declared:
-            raise ValueError(f"there is no op {name!r}")
-        op, arguments = declared[name].positional._op, self._argument(written, values)
+        try:
+            op = find(name).op
+        except KeyError:
+            raise ValueError(f"there is no op {name!r}") from None
+        arguments = self._argument(written, values)
         for converter, argument in zip(op.converters, _expect(arguments, tuple), strict=True):
             is_list = isinstance(converter, ListOf) and type(argument) is tuple
             items = argument if is_list else [argument]
             # A literal could name a file's worth of elements in a few bytes of nested lists.
             if converter.is_input and not all(isinstance(each, Tensor) for each in items):
                 raise ValueError(f"an input of {name} is not a tensor")
-        if name == "Unstack":  # The one op whose outputs are as many as a number says.
-            self._check_room(_expect(arguments[op.argument_names.index("num")], int))
+        self._check_room(op.outputs.count(arguments))  # A number in the bytes may say how many.
         outputs = call_op(op, arguments)
         self._check_room(len(outputs))
         self._outputs_left -= len(outputs)

@@ -75,7 +75,6 @@ cdef class Column:
         cdef Tensor tensor = new_tensor()
         tensor.value = self.column.Read()
         tensor.owner = self.chunks
-        tensor.is_borrowed = True
         return tensor
 
 

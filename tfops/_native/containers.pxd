@@ -4,10 +4,11 @@
 
 from libc.stdint cimport int64_t
 from libcpp.string cimport string
-from libcpp.vector cimport vector
+
+from tfops._native.cpp cimport Shape
 
 
-cdef inline int append_integers(vector[int64_t]& target, integers) except -1:
+cdef inline int append_integers(Shape& target, integers) except -1:
     for integer in integers:
         target.push_back(<int64_t>integer)
     return 0

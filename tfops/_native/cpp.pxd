@@ -1,11 +1,8 @@
 # The C++ types that every kernel shares. See csrc/base.
 
 from libc.stdint cimport int64_t
-from libcpp.vector cimport vector
 
 from tfops._native.host cimport raise_error
-
-ctypedef vector[int64_t] Shape
 
 
 cdef extern from "<string_view>" namespace "std":
@@ -25,10 +22,31 @@ cdef extern from "base/dtype.h" namespace "tfops":
         kInt64
         kBool
         kResource
+        kVariant
 
     size_t SizeOf(DType dtype)
 
+cdef extern from "base/shape.h" namespace "tfops":
+    cdef cppclass Shape:
+        Shape()
+        Shape(size_t count, int64_t length)
+        size_t size()
+        int64_t* data()
+        int64_t& operator[](size_t axis)
+        bint operator==(const Shape& other)
+        void push_back(int64_t length) except +raise_error
+        void Append(const int64_t* first, const int64_t* last) except +raise_error
+
+cdef extern from "base/host.h" namespace "tfops":
+    cdef cppclass OwnerRef:
+        pass
+
+    OwnerRef HoldHostObject(void* object) except +raise_error
+
 cdef extern from "base/tensor.h" namespace "tfops":
+    cdef cppclass NativeResource "tfops::Resource":
+        pass
+
     cdef cppclass Strings:
         const void* offsets
         bint narrow_offsets
@@ -47,7 +65,14 @@ cdef extern from "base/tensor.h" namespace "tfops":
 
         @staticmethod
         Value BorrowStrings(Shape shape, Strings strings) except +raise_error
+
+        @staticmethod
+        Value Handle(NativeResource* resource)
         Value Copy() except +raise_error
+        void SetOwner(OwnerRef owner)
+        bint is_borrowed()
+        bint is_lent()
+        bint TryLend()
         Value View(Shape shape, int64_t first) except +raise_error
         DType dtype()
         const Shape& shape()
@@ -68,5 +93,10 @@ cdef extern from "base/gather.h" namespace "tfops":
         const Value& source, const int64_t* rows, int64_t count, const Value* filler
     ) except +raise_error
 
-cdef extern from "<functional>":
-    bint equal_shapes "std::equal_to<tfops::Shape>()"(const Shape& left, const Shape& right)
+
+cdef inline tuple as_tuple(const Shape& shape):
+    cdef size_t axis
+    cdef list lengths = []
+    for axis in range(shape.size()):
+        lengths.append(shape[axis])
+    return tuple(lengths)

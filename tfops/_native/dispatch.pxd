@@ -2,6 +2,8 @@ cimport cython
 from cpython.object cimport PyObject
 from libc.stdint cimport int64_t, uint64_t
 
+from tfops._native.outputs cimport OutputLayout
+
 
 cdef extern from "Python.h":
     object PyObject_Vectorcall(function, PyObject** arguments, size_t count, PyObject* names)
@@ -47,11 +49,12 @@ cdef class Op:
     cdef readonly tuple defaults  # Converted already, or REQUIRED.
     cdef readonly object kernel
     cdef readonly Py_ssize_t kernel_arity
+    cdef readonly OutputLayout outputs
     cdef readonly object result_type  # The namedtuple for several outputs.
-    cdef readonly object shape_rule
+    cdef readonly object prepare_rule, shape_rule, fold_rule
     cdef readonly tuple gradient_rules  # None if the declaration is silent on gradients.
     cdef readonly object call_rule
-    cdef readonly bint is_stateful, is_eager, calls_functions, runs_once
+    cdef readonly bint is_stateful, is_eager, calls_functions, runs_once, names_resources
 
     @cython.final
     cdef Py_ssize_t position_of(self, keyword) except -1
@@ -76,6 +79,7 @@ cdef class Dispatcher:
     cdef object threads
 
     cpdef ThreadState _state(self)
+    cpdef _watch(self, tuple tapes, trace)
 
     @cython.final
     cdef ThreadState watchers(self)

@@ -2,6 +2,8 @@ from collections.abc import Callable
 from enum import IntEnum
 from typing import Any
 
+from tfops._native.outputs import OutputLayout
+
 REQUIRED: object
 
 class FastRule(IntEnum):
@@ -34,32 +36,19 @@ class Op:
     defaults: tuple[Any, ...]
     kernel: Callable[..., Any]
     kernel_arity: int
+    outputs: OutputLayout
     result_type: type | None
+    prepare_rule: Callable[..., Any] | None
     shape_rule: Callable[..., Any] | None
+    fold_rule: Callable[..., Any] | None
     gradient_rules: tuple[Callable[..., Any] | None, ...] | None
     call_rule: Callable[..., Any] | None
     is_stateful: bool
     is_eager: bool
     calls_functions: bool
     runs_once: bool
-    def __init__(
-        self,
-        name: str,
-        argument_names: tuple[str, ...],
-        converters: tuple[Converter, ...],
-        defaults: tuple[Any, ...],
-        kernel: Callable[..., Any],
-        kernel_arity: int,
-        result_type: type | None,
-        *,
-        shape_rule: Callable[..., Any] | None,
-        gradient_rules: tuple[Callable[..., Any] | None, ...] | None,
-        call_rule: Callable[..., Any] | None,
-        is_stateful: bool,
-        is_eager: bool,
-        calls_functions: bool,
-        runs_once: bool,
-    ) -> None: ...
+    names_resources: bool
+    def __init__(self, **fields: object) -> None: ...
 
 class ThreadState:
     @property

@@ -13,6 +13,7 @@ from cpython.tuple cimport PyTuple_GET_ITEM, PyTuple_New, PyTuple_SET_ITEM
 from libc.stdint cimport INT64_MIN, int64_t, uint64_t
 
 from tfops._native.cpp cimport DType
+from tfops._native.kernels cimport NativeKernel
 from tfops._native.operand cimport Operand
 from tfops._native.readers cimport read_quickly
 from tfops._native.tables cimport NativeTable, engine_or_null
@@ -111,7 +112,7 @@ cdef class Converter:
         if type(value) is not list and type(value) is not tuple:
             return None
         for item in value:
-            if type(item) is not Tensor or (<Tensor>item).is_borrowed:
+            if type(item) is not Tensor or (<Tensor>item).value.is_borrowed():
                 return None
         if self.number == 1 and not are_alike(value):
             return None
@@ -132,15 +133,18 @@ cdef class Op:
     """What an op's declaration says. Every tuple has one item per argument, `name` last."""
 
     def __init__(
-        self, name, argument_names, converters, defaults, kernel, kernel_arity, result_type, *,
-        shape_rule, gradient_rules, call_rule, is_stateful, is_eager, calls_functions, runs_once,
+        self, *, name, argument_names, converters, defaults, kernel, kernel_arity, outputs,
+        result_type, prepare_rule, shape_rule, fold_rule, gradient_rules, call_rule, is_stateful,
+        is_eager, calls_functions, runs_once, names_resources,
     ):
         self.name, self.argument_names, self.converters = name, argument_names, converters
         self.defaults, self.kernel, self.kernel_arity = defaults, kernel, kernel_arity
-        self.result_type, self.shape_rule = result_type, shape_rule
+        self.outputs, self.result_type = outputs, result_type
+        self.prepare_rule, self.shape_rule, self.fold_rule = prepare_rule, shape_rule, fold_rule
         self.gradient_rules, self.call_rule = gradient_rules, call_rule
         self.is_stateful, self.is_eager = is_stateful, is_eager
         self.calls_functions, self.runs_once = calls_functions, runs_once
+        self.names_resources = names_resources
 
     @cython.final
     cdef Py_ssize_t position_of(self, keyword) except -1:
@@ -222,7 +226,7 @@ cdef class Dispatcher:
             self.threads.state = ThreadState()
             return <ThreadState>self.threads.state
 
-    def _watch(self, tuple tapes not None, trace):
+    cpdef _watch(self, tuple tapes, trace):
         """Sets this thread's active tapes and the graph that it is tracing."""
         cdef ThreadState state = self._state()
         self.watching_threads -= len(state.tapes) > 0 or state.trace is not None
@@ -248,9 +252,12 @@ cdef class Dispatcher:
             else:
                 if self.force_fallback or not op.is_eager or not op.convert_quickly(arguments):
                     arguments = self._convert(op, arguments)
-                result = PyObject_Vectorcall(
-                    op.kernel, PySequence_Fast_ITEMS(arguments), op.kernel_arity, NULL
-                )
+                if type(op.kernel) is NativeKernel:
+                    result = (<NativeKernel>op.kernel).call(arguments)
+                else:
+                    result = PyObject_Vectorcall(
+                        op.kernel, PySequence_Fast_ITEMS(arguments), op.kernel_arity, NULL
+                    )
         except OpError as error:
             error._name_op(op.name)
             raise

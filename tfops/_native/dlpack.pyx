@@ -111,7 +111,10 @@ cdef aligned_copy(array):
 
 
 def to_dlpack(Tensor tensor not None, stream, max_version, dl_device, copy):
-    """Old consumers cannot be told that memory is read-only, so they get a copy."""
+    """Shares the elements only if no other tensor has them, and tfops does not keep this one.
+
+    Old consumers cannot be told that memory is read-only, and PyTorch does not listen.
+    """
     if tensor.dtype.name not in types:
         raise BufferError(f"DLPack cannot carry {tensor.dtype.name}")
     if stream is not None or (dl_device is not None and tuple(dl_device) != (CPU, 0)):
@@ -119,7 +122,9 @@ def to_dlpack(Tensor tensor not None, stream, max_version, dl_device, copy):
     cdef bint versioned = max_version is not None and max_version[0] >= 1
     if copy is False and not versioned:
         raise BufferError("DLPack before 1.0 cannot share a read-only tensor without a copy")
-    cdef bint copies = copy or not versioned
+    cdef bint copies = copy or not versioned or tensor.is_kept or not tensor.value.TryLend()
+    if copies and copy is False:
+        raise BufferError("the elements of this tensor are used elsewhere, so they need a copy")
     cdef cnp.ndarray array = aligned_copy(tensor.view()) if copies else tensor.view()
     cdef cnp.ndarray layout = np.array(
         [tensor.shape.as_list(), [step // array.itemsize for step in (<object>array).strides]],

@@ -14,13 +14,6 @@ import numpy as np
 from tfops._base.errors import invalid_argument
 
 
-cdef Tensor view_of(Tensor source):
-    cdef Tensor view = new_tensor()
-    view.owner = source
-    view.is_borrowed = source.is_borrowed
-    return view
-
-
 def reshape(Tensor tensor not None, shape):
     """A view with the same elements."""
     if tensor.value.dtype() == DType.kResource or math.prod(shape) != tensor.value.size():
@@ -29,8 +22,8 @@ def reshape(Tensor tensor not None, shape):
         )
     cdef Shape lengths
     append_integers(lengths, shape)
-    # Views of views point at the first tensor, so that chains of them stay short.
-    cdef Tensor view = view_of(tensor.owner if type(tensor.owner) is Tensor else tensor)
+    cdef Tensor view = new_tensor()
+    view.owner = tensor.owner
     view.value = tensor.value.View(lengths, 0)
     return view
 
@@ -53,7 +46,8 @@ def take(Tensor tensor not None, rows):
 
 
 cdef Tensor vector_view(Tensor source, DType dtype, int64_t count, const void* data):
-    cdef Tensor view = view_of(source)
+    cdef Tensor view = new_tensor()
+    view.owner = source
     view.value = Value.Borrow(dtype, Shape(1, count), data)
     return view
 
@@ -91,5 +85,4 @@ def join_strings(offsets, data, shape, *, bint check=True):
     cdef Tensor tensor = new_tensor()
     tensor.value = Value.BorrowStrings(lengths, strings)
     tensor.owner = bounds, content
-    tensor.is_borrowed = True
     return tensor

@@ -61,12 +61,10 @@ cdef extern from "embedding/embedding_table.h" namespace "tfops":
             const Value& keys, const Value& rows, const char* argument
         ) except +raise_error
 
-cdef extern from "embedding/grouping.h" namespace "tfops":
+cdef extern from "arrays/grouping.h" namespace "tfops":
     cdef cppclass Groups:
         Value keys
         Value places
-
-    Groups GroupKeys(const Value& keys) except +raise_error
 
 cdef extern from "embedding/partition.h" namespace "tfops":
     cdef cppclass Partition:
@@ -77,7 +75,6 @@ cdef extern from "embedding/partition.h" namespace "tfops":
     Partition PartitionKeys(const Value& keys, int64_t shards, bint once) except +raise_error
 
 cdef extern from "embedding/rows.h" namespace "tfops":
-    Value SumRows(const Value& rows, const Value& places, int64_t count) except +raise_error
     Value StitchRows(
         const vector[ValuePointer]& parts, const Value& places, int64_t width
     ) except +raise_error
@@ -179,11 +176,6 @@ cdef class LocalEngine:
         self.table.get().CheckRows(keys.value, rows.value, argument)
 
 
-def group_keys(Tensor keys not None):
-    cdef Groups groups = GroupKeys(keys.value)
-    return taken(groups.keys), taken(groups.places)
-
-
 def partition_keys(Tensor keys not None, int64_t shards, bint exactly_once=True):
     """Returns each shard's keys, and the rest of a Partition. See partition.h."""
     cdef Partition split = PartitionKeys(keys.value, shards, exactly_once)
@@ -194,15 +186,8 @@ def partition_keys(Tensor keys not None, int64_t shards, bint exactly_once=True)
         first = split.bounds[shard]
         part = new_tensor()
         part.value = listed.value.View(Shape(1, split.bounds[shard + 1] - first), first)
-        part.owner = listed
         parts.append(part)
     return parts, taken(split.groups.places), taken(split.last_uses), split.bounds
-
-
-def sum_rows(Tensor rows not None, Tensor places not None, int64_t count):
-    cdef Tensor sums = new_tensor()
-    sums.value = SumRows(rows.value, places.value, count)
-    return sums
 
 
 def stitch_rows(tuple parts not None, Tensor places not None, int64_t width):

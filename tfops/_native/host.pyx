@@ -41,7 +41,11 @@ cdef extern from *:
       parking.armed = false;
     }
 
-    static void tfops_set_gil_hooks() { tfops::SetHostHooks(tfops_release_gil, tfops_resume_gil); }
+    static void tfops_drop(void* object) { Py_DECREF(static_cast<PyObject*>(object)); }
+
+    static void tfops_set_gil_hooks() {
+      tfops::SetHostHooks(tfops_release_gil, tfops_resume_gil, tfops_drop);
+    }
     """
     void tfops_set_gil_hooks()
 

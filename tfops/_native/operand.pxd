@@ -1,2 +1,5 @@
 cdef class Operand:
     pass
+
+
+cdef object special_method(str name)

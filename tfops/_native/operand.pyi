@@ -1,11 +1,8 @@
-from collections.abc import Callable
 from typing import Any
 
 from tfops._base.dtype import DType
 from tfops._base.shape import TensorShape
 from tfops._native.tensor import Tensor
-
-methods: dict[str, Callable[..., Any]]
 
 class Operand:
     @property

@@ -1,9 +1,16 @@
 # distutils: language = c++
 """Python's operators, for tensors and for whatever stands for one."""
 
-# Methods that the layers above supply, by name.
-cdef dict supplied = {}
-methods = supplied
+from tfops._base.loading import load_module
+
+# Python's special methods are written with ops, so a later package supplies them, at first use.
+cdef dict methods = {}
+
+
+cdef object special_method(str name):
+    if not methods:
+        methods.update(load_module("tfops._tensors.operators").SPECIAL_METHODS)
+    return methods[name]
 
 
 cdef class Operand:
@@ -13,97 +20,97 @@ cdef class Operand:
     __array_priority__ = 100
 
     def __add__(self, other):
-        return supplied["add"](self, other)
+        return special_method("__add__")(self, other)
 
     def __radd__(self, other):
-        return supplied["add"](other, self)
+        return special_method("__add__")(other, self)
 
     def __sub__(self, other):
-        return supplied["subtract"](self, other)
+        return special_method("__sub__")(self, other)
 
     def __rsub__(self, other):
-        return supplied["subtract"](other, self)
+        return special_method("__sub__")(other, self)
 
     def __mul__(self, other):
-        return supplied["multiply"](self, other)
+        return special_method("__mul__")(self, other)
 
     def __rmul__(self, other):
-        return supplied["multiply"](other, self)
+        return special_method("__mul__")(other, self)
 
     def __truediv__(self, other):
-        return supplied["divide"](self, other)
+        return special_method("__truediv__")(self, other)
 
     def __rtruediv__(self, other):
-        return supplied["divide"](other, self)
+        return special_method("__truediv__")(other, self)
 
     def __floordiv__(self, other):
-        return supplied["floordiv"](self, other)
+        return special_method("__floordiv__")(self, other)
 
     def __rfloordiv__(self, other):
-        return supplied["floordiv"](other, self)
+        return special_method("__floordiv__")(other, self)
 
     def __mod__(self, other):
-        return supplied["floormod"](self, other)
+        return special_method("__mod__")(self, other)
 
     def __rmod__(self, other):
-        return supplied["floormod"](other, self)
+        return special_method("__mod__")(other, self)
 
     def __matmul__(self, other):
-        return supplied["matmul"](self, other)
+        return special_method("__matmul__")(self, other)
 
     def __rmatmul__(self, other):
-        return supplied["matmul"](other, self)
+        return special_method("__matmul__")(other, self)
 
     def __pow__(self, other):
-        return supplied["pow"](self, other)
+        return special_method("__pow__")(self, other)
 
     def __rpow__(self, other):
-        return supplied["pow"](other, self)
+        return special_method("__pow__")(other, self)
 
     def __and__(self, other):
-        return supplied["logical_and"](self, other)
+        return special_method("__and__")(self, other)
 
     def __rand__(self, other):
-        return supplied["logical_and"](other, self)
+        return special_method("__and__")(other, self)
 
     def __or__(self, other):
-        return supplied["logical_or"](self, other)
+        return special_method("__or__")(self, other)
 
     def __ror__(self, other):
-        return supplied["logical_or"](other, self)
+        return special_method("__or__")(other, self)
 
     def __xor__(self, other):
-        return supplied["logical_xor"](self, other)
+        return special_method("__xor__")(self, other)
 
     def __rxor__(self, other):
-        return supplied["logical_xor"](other, self)
+        return special_method("__xor__")(other, self)
 
     def __eq__(self, other):
-        return supplied["equal"](self, other)
+        return special_method("__eq__")(self, other)
 
     def __ne__(self, other):
-        return supplied["not_equal"](self, other)
+        return special_method("__ne__")(self, other)
 
     def __lt__(self, other):
-        return supplied["less"](self, other)
+        return special_method("__lt__")(self, other)
 
     def __le__(self, other):
-        return supplied["less_equal"](self, other)
+        return special_method("__le__")(self, other)
 
     def __gt__(self, other):
-        return supplied["greater"](self, other)
+        return special_method("__gt__")(self, other)
 
     def __ge__(self, other):
-        return supplied["greater_equal"](self, other)
+        return special_method("__ge__")(self, other)
 
     def __getitem__(self, key):
-        return supplied["getitem"](self, key)
+        return special_method("__getitem__")(self, key)
 
     def __neg__(self):
-        return supplied["negative"](self)
+        return special_method("__neg__")(self)
 
     def __abs__(self):
-        return supplied["abs"](self)
+        return special_method("__abs__")(self)
 
     def __invert__(self):
-        return supplied["logical_not"](self)
+        return special_method("__invert__")(self)

@@ -14,7 +14,7 @@ from libcpp.utility cimport move
 
 from tfops._native.containers cimport append_integers
 from tfops._native.cpp cimport DType, Shape, StringsBuilder, Value
-from tfops._native.tensor cimport Tensor, borrow_array, new_tensor
+from tfops._native.tensor cimport Tensor, borrow_array, hold, new_tensor
 
 import reprlib
 
@@ -280,5 +280,6 @@ def from_array(source, dtype):
 def adopt_array(array, dtype):
     """As from_array, for an array that nobody else will write to."""
     cdef Tensor tensor = from_array(array, dtype)
-    tensor.is_borrowed = False
+    if tensor.value.is_borrowed():
+        hold(tensor, tensor.owner)
     return tensor

@@ -10,7 +10,7 @@ from libcpp.string cimport string
 
 from tfops._native.containers cimport append_bytes
 from tfops._native.cpp cimport DType
-from tfops._native.tensor cimport Tensor, owned
+from tfops._native.tensor cimport Tensor, kept
 from tfops._native.transport cimport Member
 from tfops._native.waiting cimport Deadline
 
@@ -142,7 +142,7 @@ cdef class Rendezvous:
         cdef Member member = self.member
         cdef string key
         if not crosses_processes(member, source, destination):
-            self.put((tensor_name, send_device, incarnation, recv_device), owned(tensor))
+            self.put((tensor_name, send_device, incarnation, recv_device), kept(tensor))
             return
         check_own(member, source, "send_device", send_device)
         check_peer(member, destination, "recv_device", recv_device)

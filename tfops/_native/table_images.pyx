@@ -9,7 +9,7 @@ from tfops._native.containers cimport append_bytes
 from tfops._native.cpp cimport DType, Shape, Value, string_view
 from tfops._native.host cimport raise_error
 from tfops._native.tables cimport NativeTable, Entries, Table, handle_for, pair_of, table_of
-from tfops._native.tensor cimport Tensor, new_tensor
+from tfops._native.tensor cimport Tensor, hold, new_tensor
 
 
 cdef extern from "lookup/static_table.h" namespace "tfops":
@@ -50,7 +50,7 @@ cdef NativeTable* engine_of_kind(Tensor handle, str kind) except NULL:
 cdef Tensor bytes_of(Tensor handle, string_view part):
     cdef Tensor view = new_tensor()
     view.value = Value.Borrow(DType.kUInt8, Shape(1, <int64_t>part.size()), part.data())
-    view.owner = handle
+    hold(view, handle)
     return view
 
 

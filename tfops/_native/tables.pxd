@@ -1,8 +1,9 @@
 from libc.stdint cimport int64_t
 from libcpp.memory cimport unique_ptr
 
-from tfops._native.cpp cimport DType, Shape, Value
+from tfops._native.cpp cimport DType, NativeResource, Shape, Value
 from tfops._native.host cimport raise_error
+from tfops._native.resources cimport Resource
 from tfops._native.tensor cimport Tensor
 
 
@@ -11,7 +12,7 @@ cdef extern from "lookup/table.h" namespace "tfops":
         Value keys
         Value values
 
-    cdef cppclass NativeTable "tfops::Table":
+    cdef cppclass NativeTable "tfops::Table"(NativeResource):
         DType key_dtype()
         DType value_dtype()
         const Shape& key_shape()
@@ -25,7 +26,7 @@ cdef extern from "lookup/table.h" namespace "tfops":
         Entries Export() except +raise_error
 
 
-cdef class Table:
+cdef class Table(Resource):
     cdef unique_ptr[NativeTable] engine
     cdef readonly str kind
     cdef readonly object source  # What holds the memory of a table that is used in place.

@@ -1,17 +1,19 @@
 # distutils: language = c++
-"""The resource behind a table handle, and the kernels of the lookup ops."""
+"""The resource behind a table handle, and the calls on it that are no ops, or are not native."""
 
 from libc.stdint cimport int64_t, uint64_t
 from libcpp.string cimport string
 from libcpp.utility cimport move
 
 from tfops._native.containers cimport append_bytes, append_integers
-from tfops._native.cpp cimport DType, Shape, Value
+from tfops._native.cpp cimport DType, Shape, Value, as_tuple
 from tfops._native.host cimport raise_error
-from tfops._native.tensor cimport Tensor, new_handle, new_tensor
+from tfops._native.resources cimport Resource, new_handle
+from tfops._native.tensor cimport Tensor, new_tensor
 
 from tfops._base.dtype import BY_ENUM
 from tfops._base.errors import invalid_argument
+from tfops._base.tensor_spec import ResourceSpec, TensorSpec
 
 
 cdef extern from "lookup/static_table.h" namespace "tfops":
@@ -63,7 +65,7 @@ cdef extern from "lookup/vocabulary_parser.h" namespace "tfops":
 cdef Py_ssize_t live_tables = 0
 
 
-cdef class Table:
+cdef class Table(Resource):
     """A table of any kind. It lives as long as a handle, or the context, refers to it."""
 
     def __cinit__(self):
@@ -87,16 +89,25 @@ cdef class Table:
 
     @property
     def key_shape(self):
-        return tuple(self.engine.get().key_shape())
+        return as_tuple(self.engine.get().key_shape())
 
     @property
     def value_shape(self):
-        return tuple(self.engine.get().value_shape())
+        return as_tuple(self.engine.get().value_shape())
+
+    @property
+    def spec(self):
+        key = TensorSpec(self.key_shape, self.key_dtype)
+        return ResourceSpec(key, TensorSpec(self.value_shape, self.value_dtype))
+
+    def snapshot(self):
+        cdef Entries entries = self.engine.get().Export()
+        return pair_of(entries)
 
     def __repr__(self):
         """Names everything in which two tables must agree to share a name."""
-        key_shape = list(self.engine.get().key_shape()) or ""
-        value_shape = list(self.engine.get().value_shape()) or ""
+        key_shape = list(self.key_shape) or ""
+        value_shape = list(self.value_shape) or ""
         return (
             f"<{self.kind} table of {self.key_dtype.name}{key_shape} "
             f"to {self.value_dtype.name}{value_shape}>"
@@ -108,7 +119,7 @@ cdef Tensor handle_for(NativeTable* engine, str kind):
     held.reset(engine)
     cdef Table table = Table.__new__(Table)
     table.engine = move(held)
-    table.kind = kind
+    table.kind, table.native = kind, engine
     return new_handle(table)
 
 
@@ -186,12 +197,6 @@ def find(Tensor handle not None, Tensor keys not None, Tensor default_value not 
     return found
 
 
-def find_with_mask(Tensor handle not None, Tensor keys not None, Tensor default_value not None):
-    cdef Tensor values = new_tensor(), mask = new_tensor()
-    values.value = engine_of(handle).Find(keys.value, default_value.value, &mask.value)
-    return values, mask
-
-
 def accumulate(Tensor handle not None, Tensor keys not None, Tensor deltas not None):
     engine_of(handle).Accumulate(keys.value, deltas.value)
 
@@ -200,17 +205,8 @@ def insert(Tensor handle not None, Tensor keys not None, Tensor values not None)
     engine_of(handle).Insert(keys.value, values.value)
 
 
-def remove(Tensor handle not None, Tensor keys not None):
-    engine_of(handle).Remove(keys.value)
-
-
-def import_entries(Tensor handle not None, Tensor keys not None, Tensor values not None):
-    engine_of(handle).Import(keys.value, values.value)
-
-
 def export(Tensor handle not None):
-    cdef Entries entries = engine_of(handle).Export()
-    return pair_of(entries)
+    return table_of(handle).snapshot()
 
 
 def size(Tensor handle not None):

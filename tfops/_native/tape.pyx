@@ -16,7 +16,8 @@ from tfops._base.dtype import BY_ENUM
 
 ctypedef unordered_set[size_t] Addresses
 
-cdef unsigned long long continuous_dtypes = sum(
+# A variant may carry floats.
+cdef unsigned long long continuous_dtypes = (1 << <int>DType.kVariant) + sum(
     [1 << number for number, dtype in BY_ENUM.items() if dtype.is_floating or dtype.is_complex]
 )
 
@@ -25,6 +26,17 @@ cpdef bint is_continuous(Tensor tensor) except -1:
     """Whether the dtype is one that has gradients."""
     cdef int number = <int>tensor.value.dtype() if type(tensor) is Tensor else tensor.dtype._enum
     return (continuous_dtypes >> number) & 1
+
+
+cdef object pinned(argument):
+    """The argument, safe from its caller's writes and from DLPack's."""
+    if type(argument) is Tensor:
+        argument = owned(argument)
+        (<Tensor>argument).is_kept = True
+    elif type(argument) is tuple:
+        for item in <tuple>argument:
+            pinned(item)
+    return argument
 
 
 cdef inline size_t address(value) noexcept:
@@ -57,9 +69,9 @@ cdef class Call:
         return object.__getattribute__(self, name)
 
     def replace(self, **changes):
-        """Lets a shape rule put a traced function in the place of a Python one."""
+        """A call of the same op, with these arguments changed."""
         named = zip(self.op.argument_names, self.arguments)
-        self.arguments = tuple([changes.get(name, value) for name, value in named])
+        return Call(self.op, tuple([changes.get(name, value) for name, value in named]))
 
 
 @cython.final
@@ -117,14 +129,15 @@ cdef class Tape:
             return
         cdef Call call = Call.__new__(Call)
         call.op, call.edges, call.result = op, edges, result
-        call.outputs = [result] if isinstance(result, Tensor) else list(result)
+        call.outputs = op.outputs.flatten(result)
         # Not a comprehension: Cython 3.3's releases an item twice if its list cannot grow.
         cdef list kept = []
         for each in arguments:
-            kept.append(owned(each) if type(each) is Tensor else each)
+            kept.append(pinned(each))
         call.arguments = tuple(kept)
         self.calls.append(call)
         for output in call.outputs:
+            pinned(output)
             if is_continuous(output):
                 self.known.insert(address(output))
 

@@ -4,8 +4,8 @@ from tfops._native.operand cimport Operand
 
 cdef class Tensor(Operand):
     cdef Value value
-    cdef object owner  # Keeps borrowed elements alive. For a handle, it is the resource.
-    cdef bint is_borrowed  # The elements belong to a caller, who may change them later.
+    cdef object owner  # Keeps borrowed elements alive. For a handle, it is the Resource.
+    cdef bint is_kept  # tfops holds on to this very object, so nobody may write to it.
     cdef object __weakref__
 
     cdef object view(self)
@@ -17,6 +17,7 @@ cdef inline Tensor new_tensor():
     return Tensor.__new__(Tensor)
 
 
-cpdef Tensor new_handle(resource)
+cdef int hold(Tensor tensor, holder) except -1
 cdef Tensor borrow_array(array, DType dtype)
 cpdef Tensor owned(Tensor tensor)
+cpdef Tensor kept(Tensor tensor)

@@ -9,15 +9,14 @@ from cpython.ref cimport Py_INCREF, Py_XDECREF
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
-from tfops._native.cpp cimport DType, Shape, SizeOf, Value, equal_shapes, string_view
-from tfops._native.operand cimport Operand
+from tfops._native.cpp cimport DType, HoldHostObject, Shape, SizeOf, Value, as_tuple, string_view
+from tfops._native.operand cimport Operand, special_method
 
 import operator
 
 import numpy as np
 
 from tfops._base.dtype import BY_ENUM
-from tfops._native.operand import methods
 from tfops._base.shape import known_shape
 from tfops._base.errors import invalid_argument
 
@@ -39,11 +38,16 @@ cdef list array_dtypes = [None] * len(dtypes)
 cdef object ndarray = np.ndarray
 
 
+cdef inline bint is_opaque(DType dtype) noexcept:
+    return dtype == DType.kResource or dtype == DType.kVariant
+
+
 cdef cnp.dtype array_dtype(DType dtype):
     found = array_dtypes[<int>dtype]
     if found is None:
-        if dtype == DType.kResource:
-            raise invalid_argument("a resource handle has no value that NumPy could hold")
+        if is_opaque(dtype):
+            name = dtypes[<int>dtype].name
+            raise invalid_argument(f"a {name} handle has no value that NumPy could hold")
         found = array_dtypes[<int>dtype] = dtypes[<int>dtype]._array_dtype
     return <cnp.dtype>found
 
@@ -110,7 +114,7 @@ cdef class Tensor(Operand):
 
     @property
     def shape(self):
-        return known_shape(tuple(self.value.shape()))
+        return known_shape(as_tuple(self.value.shape()))
 
     def get_shape(self):
         return self.shape
@@ -137,7 +141,7 @@ cdef class Tensor(Operand):
         Py_XDECREF(placeholder)
 
     def __dlpack__(self, *, stream=None, max_version=None, dl_device=None, copy=None):
-        return methods["to_dlpack"](self, stream, max_version, dl_device, copy)
+        return special_method("__dlpack__")(self, stream, max_version, dl_device, copy)
 
     def __dlpack_device__(self):
         return 1, 0  # The CPU.
@@ -174,14 +178,14 @@ cdef class Tensor(Operand):
         return operator.index(self.scalar("an index"))
 
     def __format__(self, spec):
-        if self.value.dtype() == DType.kResource:
+        if is_opaque(self.value.dtype()):
             return format(str(self), spec)
         return format(self.numpy(), spec)
 
     def __repr__(self):
         return (
             f"<tf.Tensor: shape={self.shape}, dtype={self.dtype.name}, "
-            f"{'value' if self.value.dtype() == DType.kResource else 'numpy'}={text(self, repr)}>"
+            f"{'value' if is_opaque(self.value.dtype()) else 'numpy'}={text(self, repr)}>"
         )
 
     def __str__(self):
@@ -196,7 +200,9 @@ cdef class Tensor(Operand):
     def __reduce__(self):
         if self.value.dtype() == DType.kResource:
             raise TypeError("a resource handle cannot be pickled or copied; use its table's class")
-        return methods["reduce"](self)
+        if self.value.dtype() == DType.kVariant:
+            raise TypeError("a variant cannot be pickled; take the tensors out of it first")
+        return special_method("__reduce__")(self)
 
 
 # Its `__module__` is read from this, and cannot be assigned.
@@ -207,26 +213,24 @@ cdef class Placeholder(Tensor):
     """The base of traced tensors. A kernel that met one would refuse it, as a handle to nothing."""
 
     def __cinit__(self):
-        self.value = Value.Borrow(DType.kResource, Shape(), NULL)
+        self.value = Value.Handle(NULL)
 
 
 cdef str text(Tensor tensor, render):
     if tensor.value.dtype() == DType.kResource:
         return repr(tensor.owner)
+    if tensor.value.dtype() == DType.kVariant:
+        return "<opaque>"
     rendered = render(tensor.view() if tensor.value.rank() > 0 else tensor.numpy())
     return "\n" + rendered if "\n" in rendered else rendered
 
 
-cpdef Tensor new_handle(resource):
-    cdef Tensor handle = new_tensor()
-    handle.value = Value.Borrow(DType.kResource, Shape(), NULL)
-    handle.owner = resource
-    return handle
-
-
-def resource_of(Tensor handle not None):
-    """What a handle refers to, or None for another tensor."""
-    return handle.owner if handle.value.dtype() == DType.kResource else None
+cdef int hold(Tensor tensor, holder) except -1:
+    """Makes a borrowing tensor own its elements, which `holder` has and nobody else changes."""
+    tensor.value.SetOwner(HoldHostObject(<void*>holder))
+    Py_INCREF(holder)
+    tensor.owner = None
+    return 0
 
 
 cdef Tensor borrow_array(array, DType dtype):
@@ -234,21 +238,36 @@ cdef Tensor borrow_array(array, DType dtype):
     cdef cnp.ndarray source = <cnp.ndarray>array
     cdef int64_t* lengths = <int64_t*>cnp.PyArray_DIMS(source)
     cdef Shape shape
-    shape.assign(lengths, lengths + cnp.PyArray_NDIM(source))
+    shape.Append(lengths, lengths + cnp.PyArray_NDIM(source))
     cdef Tensor tensor = new_tensor()
     tensor.value = Value.Borrow(dtype, shape, cnp.PyArray_DATA(source))
     tensor.owner = array
-    tensor.is_borrowed = True
     return tensor
+
+
+cdef Tensor copy_of(Tensor tensor):
+    cdef Tensor copy = new_tensor()
+    copy.value = tensor.value.Copy()
+    return copy
 
 
 cpdef Tensor owned(Tensor tensor):
     """The tensor itself, or a copy if it borrows. Whatever outlives a call needs this."""
-    if not tensor.is_borrowed:
-        return tensor
-    cdef Tensor copy = new_tensor()
-    copy.value = tensor.value.Copy()
-    return copy
+    return copy_of(tensor) if tensor.value.is_borrowed() else tensor
+
+
+cpdef Tensor kept(Tensor tensor):
+    """As `owned`, for a tensor that tfops holds on to. DLPack then gives out only copies of it."""
+    if tensor.value.is_lent():
+        tensor = copy_of(tensor)
+    tensor = owned(tensor)
+    tensor.is_kept = True
+    return tensor
+
+
+def pin(Tensor tensor not None):
+    """As `kept`, where the object must stay the same, since tapes know it by its address."""
+    tensor.is_kept = True
 
 
 def array_view(Tensor tensor not None):
@@ -258,16 +277,15 @@ def array_view(Tensor tensor not None):
 
 def alias(Tensor tensor not None):
     """The same elements in a new object, which a tape tells from the old. A handle stays itself."""
-    if tensor.is_borrowed or tensor.value.dtype() == DType.kResource:
+    if tensor.value.is_borrowed() or tensor.value.dtype() == DType.kResource:
         return owned(tensor)
     cdef Tensor twin = new_tensor()
     twin.value = tensor.value.View(tensor.value.shape(), 0)
-    twin.owner = tensor.owner if type(tensor.owner) is Tensor else tensor
     return twin
 
 
 def same_shape(Tensor left not None, Tensor right not None):
     """Whether the shapes are certain to be equal."""
     if type(left) is Tensor and type(right) is Tensor:
-        return equal_shapes(left.value.shape(), right.value.shape())
+        return left.value.shape() == right.value.shape()
     return left is right or (left.shape.is_fully_defined() and left.shape == right.shape)

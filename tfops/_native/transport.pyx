@@ -12,7 +12,7 @@ from libcpp.vector cimport vector
 
 from tfops._native.containers cimport append_bytes
 from tfops._native.cpp cimport DType
-from tfops._native.tensor cimport Tensor, new_tensor
+from tfops._native.tensor cimport Tensor, hold, new_tensor
 from tfops._native.waiting cimport Deadline
 
 from tfops._base.errors import OpError
@@ -39,7 +39,7 @@ cdef list tensors_of(Message& message, SharedMemory memory):
         tensor.value = move(message.body.tensors[position])
         tensors.append(tensor)
     for position in message.body.borrowed:
-        (<Tensor>tensors[position]).owner = memory
+        hold(tensors[position], memory)
     return tensors
 
 

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tfops._base.dtype import as_dtype
-from tfops._values.literals import MAX_RANK
+from tfops._values.nesting import MAX_RANK
 
 # The container's names for the dtypes that it has.
 CODES = {

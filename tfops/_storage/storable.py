@@ -1,12 +1,12 @@
 """Saving, pickling and loading, which all table classes share."""
 
 import contextlib
-import importlib
 import os
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
 from tfops._base import errors
+from tfops._base.loading import load_module
 from tfops._graph.tracing import at_once
 from tfops._native.tensor import Tensor
 from tfops._storage import atomic_files
@@ -100,7 +100,7 @@ def _class_of(contents: StoredTable, name: str) -> type[Storable]:
         message = f"{name!r} holds a {contents.kind!r}, which this tfops lacks; upgrade tfops"
         raise errors.UnimplementedError(None, None, message)
     module, _, class_name = _CLASS_OF_KIND[contents.kind].rpartition(".")
-    cls: type[Storable] = getattr(importlib.import_module(module), class_name)
+    cls: type[Storable] = getattr(load_module(module), class_name)
     return cls
 
 

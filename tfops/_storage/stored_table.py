@@ -8,12 +8,12 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tfops import ops
 from tfops._base import errors
 from tfops._base.dtype import as_dtype, string, uint8
 from tfops._native import elements, table_images, tables
 from tfops._native.readers import from_array
 from tfops._native.tensor import Tensor, array_view, owned
+from tfops._ops import ops
 from tfops._storage import safetensors_file
 
 FORMAT = "tfops.table"
@@ -132,8 +132,8 @@ class StoredTable:
         index = self._object("index") if self._in_place and "index" in self._metadata else {}
         if index.get("version") != INDEX_VERSION:
             keys, values = self.borrow("keys"), self.borrow("values")
-            handle = ops.anonymous_hash_table(keys.dtype, values.dtype)
-            ops.initialize_table_v2(handle, keys, values)
+            handle = ops.AnonymousHashTable(keys.dtype, values.dtype)
+            ops.InitializeTableV2(handle, keys, values)
             return handle
         keys, values = self.borrow("keys", check=False), self.borrow("values", check=False)
         parts = [from_array(self._arrays[name], uint8) for name in INDEX_PARTS]

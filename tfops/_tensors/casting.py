@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from tfops import ops
 from tfops._base.dtype import DTypeLike, as_dtype
 from tfops._native.tensor import Tensor
+from tfops._ops import ops
 from tfops._tensors.composite import Composite
 from tfops._values.conversion import TensorLike
 
@@ -19,4 +19,4 @@ def cast(x: TensorLike, dtype: DTypeLike, name: str | None = None) -> Any:
         return x._map_values(lambda values: cast(values, target, name))
     if isinstance(x, Tensor) and x.dtype is target:
         return x
-    return ops.cast(x, target, name=name)
+    return ops.Cast(x, target, name=name)

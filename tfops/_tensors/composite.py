@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from tfops._base.tensor_spec import TensorSpec
 from tfops._native.tensor import Tensor
-from tfops._values.spec import TensorSpec
 
 
 class Composite:  # Not an ABC, whose isinstance would slow every small lookup.

@@ -8,23 +8,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tfops import math
 from tfops._base.dtype import DType, int64
 from tfops._base.shape import TensorShape
+from tfops._base.tensor_spec import TensorSpec
 from tfops._graph.symbol import Symbol
 from tfops._native.tensor import Tensor, array_view
+from tfops._ops import ops
 from tfops._ops.arrays.common import zero
-from tfops._ops.features.ragged import (
-    _CheckedSplits,
-    _PadRows,
-    _RaggedIndices,
-    _RowOfEachValue,
-    _SplitsOfLengths,
-    check_splits,
-)
+from tfops._ops.features.splits import check_splits, row_count
 from tfops._tensors.arrays import concat, reshape, shape, stack
 from tfops._tensors.casting import cast
 from tfops._tensors.composite import Composite, any_length, flat_values, same_structure
+from tfops._tensors.reductions import reduce_max, reduce_sum
 from tfops._tensors.sparse_tensor import SparseTensor
 from tfops._values.conversion import (
     TensorLike,
@@ -35,7 +30,7 @@ from tfops._values.conversion import (
     to_tensor,
 )
 from tfops._values.nesting import MAX_RANK
-from tfops._values.spec import TensorSpec, spec_of
+from tfops._values.spec import spec_of
 
 
 def _partition(name: str, value: TensorLike) -> Tensor:
@@ -87,7 +82,7 @@ class RaggedTensor(Composite):
         else:
             inner = ragged._values
             rows = inner.nrows() if isinstance(inner, RaggedTensor) else shape(inner, int64)[0]
-            ragged._row_splits = _CheckedSplits(ragged._row_splits, rows)
+            ragged._row_splits = ops._CheckedSplits(ragged._row_splits, rows)
         return ragged
 
     @classmethod
@@ -98,7 +93,9 @@ class RaggedTensor(Composite):
         name: str | None = None,
         validate: bool = True,
     ) -> "RaggedTensor":
-        return cls.from_row_splits(values, _SplitsOfLengths(_partition("row_lengths", row_lengths)))
+        return cls.from_row_splits(
+            values, ops._SplitsOfLengths(_partition("row_lengths", row_lengths))
+        )
 
     @property
     def values(self) -> "Tensor | RaggedTensor":
@@ -126,8 +123,7 @@ class RaggedTensor(Composite):
 
     @property
     def shape(self) -> TensorShape:
-        splits = self._row_splits.shape[0]
-        return TensorShape([splits and splits - 1, None]) + self._values.shape[1:]
+        return TensorShape([row_count(self._row_splits), None]) + self._values.shape[1:]
 
     def nrows(self) -> Tensor:
         return shape(self._row_splits[1:], int64)[0]
@@ -137,7 +133,7 @@ class RaggedTensor(Composite):
         return lengths
 
     def value_rowids(self) -> Tensor:
-        rows: Tensor = _RowOfEachValue(self._row_splits)
+        rows: Tensor = ops._RowOfEachValue(self._row_splits)
         return rows
 
     def with_values(self, new_values: TensorLike) -> "RaggedTensor":
@@ -161,18 +157,18 @@ class RaggedTensor(Composite):
         with naming("RaggedTensor.to_tensor", "default_value"):
             filler = zero(flat.dtype) if default_value is None else default_value
             filler = to_dtype(filler, flat.dtype)
-        padded: Tensor = _PadRows(flat, filler, splits, name)
+        padded: Tensor = ops._PadRows(flat, filler, splits, name)
         return padded
 
     def to_sparse(self, name: str | None = None) -> SparseTensor:
         flat, *splits = self._components()
-        indices = _RaggedIndices(flat, splits, name)
+        indices = ops._RaggedIndices(flat, splits, name)
         return SparseTensor(indices, reshape(flat, [-1]), self.bounding_shape())
 
     def bounding_shape(self) -> Tensor:
         """The shape of `to_tensor()`."""
         flat, *splits = self._components()
-        longest = [math.maximum(math.reduce_max(each[1:] - each[:-1]), 0) for each in splits]
+        longest = [ops.Maximum(reduce_max(each[1:] - each[:-1]), 0) for each in splits]
         return concat([stack([self.nrows(), *longest]), shape(flat, int64)[1:]], 0)
 
     def numpy(self) -> NDArray[Any]:
@@ -228,7 +224,7 @@ class RaggedTensor(Composite):
         starts, limits = self._row_splits[:-1][key], self._row_splits[1:][key]
         if not isinstance(key, slice):
             return self._values[starts:limits]
-        first, splits = math.reduce_sum(starts[:1]), _SplitsOfLengths(limits - starts)
+        first, splits = reduce_sum(starts[:1]), ops._SplitsOfLengths(limits - starts)
         return self.from_row_splits(self._values[first : first + splits[-1]], splits)
 
     def __iter__(self) -> Iterator["Tensor | RaggedTensor"]:

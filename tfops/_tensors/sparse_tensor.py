@@ -1,15 +1,17 @@
 """SparseTensor."""
 
-import importlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from tfops._base.dtype import DType, int64
+from tfops._base.loading import load_module
 from tfops._base.shape import TensorShape
+from tfops._base.tensor_spec import TensorSpec
 from tfops._native.tensor import Tensor
+from tfops._ops.arrays.common import known_integers
 from tfops._tensors.composite import Composite, any_length
 from tfops._values.conversion import TensorLike, convert_to_tensor, naming
-from tfops._values.spec import TensorSpec, spec_of
+from tfops._values.spec import spec_of
 
 
 class SparseTensor(Composite):
@@ -53,10 +55,9 @@ class SparseTensor(Composite):
 
     @property
     def shape(self) -> TensorShape:
-        if type(self._dense_shape) is Tensor:
-            return TensorShape(None if n == -1 else n for n in self._dense_shape.numpy())
-        rank = self._dense_shape.shape[0]  # While tracing, the lengths are not known.
-        return TensorShape(None if rank is None else [None] * rank)
+        is_traced = type(self._dense_shape) is not Tensor
+        lengths = known_integers(self._dense_shape) if is_traced else self._dense_shape.numpy()
+        return TensorShape(None if lengths is None else [None if n == -1 else n for n in lengths])
 
     def get_shape(self) -> TensorShape:
         return self.shape
@@ -67,7 +68,7 @@ class SparseTensor(Composite):
     def to_scipy(self) -> Any:
         """Returns a copy as a `scipy.sparse.coo_array`. SciPy must be installed."""
         entries = self._values.numpy(), tuple(self._indices.numpy().T)
-        return importlib.import_module("scipy.sparse").coo_array(entries, tuple(self.shape))
+        return load_module("scipy.sparse").coo_array(entries, tuple(self.shape))
 
     def _map_values(self, function: Callable[[Tensor], Tensor]) -> "SparseTensor":
         return self.with_values(function(self._values))

@@ -5,7 +5,7 @@ import numpy as np
 from tfops._base.dtype import DType
 from tfops._dispatch.context import context, with_elements
 from tfops._native.readers import read_common
-from tfops._native.tensor import Tensor, array_view, owned
+from tfops._native.tensor import Tensor, array_view, kept
 from tfops._values.conversion import TensorLike, naming, to_dtype
 
 
@@ -42,4 +42,4 @@ def one_key(key: TensorLike, dtype: DType, rank: int = 0) -> Tensor | None:
 
 def keep(owner: str, argument: str, value: TensorLike, dtype: DType) -> Tensor:
     """As `convert`, for a value that a table holds on to."""
-    return owned(with_elements(convert(owner, argument, value, dtype)))
+    return kept(with_elements(convert(owner, argument, value, dtype)))

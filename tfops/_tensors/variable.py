@@ -9,13 +9,15 @@ from numpy.typing import NDArray
 
 from tfops._base.dtype import DType, DTypeLike
 from tfops._base.shape import ShapeLike, TensorShape
+from tfops._base.tensor_spec import TensorSpec
 from tfops._dispatch.context import with_elements
 from tfops._graph.tracing import current_trace, init_scope
 from tfops._native.operand import Operand
-from tfops._native.tensor import Tensor, alias, new_handle
-from tfops._ops.arrays.variables import Cell, _AssignVariable, _ReadVariable, _UpdateVariable
+from tfops._native.resources import VariableCell, new_handle
+from tfops._native.tensor import Tensor
+from tfops._ops import ops
 from tfops._values.conversion import TensorLike, convert_to_tensor, naming, to_dtype
-from tfops._values.spec import TensorSpec, describe
+from tfops._values.spec import describe
 
 
 class Variable(Operand):
@@ -39,12 +41,13 @@ class Variable(Operand):
         with init_scope():
             given = initial_value() if callable(initial_value) else initial_value
             with naming("Variable", "initial_value"):
-                value = alias(with_elements(convert_to_tensor(given, dtype)))
+                value = with_elements(convert_to_tensor(given, dtype))
         spec = TensorSpec(value.shape if shape is None else shape, value.dtype)
         if not value.dtype.is_numpy_compatible or not spec.is_compatible_with(value):
             raise ValueError(f"a variable of {describe(spec)} cannot hold {describe(value)}")
         self._name, self._spec = name or "Variable", spec
-        self._cell = Cell(value, spec, trainable is None or bool(trainable))
+        self._cell = VariableCell(spec, trainable is None or bool(trainable))
+        self._cell.assign(value)
         self._cell.variable = weakref.ref(self)
         self._gradient_handle = new_handle(self._cell)
 
@@ -66,8 +69,7 @@ class Variable(Operand):
 
     def read_value(self) -> Tensor:
         """Returns the value as it is now. Later assignments do not change it."""
-        value: Tensor = _ReadVariable(self._gradient_handle)
-        return value
+        return ops.ReadVariableOp(self._gradient_handle, self._spec._dtype)
 
     value = _as_tensor = read_value
 
@@ -87,7 +89,7 @@ class Variable(Operand):
             raise ValueError(
                 f"cannot assign {describe(tensor)} to {self.name}, which is {describe(self._spec)}"
             )
-        _AssignVariable(self._gradient_handle, tensor, name)
+        ops.AssignVariableOp(self._gradient_handle, tensor, name=name)
         return self if read_value else None
 
     def assign_add(
@@ -98,7 +100,7 @@ class Variable(Operand):
         read_value: bool = True,
     ) -> Any:
         """As `assign`, but adds a tensor of the same shape."""
-        _UpdateVariable(self._gradient_handle, to_dtype(delta, self.dtype), False, name)
+        ops.AssignAddVariableOp(self._gradient_handle, to_dtype(delta, self.dtype), name)
         return self if read_value else None
 
     def assign_sub(
@@ -109,7 +111,7 @@ class Variable(Operand):
         read_value: bool = True,
     ) -> Any:
         """As `assign`, but subtracts a tensor of the same shape."""
-        _UpdateVariable(self._gradient_handle, to_dtype(delta, self.dtype), True, name)
+        ops.AssignSubVariableOp(self._gradient_handle, to_dtype(delta, self.dtype), name)
         return self if read_value else None
 
     def _refuse_in_place(self, other: Any) -> Any:
@@ -140,9 +142,9 @@ class Variable(Operand):
     def __repr__(self) -> str:
         return (
             f"<tf.Variable {self.name!r} shape={self.shape} dtype={self.dtype.name}, "
-            f"numpy={self._cell.value.numpy()!r}>"
+            f"numpy={self._cell.read().numpy()!r}>"
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
         make = functools.partial(Variable, name=self._name, shape=self.shape)
-        return make, (self._cell.value, self.trainable)
+        return make, (self._cell.read(), self.trainable)

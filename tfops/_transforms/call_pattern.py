@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from tfops._base.tensor_spec import TensorSpec
 from tfops._native.operand import Operand
 from tfops._native.plan import layout_key
 from tfops._native.tensor import Tensor
@@ -13,7 +14,7 @@ from tfops._tensors.composite import Composite
 from tfops._values import nest
 from tfops._values.conversion import own_argument
 from tfops._values.kinds import is_array, is_packed_sequence
-from tfops._values.spec import TensorSpec, describe, spec_of, with_shape
+from tfops._values.spec import describe, spec_of, with_shape
 
 _TENSOR_TYPES = Tensor, np.ndarray, np.generic
 _PLAIN_TYPES = int, bool, str, type(None)

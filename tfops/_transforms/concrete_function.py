@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from tfops._base.caching import cached_property
+from tfops._base.tensor_spec import TensorSpec
 from tfops._graph.bodies import Body, check_inputs, name_of
 from tfops._graph.graph import Graph, graphs_in
 from tfops._graph.symbol import Symbol
@@ -13,11 +14,11 @@ from tfops._graph.tracing import tracing
 from tfops._native.plan import Closure
 from tfops._native.tape import is_continuous
 from tfops._native.tensor import Tensor
-from tfops._ops.arrays.shaping import _Identity
+from tfops._ops import ops
 from tfops._transforms.call_pattern import CallPattern, Constant
 from tfops._values import nest
 from tfops._values.conversion import own_argument, reason_of
-from tfops._values.spec import TensorSpec, covers, describe, spec_of, widen, with_shape
+from tfops._values.spec import covers, describe, spec_of, widen, with_shape
 
 
 def _as_output(value: Any, name: str) -> Tensor:
@@ -30,7 +31,7 @@ def _as_output(value: Any, name: str) -> Tensor:
     node = tensor._node if isinstance(tensor, Symbol) else None
     is_new = node is not None and not node.op.calls_functions
     # Tapes tell tensors by identity, so two calls must not return the same one.
-    return _Identity(tensor) if is_continuous(tensor) and not is_new else tensor
+    return ops.Identity(tensor) if is_continuous(tensor) and not is_new else tensor
 
 
 def _makes_tables(graph: Graph) -> bool:

@@ -4,16 +4,18 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from tfops._base.dtype import int32
+from tfops._base.errors import invalid_argument
 from tfops._base.shape import TensorShape
+from tfops._base.tensor_spec import TensorSpec
 from tfops._graph.bodies import Body, name_of
 from tfops._graph.tracing import current_trace, tracing
-from tfops._native.plan import Closure
+from tfops._native.plan import Closure, truth
 from tfops._native.tensor import Tensor, owned
-from tfops._ops.arrays.shaping import _Reshape, _StopGradient
-from tfops._ops.control.functional import Case, If, ToBool, While
+from tfops._ops import ops
+from tfops._transforms.loop_numbers import LoopNumber, as_result, loop_number
 from tfops._values import nest
-from tfops._values.conversion import TensorLike, convert_to_tensor, naming, to_tensor
-from tfops._values.spec import TensorSpec, describe, widen, with_shape
+from tfops._values.conversion import TensorLike, naming, own_argument, to_tensor
+from tfops._values.spec import describe, widen, with_shape
 
 Branch = Callable[[], Any]
 
@@ -27,18 +29,21 @@ def _require_callable(**functions: Any) -> None:
 def _one_element(value: TensorLike) -> Tensor:
     """To the raw ops `[False]` is true, and to Python it is not."""
     tensor = to_tensor(value)
-    return tensor if tensor.ndim == 0 else _Reshape(tensor, [])
+    return tensor if tensor.ndim == 0 else ops.Reshape(tensor, [])
 
 
 def _trace_branches(
-    branches: Sequence[Branch], run: Callable[[list[Any], list[Closure]], list[Tensor]]
+    owner: str, branches: Sequence[Branch], run: Callable[[list[Any], list[Closure]], list[Tensor]]
 ) -> Any:
     """Checks that the branches return alike, and gives that structure to what `run` returns."""
     closures, outlines = [], []
     for branch in branches:
         with tracing(name_of(branch)) as trace:
             leaves, structure = nest.flatten(branch())
-            tensors = [None if each is None else convert_to_tensor(each) for each in leaves]
+            tensors = [
+                None if each is None else own_argument(owner, name_of(branch), each)
+                for each in leaves
+            ]
             closures.append(trace.finish([each for each in tensors if each is not None]))
         dtypes = [None if each is None else each.dtype for each in tensors]
         outlines.append(f"{nest.outline(structure)} of {dtypes}")
@@ -58,7 +63,9 @@ def cond(pred: TensorLike, true_fn: Branch, false_fn: Branch, name: str | None =
         return true_fn() if to_tensor(pred) else false_fn()
     verdict = _one_element(pred)
     return _trace_branches(
-        [true_fn, false_fn], lambda dtypes, both: If(verdict, [], dtypes, *both, name=name)
+        "cond",
+        [true_fn, false_fn],
+        lambda dtypes, both: ops.If(verdict, [], dtypes, both[0], both[1], name=name),
     )
 
 
@@ -92,7 +99,9 @@ def switch_case(
         raise TypeError(f"`branch_index` must be an int32 scalar, but is {describe(index)}")
     if current_trace() is None:
         return branches[int(index) if 0 <= int(index) < len(branches) else -1]()
-    return _trace_branches(branches, lambda dtypes, each: Case(index, [], dtypes, each, name=name))
+    return _trace_branches(
+        "switch_case", branches, lambda dtypes, each: ops.Case(index, [], dtypes, each, name=name)
+    )
 
 
 class _Loop:
@@ -104,7 +113,13 @@ class _Loop:
         leaves, self.structure = nest.flatten(loop_vars)
         if not leaves:
             raise ValueError(f"`loop_vars` must hold a tensor, but is {loop_vars!r}")
-        self.start = [convert_to_tensor(each) for each in leaves]
+        is_eager = current_trace() is None
+        self.start: list[Any] = [
+            loop_number(each)
+            if is_eager and type(each) in (int, float)
+            else own_argument("while_loop", "loop_vars", each)
+            for each in leaves
+        ]
         self._is_single = self._is_spread and len(loop_vars) == 1
         self._outline = nest.outline(self.structure)
         self._is_flat = self._outline == f"[{', '.join('*' * len(leaves))}]"
@@ -130,8 +145,31 @@ class _Loop:
                 f"`body` must return the structure of `loop_vars`, {self._outline}, "
                 f"but returns {outline}"
             )
-        pairs = zip(leaves, state, strict=True)
-        return [owned(to_tensor(each, old.dtype)) for each, old in pairs]
+        return list(map(_successor, state, leaves))
+
+
+def _successor(old: Any, new: Any) -> Any:
+    if not isinstance(old, LoopNumber):
+        return owned(to_tensor(new, old.dtype))
+    is_number = type(new) in (int, float) or isinstance(new, LoopNumber)
+    return loop_number(new) if is_number else own_argument("while_loop", "body", new)
+
+
+def _turn_on_numbers(
+    goes_on: Callable[..., Tensor], step: Callable[..., list[Any]], state: list[Any]
+) -> tuple[list[Any], bool]:
+    """Turns while the state has a Python number. Also returns whether the loop has ended."""
+    while any(isinstance(each, LoopNumber) for each in state):
+        if not truth(goes_on(*state)):
+            return list(map(as_result, state)), True
+        before, state = state, step(*state)
+        for place, (old, new) in enumerate(zip(before, state, strict=True)):
+            if type(old) is Tensor and new.dtype is not old.dtype:
+                raise invalid_argument(
+                    f"while_loop: output {place} of `body` is {new.dtype.name}, but `loop_vars` "
+                    f"has {old.dtype.name} there"
+                )
+    return state, False
 
 
 class _WideBody(Body):
@@ -165,7 +203,8 @@ def while_loop(
 
     Shapes may change from turn to turn. Tracing starts from `shape_invariants`, or else from the
     first shapes. Turns run in order, whatever `parallel_iterations` and `swap_memory` are. In a
-    trace, no gradient passes through the results unless `back_prop`.
+    trace, no gradient passes through the results unless `back_prop`. Outside a trace, Python's
+    numbers keep Python's arithmetic until they meet a tensor.
     """
     _require_callable(cond=cond, body=body)
     loop = _Loop(cond, body, loop_vars)
@@ -173,13 +212,13 @@ def while_loop(
     step: Callable[..., Any] = loop.step
     counter = []
     if maximum_iterations is not None:
-        most = convert_to_tensor(maximum_iterations)
+        most = own_argument("while_loop", "maximum_iterations", maximum_iterations)
         if not most.dtype.is_integer or most.ndim:
             raise ValueError(f"`maximum_iterations` must be one integer, but is {describe(most)}")
         counter = [most]
 
         def goes_on(left: Tensor, *state: Tensor) -> Any:
-            return (left > 0) & ToBool(loop.goes_on(*state))
+            return (left > 0) & ops.ToBool(loop.goes_on(*state))
 
         def step(left: Tensor, *state: Tensor) -> Any:
             return [left - 1, *loop.step(*state)]
@@ -188,7 +227,9 @@ def while_loop(
     if len(shapes) != len(loop.start):  # A sparse or ragged tensor has one for several parts.
         shapes = []
     bodies = Body(goes_on, name_of(cond)), _WideBody(step, name_of(body), shapes)
-    state = While([*counter, *loop.start], *bodies, name=name)
+    state, has_ended = _turn_on_numbers(goes_on, step, [*counter, *loop.start])
+    if not has_ended:
+        state = ops.While(state, *bodies, name=name)
     if not back_prop and current_trace() is not None:
-        state = list(map(_StopGradient, state))
+        state = list(map(ops.StopGradient, state))
     return nest.pack(loop.structure, state[len(counter) :])

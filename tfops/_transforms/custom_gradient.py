@@ -5,17 +5,18 @@ import types
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from tfops._base.tensor_spec import TensorSpec
 from tfops._graph.bodies import Body
 from tfops._graph.tracing import current_trace
 from tfops._native.tape import Tape
 from tfops._native.tensor import Tensor
+from tfops._ops import ops
 from tfops._ops.autodiff.backprop import active_tapes, recording_on, zero_gradient
-from tfops._ops.autodiff.overrides import _CustomGradient
 from tfops._tensors.variable import Variable
 from tfops._transforms.gradient_tape import variables_of
 from tfops._values import nest
-from tfops._values.conversion import convert_to_tensor
-from tfops._values.spec import TensorSpec, describe
+from tfops._values.conversion import own_argument
+from tfops._values.spec import describe
 
 
 class _Backward(Body):
@@ -32,7 +33,7 @@ class _Backward(Body):
             # A graph has no None.
             handle: Any = getattr(source, "_gradient_handle", source)
             return None if current_trace() is None else zero_gradient(handle)
-        gradient = convert_to_tensor(gradient, source.dtype)
+        gradient = own_argument("custom_gradient", self._name, gradient, source.dtype)
         if not gradient.shape.is_compatible_with(source.shape):
             raise ValueError(
                 f"{self._name} gives a gradient of {describe(gradient)} for an input of "
@@ -88,7 +89,7 @@ class _Decorated:
         results, structure = nest.flatten(result)
         sources = [*filter(_is_source, inputs), *(each._gradient_handle for each in variables)]
         backward = _Backward(grad_fn, inputs, variables)
-        return nest.pack(structure, _CustomGradient(results, sources, backward))
+        return nest.pack(structure, ops._CustomGradient(results, sources, backward))
 
 
 def custom_gradient(f: Callable[..., tuple[Any, Callable[..., Any]]]) -> Callable[..., Any]:

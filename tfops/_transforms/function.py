@@ -11,6 +11,7 @@ import weakref
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Literal, SupportsIndex, overload
 
+from tfops._base.tensor_spec import TensorSpec
 from tfops._graph.bodies import Body, check_count, name_of
 from tfops._graph.symbol import Symbol
 from tfops._native.plan import Closure, layout_key
@@ -19,7 +20,6 @@ from tfops._transforms.call_pattern import CallPattern, Converted, fingerprint, 
 from tfops._transforms.concrete_function import ConcreteFunction
 from tfops._values import nest
 from tfops._values.conversion import naming
-from tfops._values.spec import TensorSpec
 
 _MANY_TRACES = 32
 _MOST_TRACES = 1024

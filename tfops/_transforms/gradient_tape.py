@@ -1,20 +1,19 @@
 """GradientTape."""
 
-import contextlib
 import enum
-from collections.abc import Iterator
 from typing import Any
 
 from tfops._dispatch.context import context
+from tfops._native.resources import VariableCell, resource_of
+from tfops._native.scopes import Recording, Watching
 from tfops._native.tape import Tape, is_continuous
-from tfops._native.tensor import Tensor, resource_of
-from tfops._ops.arrays.filling import _BroadcastLike
-from tfops._ops.arrays.gathering import IndexedSlices
-from tfops._ops.arrays.variables import Cell
+from tfops._native.tensor import Tensor
+from tfops._ops.arrays.indexed_slices import IndexedSlices
+from tfops._ops.arrays.recipes import filled_like
 from tfops._ops.autodiff.backprop import backpropagate, recording_on, zero_gradient
 from tfops._tensors.variable import Variable
 from tfops._values import nest
-from tfops._values.conversion import convert_to_tensor
+from tfops._values.conversion import convert_to_tensor, own_argument
 from tfops._values.spec import describe
 
 
@@ -43,16 +42,16 @@ def _finished(source: Any, gradient: Any) -> Any:
 
 def variables_of(tape: Tape) -> tuple[Variable, ...]:
     cells = (resource_of(each) for each in tape.watched)
-    variables = (cell.variable() for cell in cells if isinstance(cell, Cell))
+    variables = (e.variable() for e in cells if isinstance(e, VariableCell) and e.variable)
     return tuple(each for each in variables if each is not None)
 
 
 def _seed(given: Any, target: Tensor) -> Any:
     if given is None or not is_continuous(target):
         return None
-    seed = convert_to_tensor(given, target.dtype)
+    seed = own_argument("gradient", "output_gradients", given, target.dtype)
     if seed.ndim == 0 and target.ndim != 0:
-        return _BroadcastLike(seed, target)
+        return filled_like(seed, target)
     if not seed.shape.is_compatible_with(target.shape):
         raise ValueError(
             f"`output_gradients` has {describe(seed)} for a target that is {describe(target)}"
@@ -81,7 +80,7 @@ def _composite_gradient(source: Any, gradients: list[Any]) -> Any:
     return nest.pack(structure, leaves) if any(map(is_continuous, parts)) else None
 
 
-class GradientTape:
+class GradientTape(Recording):
     """Records the ops that this thread runs within `with`, to differentiate them afterwards.
 
     Args:
@@ -90,56 +89,35 @@ class GradientTape:
     """
 
     def __init__(self, persistent: bool = False, watch_accessed_variables: bool = True) -> None:
+        super().__init__(context())
         self._persistent, self._watches_resources = persistent, bool(watch_accessed_variables)
         self._tape: Tape | None = None
-        self._entered: Tape | None = None  # It outlasts `_tape` if spent within the `with`.
-        self._is_recording = self._is_spent = False
+        self._is_spent = False
         self._variables: tuple[Variable, ...] = ()
 
-    def __enter__(self) -> "GradientTape":
-        if self._is_recording:
-            raise ValueError("this tape is recording already; nest a second GradientTape instead")
+    def _open_tape(self) -> Tape:
         if self._tape is None:
             self._tape, self._is_spent = Tape(self._watches_resources), False
-        self._stop()
-        state = context()._state()
-        context()._watch((*state.tapes, self._tape), state.trace)
-        self._is_recording, self._entered = True, self._tape
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        # A scope that hid the tape while it was spent has put it back.
-        self._stop()
-        self._entered = None
-
-    def _stop(self) -> None:
-        if self._entered is not None:
-            state = context()._state()
-            others = tuple([each for each in state.tapes if each is not self._entered])
-            context()._watch(others, state.trace)
-            self._is_recording = False
+        return self._tape
 
     def watch(self, tensor: Any) -> None:
         """Records what is done from now on with a tensor or variable, or a structure of them."""
-        if self._tape is None:
-            self._tape, self._is_spent = Tape(self._watches_resources), False
+        tape = self._open_tape()
         for source in nest.flatten(tensor)[0]:
             watched = _tensor_for(source, "tensor")
             if watched is not source or is_continuous(watched):
-                self._tape.watch(watched)
+                tape.watch(watched)
 
     def watched_variables(self) -> tuple[Variable, ...]:
         """Returns the variables that are watched, in the order of their first use."""
         return self._variables if self._tape is None else variables_of(self._tape)
 
-    @contextlib.contextmanager
-    def stop_recording(self) -> Iterator[None]:
+    def stop_recording(self) -> "Watching[Any]":
         """A scope whose ops this tape does not see."""
         if not self._is_recording:
             raise RuntimeError("`stop_recording` needs a tape that is recording")
         others = tuple(each for each in context()._state().tapes if each is not self._tape)
-        with recording_on(others):
-            yield
+        return recording_on(others)
 
     def reset(self) -> None:
         """Forgets what was watched and recorded."""
@@ -170,7 +148,7 @@ class GradientTape:
             raise TypeError("`target` must be a tensor or a structure of them, but is None")
         fills = UnconnectedGradients(unconnected_gradients) is UnconnectedGradients.ZERO
         with recording_on((tape,)):  # A variable is a target through a read of it.
-            targets = [convert_to_tensor(each) for each in nest.flatten(target)[0]]
+            targets = [own_argument("gradient", "target", each) for each in nest.flatten(target)[0]]
         seeds = _seeds(output_gradients, target, targets)
         leaves, structure = nest.flatten(sources, opens_composites=False)
         groups = [nest.flatten(leaf)[0] if nest.is_composite(leaf) else [leaf] for leaf in leaves]

@@ -10,9 +10,10 @@ import numpy as np
 
 from tfops._base.dtype import DType, DTypeLike, as_dtype, string
 from tfops._base.errors import InvalidArgumentError, OpError, ResourceExhaustedError
+from tfops._base.loading import load_module
 from tfops._base.shape import ShapeLike, TensorShape
 from tfops._native import elements
-from tfops._native.operand import Operand, methods
+from tfops._native.operand import Operand
 from tfops._native.readers import adopt_array
 from tfops._native.tensor import Tensor, array_view, owned
 from tfops._values import protocols
@@ -45,9 +46,14 @@ TensorLike: TypeAlias = (
 _FAILURES = TypeError, ValueError, MemoryError, OpError
 
 
+def _ops() -> Any:
+    """Only ops can rearrange a tensor that is traced or watched, and they are built on this."""
+    return load_module("tfops._ops.ops")
+
+
 def _stack(value: Any) -> Tensor:
     try:
-        stacked: Tensor = methods["stack"](list(value))
+        stacked: Tensor = _ops().Pack(list(value))
     except (TypeError, ValueError, InvalidArgumentError) as error:
         # The caller did not ask for that op, so its name goes.
         raise _reworded(error, "", re.sub(r"^\w+: (`\w+`: )?", "", str(error))) from None
@@ -90,6 +96,12 @@ def to_dtype(value: TensorLike, dtype: DType) -> Tensor:
     if tensor.dtype is string:
         raise TypeError(f"strings cannot become {dtype.name}")
     return adopt_array(cast_numbers(array_view(tensor), dtype), dtype)
+
+
+def rereadable(value: Any) -> Any:
+    """A stream gives its elements once, so it becomes an array. Any other value stays as it is."""
+    is_stream = hasattr(type(value), "__arrow_c_stream__") and not hasattr(value, "__len__")
+    return as_array(read_foreign(value)) if is_stream else value
 
 
 def reason_of(error: BaseException) -> str:
@@ -166,9 +178,8 @@ def convert_to_tensor(
     owner = "convert_to_tensor"
     if dtype is None and dtype_hint is not None:
         hint = _read_dtype(owner, "dtype_hint", dtype_hint)
-        if is_array(value) and not hasattr(value, "__len__") and not isinstance(value, Operand):
-            with naming(owner, "value"):  # It may be a stream, which can be read only once.
-                value = as_array(read_foreign(value))
+        with naming(owner, "value"):
+            value = rereadable(value)
         with contextlib.suppress(TypeError, ValueError):
             return own_argument(owner, "value", value, hint)
     return own_argument(owner, "value", value, _read_dtype(owner, "dtype", dtype))
@@ -196,8 +207,10 @@ def constant(
             raise ValueError(f"the rank is {len(lengths)}, over the limit of {MAX_RANK}")
     if isinstance(value, Operand) or type(tensor) is not Tensor:
         is_repeated = tensor.shape.num_elements() == 1
-        shaped: Tensor = methods["reshape"](tensor, [] if is_repeated else lengths)
-        return methods["broadcast_to"](shaped, lengths) if is_repeated else shaped
+        shaped: Tensor = _ops().Reshape(tensor, [] if is_repeated else lengths)
+        if is_repeated:
+            shaped = _ops().BroadcastTo(shaped, lengths)
+        return shaped
     if math.prod(lengths) == count:
         return elements.reshape(tensor, lengths)
     with naming("constant", "shape"):

@@ -1,12 +1,10 @@
-"""How a Tensor is pickled and exported. Its operators are ops, and are supplied beside them."""
+"""How a Tensor is pickled."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tfops._native import dlpack
-from tfops._native.operand import methods
 from tfops._native.tensor import Tensor, array_view
 from tfops._values.conversion import constant
 
@@ -28,12 +26,9 @@ class _AsCodes:
         )
 
 
-def _reduce(tensor: Tensor) -> tuple[Any, ...]:
+def reduce_tensor(tensor: Tensor) -> tuple[Any, ...]:
     array = array_view(tensor)
     if array.dtype.hasobject:  # NumPy pickles no array of objects with over 32 axes.
         return constant, (array.reshape(-1), tensor.dtype.name, array.shape)
     is_low_bit = array.dtype.type.__module__ == "ml_dtypes"
     return constant, (_AsCodes(array) if is_low_bit else array, tensor.dtype.name)
-
-
-methods.update(reduce=_reduce, to_dlpack=dlpack.to_dlpack)

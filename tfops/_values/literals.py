@@ -18,9 +18,7 @@ from tfops._values.columns import read_foreign
 from tfops._values.exact_casts import cast_numbers, keeps_values
 from tfops._values.foreign_elements import as_array, as_tensor
 from tfops._values.kinds import Kind, kind_of
-from tfops._values.nesting import MAX_RANK as MAX_RANK
 from tfops._values.nesting import Nesting
-from tfops._values.nesting import extent_of as extent_of
 
 _WIDEST = {"bool": np.bool_, "int": np.int64, "complex": np.complex128}
 

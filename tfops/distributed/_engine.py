@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 
 from tfops._embedding.settings import EmbeddingSettings
+from tfops._graph.tracing import init_scope
 from tfops._native import elements, embedding
 from tfops._native.tensor import Tensor, array_view
+from tfops._ops import ops
 from tfops._ops.tables.embedding import Evicted
 from tfops.distributed._actors import Actors
 from tfops.distributed._transfer import join, split
@@ -62,7 +64,9 @@ class ShardedEngine:
         """A shard with no keys is called too, so that all count the same steps."""
         rows = self._matrix(keys, gradients, b"gradient.values")
         parts, places, _, bounds = embedding.partition_keys(keys, self._actors.count)
-        sums = np.split(array_view(embedding.sum_rows(rows, places, bounds[-1])), bounds[1:-1])
+        with init_scope():
+            totals = ops.UnsortedSegmentSum(rows, places, int(bounds[-1]))
+        sums = np.split(array_view(totals), bounds[1:-1])
         arguments = dict(enumerate(zip(parts, sums, strict=True)))
         self._actors.call("apply", arguments, writes=True)
 

@@ -12,7 +12,7 @@ from tfops._embedding.methods import Embeddings
 from tfops._embedding.settings import EmbeddingSettings
 from tfops._embedding.table import EmbeddingTable
 from tfops._graph.tracing import at_once
-from tfops._native.tensor import new_handle
+from tfops._native.resources import new_handle
 from tfops._ops.tables.embedding import EvictionHandler
 from tfops._storage.atomic_files import Path
 from tfops.distributed._actors import Actors

@@ -9,7 +9,7 @@ from tfops._base.dtype import as_dtype, string
 from tfops._native import elements, embedding
 from tfops._native.readers import from_array
 from tfops._native.tensor import Tensor, array_view, owned
-from tfops._ops.arrays.shaping import _Concat
+from tfops._ops import ops
 
 
 class _Texts(NamedTuple):
@@ -53,7 +53,7 @@ def join(pieces: Sequence[Sequence[Tensor]], *, by_age: bool) -> tuple[Tensor, .
     """
     if len(pieces) == 1:
         return tuple(map(owned, pieces[0]))
-    joined = tuple(_Concat(list(column), 0) for column in zip(*pieces, strict=True))
+    joined = tuple(ops.ConcatV2(list(column), 0) for column in zip(*pieces, strict=True))
     if not by_age:
         return joined
     ages = [(np.arange(len(keys)) + 0.5) / max(len(keys), 1) for keys, *_ in pieces]

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from tfops._native import hashing
+# BucketRule in csrc/hash/buckets.h.
+FINGERPRINT, MURMUR, SIPHASH, REMAINDER = range(4)
 
 
 class Buckets(NamedTuple):
@@ -10,6 +11,6 @@ class Buckets(NamedTuple):
 
     first_bucket: int
     num_buckets: int
-    rule: int = hashing.FINGERPRINT
+    rule: int = FINGERPRINT
     key0: int = 0  # With `key1`, the key of SipHash.
     key1: int = 0

@@ -4,9 +4,8 @@ import operator
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-from tfops._native import hashing
 from tfops._values.conversion import naming
-from tfops.lookup._buckets import Buckets
+from tfops.lookup._buckets import REMAINDER, SIPHASH, Buckets
 
 _MODES = ("int", "one_hot", "multi_hot", "count", "tf_idf")
 _OLD_MODES = {"binary": "multi_hot", "tf-idf": "tf_idf"}
@@ -57,9 +56,9 @@ class LookupSettings(NamedTuple):
     def buckets(self) -> Buckets:
         buckets = Buckets(first_bucket=self.first_oov_id, num_buckets=self.num_oov_indices)
         if self.oov_method == "floormod":
-            return buckets._replace(rule=hashing.REMAINDER)
+            return buckets._replace(rule=REMAINDER)
         if self.salt is not None:
-            return buckets._replace(rule=hashing.SIPHASH, key0=self.salt[0], key1=self.salt[1])
+            return buckets._replace(rule=SIPHASH, key0=self.salt[0], key1=self.salt[1])
         return buckets
 
     def checked(self, owner: str) -> "LookupSettings":

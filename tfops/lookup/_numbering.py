@@ -52,7 +52,7 @@ def decoded(token: Any, encoding: str) -> Any:
 def _equals(tokens: Tensor, token: Tensor) -> NDArray[np.bool_]:
     """By a table of one key, which spares strings a Python object each."""
     handle = tables.new_static(token.dtype, bool_)
-    tables.import_entries(handle, token, constant(True))
+    tables.initialize(handle, elements.reshape(token, [1]), constant([True]))
     return array_view(tables.find(handle, tokens, constant(False)))
 
 

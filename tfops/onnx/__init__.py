@@ -1,9 +1,9 @@
 """onnx 1.17's `helper` and `numpy_helper`, for onnx 1.17 and later, on fast low-bit kernels."""
 
-import importlib
 import importlib.util
 import sys
 
+from tfops._base.loading import load_module
 from tfops._base.public import publish
 from tfops.onnx import helper, numpy_helper
 from tfops.onnx._extra import require_onnx
@@ -27,7 +27,7 @@ def restore_removed_names() -> None:
                 setattr(theirs, name, getattr(ours, name))
     for name in ("mapping", "subbyte"):
         if f"onnx.{name}" not in sys.modules and importlib.util.find_spec(f"onnx.{name}") is None:
-            module = importlib.import_module(f"{__name__}._legacy_{name}")
+            module = load_module(f"{__name__}._legacy_{name}")
             sys.modules[f"onnx.{name}"] = module
             setattr(onnx, name, module)
 

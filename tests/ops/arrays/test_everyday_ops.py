@@ -1,5 +1,7 @@
 """Each expression gives the same eagerly and traced, and the shapes that tracing claims hold."""
 
+import operator
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -190,7 +192,7 @@ def test_error_names_the_unreadable_argument(tf, call, argument):
 
 
 def test_huge_tensor_is_an_error(tf):
-    with pytest.raises(tf.errors.OpError, match="BroadcastTo"):
+    with pytest.raises(tf.errors.OpError, match="Fill"):
         tf.zeros([2**31 - 1] * 2)
 
 
@@ -286,3 +288,35 @@ def test_traced_segment_count_of_the_wrong_rank_is_named(tf):
     add = tf.function(lambda x: tf.unsorted_segment_sum(x, [0, 1], [2, 2]))
     with pytest.raises(tf.errors.InvalidArgumentError, match="num_segments"):
         add(tf.constant([1.0, 2.0]))
+
+
+def test_where_keeps_a_root_of_zero_or_less_out_of_the_gradient(lib):
+    x = lib.constant([0.0, -1.0, 4.0])
+    with lib.GradientTape() as tape:
+        tape.watch(x)
+        y = lib.where(x > 0, lib.sqrt(x), 0)
+    assert_tensor(tape.gradient(y, x), [0, 0, 0.25])
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_floor_division_of_floats_rounds_the_quotient_first(lib, dtype):
+    assert_tensor(lib.constant([0.5, 1, 2, 6], dtype) // 0.1, [5, 10, 20, 60])
+
+
+@pytest.mark.parametrize("other", [-1, 256, 0.5, 2**70, [1, 2, 300], np.array([-1, 2, 3])])
+def test_comparison_with_a_number_that_does_not_fit_is_never_one_bool(tf, other):
+    small = tf.constant([1, 2, 3], tf.uint8)
+    for compare in (operator.eq, operator.ne):
+        with pytest.raises((TypeError, ValueError), match="Equal: `y`"):
+            compare(small, other)
+
+
+def test_float16_products_add_up_in_float32(lib):
+    row = lib.ones([1, 4096], lib.float16)
+    assert_tensor(lib.matmul(row, row, transpose_b=True), [[4096]], "float16")
+
+
+@pytest.mark.parametrize(("dims", "value"), [([2, -1], 0), ([[2]], 0), ([2], [1, 2])])
+def test_error_of_fill_names_fill(tf, dims, value):
+    with pytest.raises(tf.errors.InvalidArgumentError, match=r"^Fill: `(dims|value)`"):
+        tf.fill(dims, value)

@@ -5,7 +5,7 @@ import pytest
 
 import tfops as tf
 from tfops._dispatch import registry
-from tfops._ops.arrays import filling
+from tfops._dispatch.op_index import INDEX
 from tfops._ops.autodiff import backprop
 
 MASK = np.array([[True, False, True], [False, False, True]])
@@ -31,6 +31,25 @@ def slope_in_a_loop(x):
         return i + 1, tape.gradient(y, x, total) * 0.1
 
     return tf.while_loop(lambda i, _: i < 2, step, (0, x))[1]
+
+
+def through_lists(x):
+    ops = tf.ops
+    rows = ops.tensor_list_from_tensor(x, [2])
+    first = ops.tensor_list_get_item(rows, 0, [2], x.dtype)
+    rows = ops.tensor_list_push_back(ops.tensor_list_set_item(rows, 1, first * first), x[1])
+    return ops.tensor_list_stack(ops.tensor_list_resize(rows, 5), [2], x.dtype)
+
+
+def through_pieces(x):
+    pieces = tf.ops.tensor_list_split(x, [-1, 2], [2, 0, 1])
+    first = tf.ops.tensor_list_get_item(pieces, 0, [-1, 2], x.dtype)
+    return tf.ops.tensor_list_concat_v2(pieces, [-1, 2], [], x.dtype).tensor * first[1]
+
+
+def through_variants(x, batched):
+    encoded = tf.ops.ragged_tensor_to_variant([[0, 2, 2, 3]], x, batched)
+    return tf.ops.ragged_tensor_from_variant(encoded, -1, 1, x.dtype).output_dense_values
 
 
 # A function and the shapes of its arguments.
@@ -81,7 +100,21 @@ CASES = {
     "reshape": (lambda x: tf.squeeze(tf.expand_dims(tf.reshape(x, [3, -1]), 1), 1), (2, 3)),
     "permute": (lambda x: tf.transpose(x, [1, 2, 0]), (2, 3, 4)),
     "broadcast_to": (lambda x: tf.broadcast_to(x, [2, 3, 2]), (3, 1)),
-    "broadcast like": (lambda x: filling._BroadcastLike(x, MASK), (2, 1)),
+    "fill": (lambda x: tf.fill([2, 3], x[0]), (2,)),
+    "tile": (lambda x: tf.ops.tile(x, [2, 3]), (2, 2)),
+    "reverse": (lambda x: tf.ops.reverse_v2(x, [1]) * x, (2, 3)),
+    "block": (lambda x: tf.ops._slice(x, [1, 0], [-1, 2]), (3, 3)),
+    "pad with zeros": (lambda x: tf.ops.pad(x, [[1, 0], [2, 1]]), (2, 2)),
+    "pad with a value": (lambda x: tf.ops.pad_v2(x, [[1, 2]], x[1] * x[0]), (2,)),
+    "split": (lambda x: tf.multiply(*tf.ops.split(1, x, 3)[1:]), (2, 3)),
+    "split by sizes": (lambda x: tf.multiply(*tf.ops.split_v(x, [1, -1], 1, 2)), (2, 3)),
+    "select rows": (lambda x, y: tf.ops.select([True, False], x, y), (2, 3), (2, 3)),
+    "old add": (tf.ops.add, (2, 1), (3,)),
+    "no nan": (lambda x, y: tf.ops.mul_no_nan(tf.ops.div_no_nan(x, y), x), (2, 1), (3,)),
+    "conjugate": (lambda x: registry.find("_Conj").positional(x), (2,)),
+    "lists": (through_lists, (3, 2)),
+    "list of pieces": (through_pieces, (3, 2)),
+    "ragged variants": (lambda x: through_variants(through_variants(x, True) * x, False), (3, 2)),
     "concat": (lambda x, y: tf.concat([x, y, x], -1), (2, 1), (2, 3)),
     "stack": (lambda x, y: tf.stack([x, y], -2) * [[x[0, 0]], [y[1, 1]]], (2, 3), (2, 3)),
     "unstack": (lambda x: tf.multiply(*tf.unstack(x, 3, -1)[::2]), (2, 3)),
@@ -136,7 +169,7 @@ CASES = {
 }
 # Their rules are checked where there is a variable, a second task or a table: see test_tape.py,
 # test_other_tasks.py and embedding/test_gradients.py.
-CHECKED_ELSEWHERE = {"ReadVariable", "CallInTask", "EmbeddingLookup", "SumRows"}
+CHECKED_ELSEWHERE = {"ReadVariableOp", "_CallInTask", "_EmbeddingLookup"}
 
 
 def directional(f, directions):
@@ -186,7 +219,7 @@ def test_rule_agrees_with_finite_differences(name, mode):
 
 
 def test_every_op_has_its_rules_and_every_gradient_rule_is_checked(monkeypatch):
-    ops = [each.positional._op for each in registry.declared.values()]
+    ops = [registry.find(name).op for name in INDEX]
     assert [op.name for op in ops if op.shape_rule is None] == []
     assert [op.name for op in ops if op.gradient_rules is None and op.call_rule is None] == []
 
@@ -200,6 +233,6 @@ def test_every_op_has_its_rules_and_every_gradient_rule_is_checked(monkeypatch):
     for name in CASES:
         check(name, "tape outside")
         check(name, "tape inside")
-    rules = {(op.name, None) for op in ops if op.call_rule and not op.name.startswith("Taped")}
+    rules = {(op.name, None) for op in ops if op.call_rule and not op.name.startswith("_Taped")}
     rules |= {(op.name, n) for op in ops for n, rule in enumerate(op.gradient_rules or ()) if rule}
     assert {name for name, _ in rules - applied} == CHECKED_ELSEWHERE

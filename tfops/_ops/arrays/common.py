@@ -1,30 +1,28 @@
-"""What the everyday ops share: kinds of argument, parts of shape rules, and NumPy kernels.
-
-In a NumPy kernel's declaration the body is the kernel, and gets arrays for tensors.
-"""
+"""What the array ops share: kinds of argument, parts of shape rules, and NumPy kernels."""
 
 import functools
 import itertools
-import operator
 from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 
-from tfops._base.dtype import DType, int32
+from tfops._base.dtype import DType, int32, int64
 from tfops._base.errors import invalid_argument
 from tfops._base.shape import TensorShape
-from tfops._dispatch.arguments import AnyInput, Argument, InputIn, ListOf, wrong_type
-from tfops._dispatch.registry import GradientRule, ShapeRule, op
+from tfops._base.tensor_spec import TensorSpec
+from tfops._dispatch.arguments import AnyInput, InputIn, ListOf, wrong_type
+from tfops._dispatch.declaration import GradientRule, ShapeRule
+from tfops._dispatch.registry import Decorator, op
 from tfops._native.dispatch import FastRule, OpFunction
 from tfops._native.numpy_kernels import OnArrays
 from tfops._native.operand import Operand
 from tfops._native.readers import adopt_array
 from tfops._native.tape import Call
-from tfops._native.tensor import Tensor, array_view, owned
-from tfops._values.conversion import to_dtype, to_tensor
-from tfops._values.literals import MAX_RANK
-from tfops._values.spec import TensorSpec, spec_of
+from tfops._native.tensor import Tensor, array_view, kept, owned
+from tfops._values.conversion import rereadable, to_dtype, to_tensor
+from tfops._values.nesting import MAX_RANK
+from tfops._values.spec import spec_of
 
 Dims: TypeAlias = tuple[Any, ...] | None  # None for an unknown rank, and for each unknown length.
 
@@ -35,17 +33,6 @@ class _Integers(InputIn):
         return super().convert(to_tensor(listed, int32), arguments)
 
 
-class _Axes(Argument):
-    def convert(self, value: Any, arguments: Sequence[Any]) -> tuple[int, ...] | None:
-        if value is None:
-            return None
-        is_list = isinstance(value, list | tuple | range) or bool(getattr(value, "ndim", 0))
-        axes = tuple(map(operator.index, value if is_list else [value]))
-        if any(abs(axis) > MAX_RANK for axis in axes):
-            raise invalid_argument(f"{list(axes)} is out of range for any tensor")
-        return axes
-
-
 class _Alike(ListOf):
     """One or more tensors of one dtype, to which other values are cast."""
 
@@ -54,6 +41,7 @@ class _Alike(ListOf):
             raise wrong_type("a list of one or more tensors", value)
         first = next((each for each in value if isinstance(each, Operand)), None)
         if first is None:
+            value = list(map(rereadable, value))
             found = [to_tensor(each) for each in value]
             first = next((each for each in found if each.dtype.is_floating), found[0])
         dtype = first.dtype
@@ -70,15 +58,16 @@ Numbers = Annotated[Any, InputIn("iufc")]
 Reals = Annotated[Any, InputIn("iuf")]
 Integers = Annotated[Any, _Integers("iu")]
 Alike = Annotated[Any, _Alike(AnyInput(), FastRule.TENSOR_LIST, 1)]
-Axes = Annotated[Any, _Axes(FastRule.IN_PYTHON)]
+Bools = Annotated[Any, InputIn("b")]
 
 
 def numpy_op(
-    *, shape: ShapeRule, gradients: Mapping[str, GradientRule], like: int | None = 0
-) -> Callable[[Callable[..., Any]], OpFunction]:
-    """As `op`. The result has the dtype of the argument at `like`.
+    *, shape: ShapeRule, gradients: Mapping[str, GradientRule], like: int | None = 0, **options: Any
+) -> Decorator:
+    """As `op`, with a body that gets arrays for tensors.
 
-    Where NumPy refuses the arguments, the shape rule gets the chance to say why.
+    The result has the dtype of the argument at `like`. Where NumPy refuses the arguments, the shape
+    rule gets the chance to say why.
     """
 
     def decorate(function: Callable[..., Any]) -> OpFunction:
@@ -86,7 +75,7 @@ def numpy_op(
             shape(Call(declared._op, (*arguments, None)))
 
         kernel = OnArrays(function, like, explain)
-        declared = op(kernel=kernel, shape=shape, gradients=gradients)(function)
+        declared = op(kernel=kernel, shape=shape, gradients=gradients, **options)(function)
         return declared
 
     return decorate
@@ -94,12 +83,13 @@ def numpy_op(
 
 @functools.cache
 def zero(dtype: DType) -> Tensor:
-    return adopt_array(np.full((), b"" if dtype._kind == "O" else 0, dtype._array_dtype), dtype)
+    element = b"" if dtype._kind == "O" else 0
+    return kept(adopt_array(np.full((), element, dtype._array_dtype), dtype))
 
 
 @functools.cache
 def one(dtype: DType) -> Tensor:
-    return to_dtype(True if dtype.is_bool else 1, dtype)
+    return kept(to_dtype(True if dtype.is_bool else 1, dtype))
 
 
 def pass_on(call: Call, upstream: Any) -> Any:
@@ -114,6 +104,20 @@ def like_first(call: Call) -> TensorSpec:
 def shaped_like(call: Call) -> TensorSpec:
     """The dtype of the first argument, and the shape of `like`."""
     return TensorSpec(call.like.shape, call.arguments[0].dtype)
+
+
+def scalar_of(dtype: DType) -> ShapeRule:
+    return lambda call: TensorSpec((), dtype)
+
+
+def unknown_shapes(*dtypes: DType | str) -> ShapeRule:
+    """The rule "these dtypes, unknown shapes". A name stands for the attribute with that name."""
+
+    def rule(call: Call) -> TensorSpec | list[TensorSpec]:
+        specs = [TensorSpec(None, getattr(call, e) if isinstance(e, str) else e) for e in dtypes]
+        return specs if len(specs) > 1 else specs[0]
+
+    return rule
 
 
 def dims(tensor: Tensor) -> Dims:
@@ -138,26 +142,57 @@ def checked_axis(axis: int, rank: int) -> int:
     return axis % rank
 
 
+def replaced(shape: Dims, axis: int | None, length: int | None) -> Dims:
+    """The shape with another length on one axis. If that is not known, no length is."""
+    if shape is None or axis is None:
+        return shape and (None,) * len(shape)
+    axis = checked_axis(axis, len(shape))
+    return (*shape[:axis], length, *shape[axis + 1 :])
+
+
+def with_axis(shape: Dims, axis: int | None, length: int) -> Dims:
+    if shape is None:
+        return None
+    if axis is None:
+        return (None,) * (len(shape) + 1)
+    axis = checked_axis(axis, len(shape) + 1)
+    return (*shape[:axis], length, *shape[axis:])
+
+
+def index_dtype(argument: str, dtype: DType) -> DType:
+    if dtype is not int32 and dtype is not int64:
+        raise invalid_argument(f"`{argument}` must be int32 or int64, but is {dtype.name}")
+    return dtype
+
+
 def check_shape(argument: str, array: Any, expected: tuple[int, ...]) -> None:
     if array.shape != expected:
         raise invalid_argument(f"`{argument}` must have shape {expected}, but has {array.shape}")
 
 
-def known_integers(vector: Any) -> Dims:
-    """What tracing knows of the elements of a shape."""
-    if type(vector) is Tensor:
-        if vector.ndim > 1 or array_view(vector).size > MAX_RANK:
-            raise invalid_argument(f"`shape` must be a short vector, but has shape {vector.shape}")
-        lengths = tuple(array_view(vector).ravel().tolist())
-        if max(lengths, default=0) >= 2**63:
-            raise invalid_argument(f"`shape` must fit in int64, but is {lengths}")
-        return lengths
-    count: int | None = vector.shape.num_elements()
-    node = vector._node
-    if count is None or count > MAX_RANK:
+def known_integers(tensor: Any) -> Dims:
+    """What tracing knows of the elements of a short integer tensor, in order."""
+    count: int | None = tensor.shape.num_elements()
+    if count is None or count > 2 * MAX_RANK:
         return None
-    if node is not None and node.op.name == "Shape":
-        return dims(node.arguments[0])
-    if node is not None and node.op.name == "Stack" and vector.ndim == 1:
-        return tuple(int(each) if type(each) is Tensor else None for each in node.arguments[0])
-    return (None,) * count
+    if type(tensor) is Tensor:
+        return tuple(array_view(tensor).ravel().tolist())
+    known: Dims = tensor._known
+    return (None,) * count if known is None else known
+
+
+def known_integer(tensor: Any) -> int | None:
+    elements = known_integers(tensor)
+    return elements[0] if elements is not None and len(elements) == 1 else None
+
+
+def known_shape(argument: str, vector: Any, lowest: int = 0) -> Dims:
+    """As `known_integers`, for the lengths of a shape."""
+    if (vector.ndim or 0) > 1 or (vector.shape.num_elements() or 0) > MAX_RANK:
+        raise invalid_argument(f"`{argument}` must be a short vector, but has shape {vector.shape}")
+    lengths = known_integers(vector)
+    if not all(each is None or lowest <= each < 2**63 for each in lengths or ()):
+        raise invalid_argument(
+            f"`{argument}` must hold no negative length and fit in int64, but is {lengths}"
+        )
+    return lengths

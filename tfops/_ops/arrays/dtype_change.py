@@ -2,17 +2,21 @@
 
 from typing import Any
 
-from tfops._base.dtype import resource, string, variant
+from tfops._base.dtype import BY_ENUM, bool_, float32, float64, resource, string, variant
 from tfops._base.errors import UnimplementedError
+from tfops._base.tensor_spec import TensorSpec
 from tfops._dispatch.arguments import Bool, Input, Type
+from tfops._dispatch.declaration import Native
 from tfops._dispatch.registry import op
 from tfops._native.readers import adopt_array
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor, array_view, owned
+from tfops._ops.arrays.common import known_integers
 from tfops._ops.arrays.rounding import cast_array
-from tfops._values.spec import TensorSpec
 
 _NOT_NUMBERS = frozenset([string, resource, variant])
+_INTEGERS = [each for each in BY_ENUM.values() if each.is_integer and each.is_numeric]
+_COMMON = [bool_, float32, float64, *_INTEGERS]
 
 
 def _cast_back(call: Call, upstream: Tensor) -> Any:
@@ -20,7 +24,10 @@ def _cast_back(call: Call, upstream: Tensor) -> Any:
 
 
 @op(
+    kernel=Native(limits={"x": _COMMON, "DstT": _COMMON}),
+    outputs="y",
     shape=lambda call: TensorSpec(call.x.shape, call.DstT),
+    fold=lambda call: known_integers(call.x) if call.x.dtype in _INTEGERS else None,
     gradients={"x": _cast_back},
 )
 def Cast(x: Input, DstT: Type, Truncate: Bool = False) -> Tensor:

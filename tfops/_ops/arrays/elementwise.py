@@ -1,298 +1,261 @@
-"""Arithmetic, comparison and logic, element by element, and Python's operators for them."""
+"""Arithmetic, comparison and logic, element by element. Operands broadcast."""
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 import numpy as np
 
-from tfops._base.dtype import DType, bool_, float32, float64, int64, resource
-from tfops._base.errors import InvalidArgumentError, invalid_argument
-from tfops._dispatch.arguments import InputIn
-from tfops._dispatch.registry import NO_GRADIENT, GradientRule, op
+from tfops._base.dtype import bool_
+from tfops._base.errors import InvalidArgumentError
+from tfops._base.tensor_spec import TensorSpec
+from tfops._dispatch.arguments import Bool, InputIn
+from tfops._dispatch.declaration import NO_GRADIENT, GradientRule, Native
+from tfops._dispatch.registry import op
 from tfops._native.dispatch import OpFunction
-from tfops._native.numpy_kernels import Elementwise
-from tfops._native.operand import Operand, methods
 from tfops._native.tape import Call
-from tfops._native.tensor import Tensor, array_view
-from tfops._ops.arrays.common import Elements, broadcast, dims, like_first, numpy_op, one, zero
-from tfops._ops.arrays.filling import sum_like, zeros_like
-from tfops._values.conversion import constant, to_dtype, to_tensor
-from tfops._values.spec import TensorSpec
+from tfops._native.tensor import Tensor
+from tfops._ops import ops
+from tfops._ops.arrays.common import Numbers, broadcast, dims, like_first, numpy_op, one, zero
+from tfops._ops.arrays.recipes import sum_like, zeros_like
 
 _REAL, _NUMBER, _INEXACT = "iuf", "iufc", "fc"
 
 
 @functools.cache
-def _operand(kinds: str, partner: int) -> Any:
+def _operand(kinds: str, partner: int = -1) -> Any:
     return Annotated[Tensor, InputIn(kinds, partner)]
 
 
-def _unary(name: str, doc: str, kinds: str, ufunc: np.ufunc, rule: Any = None) -> OpFunction:
+def _unary(
+    name: str,
+    formula: str,
+    kinds: str,
+    kernel: np.ufunc | Native,
+    rule: GradientRule | None = None,
+    snake_case: str | None = None,
+) -> None:
     def declaration(x: Tensor) -> Tensor: ...
 
-    declaration.__name__, declaration.__doc__ = f"_{name}", doc
-    declaration.__annotations__["x"] = _operand(kinds, -1)
-    gradients = NO_GRADIENT if rule is None else {"x": rule}
-    return op(kernel=Elementwise(ufunc).unary, shape=like_first, gradients=gradients)(declaration)
+    declaration.__name__, declaration.__doc__ = name, f"Returns {formula}."
+    declaration.__annotations__["x"] = _operand(kinds)
+    op(
+        kernel=kernel if isinstance(kernel, Native) else Native("unary", kernel),
+        outputs="y",
+        shape=like_first,
+        gradients=NO_GRADIENT if rule is None else {"x": rule},
+        snake_case=snake_case,
+    )(declaration)
 
 
 def _summed_back(argument: str, rule: GradientRule) -> GradientRule:
     return lambda call, upstream: sum_like(rule(call, upstream), getattr(call, argument))
 
 
+def _result_spec(call: Call) -> TensorSpec:
+    return TensorSpec(broadcast(dims(call.x), dims(call.y)), call.x.dtype)
+
+
+def _verdict_spec(call: Call) -> TensorSpec:
+    return TensorSpec(_result_spec(call).shape, bool_)
+
+
 def _binary(
     name: str,
-    doc: str,
+    formula: str,
     kinds: str,
-    kernel: np.ufunc | Callable[[Tensor, Tensor], Tensor],
+    kernel: np.ufunc | Native,
     rules: Mapping[str, GradientRule] = NO_GRADIENT,
-    result_dtype: Callable[[DType], DType] = lambda dtype: dtype,
+    **options: Any,
 ) -> OpFunction:
     """The rules need not undo the broadcasting."""
 
     def declaration(x: Tensor, y: Tensor) -> Tensor: ...
 
-    def shape(call: Call) -> TensorSpec:
-        return TensorSpec(broadcast(dims(call.x), dims(call.y)), result_dtype(call.x.dtype))
-
-    declaration.__name__, declaration.__doc__ = f"_{name}", doc
-    declaration.__annotations__.update(
-        x=_operand(kinds, 1),
-        y=_operand(kinds, 0),
-    )
+    declaration.__name__, declaration.__doc__ = name, f"Returns {formula}."
+    declaration.__annotations__.update(x=_operand(kinds, 1), y=_operand(kinds, 0))
     return op(
-        kernel=Elementwise(kernel).binary if isinstance(kernel, np.ufunc) else kernel,
-        shape=shape,
+        kernel=kernel if isinstance(kernel, Native) else Native("binary", kernel),
+        outputs="z",
         gradients={argument: _summed_back(argument, rule) for argument, rule in rules.items()},
+        **{"shape": _result_spec, **options},
     )(declaration)
 
 
-def _predicate(name: str, formula: str, kinds: str, ufunc: np.ufunc) -> OpFunction:
-    kernel = Elementwise(ufunc, gives_bool=True).binary
-    return _binary(name, f"Returns `{formula}`.", kinds, kernel, result_dtype=lambda _: bool_)
-
-
-def _quotient_dtype(dtype: DType) -> DType:
-    return dtype if not dtype.is_integer else float32 if dtype.size < 4 else float64
-
-
-_true_divide = Elementwise(np.true_divide).binary
-
-
-def _divide(x: Tensor, y: Tensor) -> Tensor:
-    if x.dtype._kind in "iu":
-        x, y = (to_dtype(array_view(each), _quotient_dtype(x.dtype)) for each in (x, y))
-    return _true_divide(x, y)
-
-
-def _guarded(ufunc: np.ufunc, is_bad: Callable[[Any], Any], complaint: str) -> Any:
-    """Refuses the integer values of `y` for which there is no result."""
-    run = Elementwise(ufunc).binary
-
-    def kernel(x: Tensor, y: Tensor) -> Tensor:
-        if y.dtype._kind in "iu" and is_bad(array_view(y)):
-            raise invalid_argument(f"`y` {complaint}")
-        return run(x, y)
-
-    return kernel
-
-
-def _has_zero(array: Any) -> bool:
-    return bool(np.count_nonzero(array) < array.size)
+def _predicate(name: str, formula: str, kinds: str, ufunc: np.ufunc) -> None:
+    _binary(name, f"`{formula}`", kinds, Native("binary test", ufunc), shape=_verdict_spec)
 
 
 def _power_by_base(call: Call, upstream: Tensor) -> Any:
     x, y = call.x, call.y
     # The slope of x**0 is 0 at x = 0 too, and not 0 * inf.
-    return upstream * y * x ** select((y == 0) & (x == 0), y, y - 1)
+    return upstream * y * x ** ops.SelectV2((y == 0) & (x == 0), y, y - 1)
 
 
 def _power_by_exponent(call: Call, upstream: Tensor) -> Any:
-    return upstream * call.result * log(select(call.x > 0, call.x, one(call.x.dtype)))
+    positive_base = ops.SelectV2(call.x > 0, call.x, one(call.x.dtype))
+    return upstream * call.result * ops.Log(positive_base)
 
 
-def _choice_rules(takes_x: Callable[[Call], Tensor]) -> dict[str, GradientRule]:
+def _choice_rules(comparison: str) -> dict[str, GradientRule]:
+    """`x` gets the gradient where that op is true of `x` and `y`, and `y` gets the rest."""
+
+    def takes_x(call: Call) -> Any:
+        return getattr(ops, comparison)(call.x, call.y)
+
     return {
-        "x": lambda call, upstream: select(takes_x(call), upstream, zero(upstream.dtype)),
-        "y": lambda call, upstream: select(takes_x(call), zero(upstream.dtype), upstream),
+        "x": lambda call, g: ops.SelectV2(takes_x(call), g, zero(g.dtype)),
+        "y": lambda call, g: ops.SelectV2(takes_x(call), zero(g.dtype), g),
     }
 
 
-add = _binary(
-    "Add",
-    "Returns `x + y`. Strings are joined.",
-    _NUMBER + "S",
-    np.add,
-    {"x": lambda call, g: g, "y": lambda call, g: g},
+_SUM_RULES: Mapping[str, GradientRule] = {"x": lambda call, g: g, "y": lambda call, g: g}
+
+_binary("Add", "`x + y`. Strings are joined", _NUMBER + "S", Native(ufunc=np.add), _SUM_RULES)
+AddV2 = _binary("AddV2", "`x + y`", _NUMBER, np.add, _SUM_RULES)
+Sub = _binary(
+    "Sub", "`x - y`", _NUMBER, np.subtract, {"x": lambda call, g: g, "y": lambda call, g: -g}
 )
-subtract = _binary(
-    "Subtract",
-    "Returns `x - y`.",
-    _NUMBER,
-    np.subtract,
-    {"x": lambda call, g: g, "y": lambda call, g: -g},
-)
-multiply = _binary(
-    "Multiply",
-    "Returns `x * y`.",
+_binary(
+    "Mul",
+    "`x * y`",
     _NUMBER,
     np.multiply,
     {"x": lambda call, g: g * call.y, "y": lambda call, g: g * call.x},
 )
-divide = _binary(
-    "Divide",
-    "Returns `x / y`. Integers give float64, or float32 if they have 16 bits or fewer.",
-    _NUMBER,
-    _divide,
-    {"x": lambda call, g: g / call.y, "y": lambda call, g: -g * call.result / call.y},
-    _quotient_dtype,
+_binary(
+    "MulNoNan",
+    "`x * y`, or 0 where `y` is 0, even if `x` is infinite or NaN",
+    "f",
+    Native(),
+    {
+        "x": lambda call, g: ops.MulNoNan(g, call.y),
+        "y": lambda call, g: ops.MulNoNan(call.x, g),
+    },
 )
-floordiv = _binary(
-    "Floordiv",
-    "Returns `x // y`.",
+_binary(
+    "RealDiv",
+    "`x / y`",
+    _INEXACT,
+    np.true_divide,
+    {"x": lambda call, g: g / call.y, "y": lambda call, g: g * (-call.result / call.y)},
+)
+_binary(
+    "DivNoNan",
+    "`x / y`, or 0 where `y` is 0",
+    "f",
+    Native(),
+    {
+        "x": lambda call, g: ops.DivNoNan(g, call.y),
+        "y": lambda call, g: g * ops.DivNoNan(-call.result, call.y),
+    },
+)
+_binary("FloorDiv", "`x / y`, rounded down", _REAL, Native(ufunc=np.floor_divide))
+_binary(
+    "FloorMod",
+    "`x % y`, which has the sign of `y`",
     _REAL,
-    _guarded(np.floor_divide, _has_zero, "holds 0: integer division by zero"),
+    Native(ufunc=np.remainder),
+    {"x": lambda call, g: g, "y": lambda call, g: g * -(call.x // call.y)},
 )
-floormod = _binary(
-    "Floormod",
-    "Returns `x % y`, which has the sign of `y`.",
-    _REAL,
-    _guarded(np.remainder, _has_zero, "holds 0: integer division by zero"),
-    {"x": lambda call, g: g, "y": lambda call, g: -g * (call.x // call.y)},
-)
-power = _binary(
+_binary(
     "Pow",
-    "Returns `x ** y`.",
+    "`x ** y`",
     _NUMBER,
-    _guarded(np.power, lambda y: (y < 0).any(), "is negative, which integer powers cannot be"),
+    Native(ufunc=np.power),
     {"x": _power_by_base, "y": _power_by_exponent},
+    snake_case="_pow",
 )
-maximum = _binary(
+_binary(
     "Maximum",
-    "Returns the larger of `x` and `y`. In a tie, `x` gets the gradient.",
+    "the larger of `x` and `y`. In a tie, `x` gets the gradient",
     _REAL,
     np.maximum,
-    _choice_rules(lambda call: call.x >= call.y),
+    _choice_rules("GreaterEqual"),
 )
-minimum = _binary(
+_binary(
     "Minimum",
-    "Returns the smaller of `x` and `y`. In a tie, `x` gets the gradient.",
+    "the smaller of `x` and `y`. In a tie, `x` gets the gradient",
     _REAL,
     np.minimum,
-    _choice_rules(lambda call: call.x <= call.y),
+    _choice_rules("LessEqual"),
 )
 
-equal = _predicate("Equal", "x == y", "*", np.equal)
-not_equal = _predicate("NotEqual", "x != y", "*", np.not_equal)
-less = _predicate("Less", "x < y", _REAL, np.less)
-less_equal = _predicate("LessEqual", "x <= y", _REAL, np.less_equal)
-greater = _predicate("Greater", "x > y", _REAL, np.greater)
-greater_equal = _predicate("GreaterEqual", "x >= y", _REAL, np.greater_equal)
-logical_and = _predicate("LogicalAnd", "x & y", "b", np.logical_and)
-logical_or = _predicate("LogicalOr", "x | y", "b", np.logical_or)
-logical_xor = _predicate("LogicalXor", "x ^ y", "b", np.logical_xor)
-logical_not = _unary("LogicalNot", "Returns `~x`.", "b", np.logical_not)
-# The operators, unlike the functions, also take integers.
-bitwise_and = _binary("BitwiseAnd", "Returns `x & y`.", "biu", np.bitwise_and)
-bitwise_or = _binary("BitwiseOr", "Returns `x | y`.", "biu", np.bitwise_or)
-bitwise_xor = _binary("BitwiseXor", "Returns `x ^ y`.", "biu", np.bitwise_xor)
-invert = _unary("Invert", "Returns `~x`.", "biu", np.invert)
+_predicate("Less", "x < y", _REAL, np.less)
+_predicate("LessEqual", "x <= y", _REAL, np.less_equal)
+_predicate("Greater", "x > y", _REAL, np.greater)
+_predicate("GreaterEqual", "x >= y", _REAL, np.greater_equal)
+_predicate("LogicalAnd", "x & y", "b", np.logical_and)
+_predicate("LogicalOr", "x | y", "b", np.logical_or)
+_predicate("_LogicalXor", "x ^ y", "b", np.logical_xor)
+_unary("LogicalNot", "`~x`", "b", np.logical_not)
+_binary("BitwiseAnd", "`x & y`", "iu", np.bitwise_and)
+_binary("BitwiseOr", "`x | y`", "iu", np.bitwise_or)
+_binary("BitwiseXor", "`x ^ y`", "iu", np.bitwise_xor)
+_unary("Invert", "`~x`", "iu", np.invert)
 
-negative = _unary("Negative", "Returns `-x`.", "ifc", np.negative, lambda call, g: -g)
-sign = _unary("Sign", "Returns -1, 0 or 1.", _REAL, np.sign, lambda call, g: zeros_like(g))
-absolute = _unary("Abs", "Returns `abs(x)`.", _REAL, np.absolute, lambda call, g: g * sign(call.x))
-square = _unary("Square", "Returns `x * x`.", _NUMBER, np.square, lambda call, g: g * (call.x * 2))
-sqrt = _unary(
-    "Sqrt", "Returns the square root.", _INEXACT, np.sqrt, lambda call, g: g * 0.5 / call.result
+_unary("Neg", "`-x`", "ifc", np.negative, lambda call, g: -g)
+_unary("Sign", "-1, 0 or 1", _REAL, np.sign, lambda call, g: zeros_like(g))
+_unary("Abs", "`abs(x)`", _REAL, np.absolute, lambda call, g: g * ops.Sign(call.x), "_abs")
+_unary("Square", "`x * x`", _NUMBER, np.square, lambda call, g: g * (call.x * 2))
+# A gradient of 0 stays 0, so that `where` can keep a root of 0 or less out.
+_unary(
+    "Sqrt", "the square root", _INEXACT, np.sqrt, lambda call, g: ops.MulNoNan(0.5 / call.result, g)
 )
-exp = _unary("Exp", "Returns `e ** x`.", _INEXACT, np.exp, lambda call, g: g * call.result)
-log = _unary("Log", "Returns the natural logarithm.", _INEXACT, np.log, lambda call, g: g / call.x)
-tanh = _unary(
+_unary("Exp", "`e ** x`", _INEXACT, np.exp, lambda call, g: g * call.result)
+_unary("Log", "the natural logarithm", _INEXACT, np.log, lambda call, g: g / call.x)
+_unary(
     "Tanh",
-    "Returns the hyperbolic tangent.",
+    "the hyperbolic tangent",
     _INEXACT,
     np.tanh,
-    lambda call, g: g * (1 - square(call.result)),
+    lambda call, g: g * (1 - ops.Square(call.result)),
+)
+_unary(
+    "Sigmoid",
+    "`1 / (1 + exp(-x))`",
+    "f",
+    Native(ufunc=np.exp),
+    lambda call, g: g * call.result * (1 - call.result),
 )
 
-Floats = Annotated[Any, InputIn("f")]
 
-
-@numpy_op(shape=like_first, gradients={"x": lambda call, g: g * call.result * (1 - call.result)})
-def _Sigmoid(x: Floats) -> Any:
-    """Returns `1 / (1 + exp(-x))`."""
-    return np.reciprocal(np.exp(-(x.astype(np.float32) if x.itemsize < 4 else x)) + 1)
-
-
-@numpy_op(shape=like_first, gradients={"features": lambda call, g: g * _Sigmoid(call.features)})
-def _Softplus(features: Floats) -> Any:
+@op(
+    kernel=Native(ufunc=np.exp),
+    outputs="activations",
+    shape=like_first,
+    gradients={"features": lambda call, g: g * ops.Sigmoid(call.features)},
+)
+def Softplus(features: Annotated[Tensor, InputIn("f")]) -> Tensor:
     """Returns `log(1 + exp(features))`, without overflow."""
-    return np.log1p(np.exp(-np.abs(features))) + np.maximum(features, 0)
 
 
-def _select_spec(call: Call) -> TensorSpec:
-    return TensorSpec(broadcast(*map(dims, call.arguments[:3])), call.x.dtype)
+@numpy_op(shape=like_first, gradients={"input": lambda call, g: ops._Conj(g)})
+def _Conj(input: Numbers) -> Any:
+    """Returns the complex conjugate."""
+    return np.conj(input)
 
 
-@numpy_op(
-    shape=_select_spec,
-    gradients={
-        argument: _summed_back(argument, rule)
-        for argument, rule in _choice_rules(lambda call: call.condition).items()
-    },
-    like=1,
-)
-def _Select(
-    condition: Annotated[Any, InputIn("b")],
-    x: Annotated[Any, InputIn("*", partner=2)],
-    y: Annotated[Any, InputIn("*", partner=1)],
-) -> Any:
-    return np.where(condition, x, y)
+def _equality_spec(call: Call) -> TensorSpec:
+    if call.incompatible_shape_error or 0 in (call.x.ndim, call.y.ndim):
+        return _verdict_spec(call)
+    try:
+        spec = _verdict_spec(call)
+    except InvalidArgumentError:
+        return TensorSpec((), bool_)
+    is_certain = call.x.shape.is_fully_defined() and call.y.shape.is_fully_defined()
+    return spec if is_certain else TensorSpec(None, bool_)
 
 
-select = _Select
+_Left = Annotated[Tensor, InputIn("*", partner=1)]
+_Right = Annotated[Tensor, InputIn("*", partner=0)]
 
 
-@numpy_op(
-    shape=lambda call: TensorSpec([None, call.condition.ndim], int64),
-    gradients=NO_GRADIENT,
-    like=None,
-)
-def _Where(condition: Elements) -> Any:
-    return np.argwhere(condition)
+@op(kernel=Native(ufunc=np.equal), outputs="z", shape=_equality_spec, gradients=NO_GRADIENT)
+def Equal(x: _Left, y: _Right, incompatible_shape_error: Bool = True) -> Tensor:
+    """Returns `x == y`. Shapes that do not broadcast are an error, or else give one False."""
 
 
-def _comparison(compare: OpFunction, if_unlike: bool) -> Callable[[Operand, Any], Any]:
-    """As an operator, a comparison also takes what has no dtype, or does not broadcast."""
-
-    def method(tensor: Operand, other: Any) -> Any:
-        if tensor.dtype is resource:
-            return (tensor is not other) == if_unlike
-        try:
-            return compare(tensor, other)
-        except ValueError:
-            return NotImplemented
-        except InvalidArgumentError:
-            if to_tensor(other, tensor.dtype).dtype is not tensor.dtype:
-                raise
-            return constant(if_unlike)
-
-    return method
-
-
-methods.update(
-    {
-        each.__name__: each
-        for each in (
-            *(add, subtract, multiply, divide, floordiv, floormod, power, negative, absolute),
-            *(less, less_equal, greater, greater_equal),
-        )
-    },
-    logical_and=bitwise_and,
-    logical_or=bitwise_or,
-    logical_xor=bitwise_xor,
-    logical_not=invert,
-    equal=_comparison(equal, if_unlike=False),
-    not_equal=_comparison(not_equal, if_unlike=True),
-)
+@op(kernel=Native(ufunc=np.not_equal), outputs="z", shape=_equality_spec, gradients=NO_GRADIENT)
+def NotEqual(x: _Left, y: _Right, incompatible_shape_error: Bool = True) -> Tensor:
+    """Returns `x != y`. Shapes that do not broadcast are an error, or else give one True."""

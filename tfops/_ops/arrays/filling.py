@@ -1,87 +1,74 @@
-"""The ops that fill a shape, by repeating or by counting, and the sum that undoes a repeat."""
+"""The ops that fill a shape, by repeating or by counting."""
 
 import math
 from typing import Any
 
 import numpy as np
 
+from tfops._base.dtype import int64
 from tfops._base.errors import invalid_argument
-from tfops._dispatch.registry import NO_GRADIENT
-from tfops._native.operand import methods
+from tfops._base.tensor_spec import TensorSpec
+from tfops._dispatch.declaration import NO_GRADIENT, Native
+from tfops._dispatch.registry import op
 from tfops._native.tape import Call
-from tfops._native.tensor import Tensor, array_view, same_shape
+from tfops._native.tensor import Tensor, array_view
+from tfops._ops import ops
 from tfops._ops.arrays.common import (
     Elements,
     Integers,
-    Numbers,
     Reals,
-    known_integers,
+    dims,
+    known_shape,
+    like_first,
     numpy_op,
-    shaped_like,
-    zero,
 )
-from tfops._values.spec import TensorSpec
+from tfops._ops.arrays.recipes import reshape_like, shape_of, sum_all, sum_like
 
 
-def _broadcast_spec(call: Call) -> TensorSpec:
-    lengths = known_integers(call.shape)
-    if any(length is not None and length < 0 for length in lengths or ()):
-        raise invalid_argument(f"`shape` must not be negative, but is {lengths}")
+@op(
+    kernel=Native(),
+    shape=lambda call: TensorSpec(known_shape("shape", call.shape), call.input.dtype),
+    gradients={"input": lambda call, g: sum_like(g, call.input)},
+)
+def BroadcastTo(input: Elements, shape: Integers) -> Tensor:
+    """Repeats `input` along the axes where it has length 1, and along new first axes."""
+
+
+@op(
+    kernel=Native(),
+    shape=lambda call: TensorSpec(known_shape("dims", call.dims), call.value.dtype),
+    gradients={"value": lambda call, g: reshape_like(sum_all(g), call.value)},
+)
+def Fill(dims: Integers, value: Elements) -> Tensor:
+    """Returns a tensor of the shape `dims` that holds one value."""
+
+
+@op(kernel=Native(), outputs="y", shape=like_first, gradients=NO_GRADIENT)
+def ZerosLike(x: Elements) -> Tensor:
+    """Returns zeros, False or empty strings, with the dtype and the shape of `x`."""
+
+
+def _tiled_spec(call: Call) -> TensorSpec:
+    shape, times = dims(call.input), known_shape("multiples", call.multiples)
+    if shape is None or times is None:
+        known = times if shape is None else shape
+        return TensorSpec(known and [None] * len(known), call.input.dtype)
+    if len(shape) != len(times):
+        raise invalid_argument(f"`multiples` must have a count for each axis of {shape}: {times}")
+    lengths = [None if None in pair else math.prod(pair) for pair in zip(shape, times, strict=True)]
     return TensorSpec(lengths, call.input.dtype)
 
 
-def _repeated(array: Any, shape: Any) -> Any:
-    result = np.empty(shape, array.dtype)
-    if array.ndim > result.ndim:
-        raise ValueError(f"cannot broadcast the shape {array.shape} to {result.shape}")
-    result[...] = array
-    return result
+def _sum_tiles(call: Call, upstream: Tensor) -> Any:
+    """Cuts each axis in two, of which the first counts the tiles."""
+    pairs = ops.Pack([ops.Cast(call.multiples, int64), shape_of(call.input)], 1)
+    tiles = ops.Reshape(upstream, ops.Reshape(pairs, [-1]))
+    return reshape_like(ops.Sum(tiles, ops.Range(0, ops.Size(pairs), 2)), call.input)
 
 
-_SUM_BACK = {"input": lambda call, upstream: sum_like(upstream, call.input)}
-
-
-@numpy_op(shape=_broadcast_spec, gradients=_SUM_BACK)
-def _BroadcastTo(input: Elements, shape: Integers) -> Any:
-    if shape.ndim > 1:
-        raise invalid_argument(f"`shape` must be a vector, but has shape {shape.shape}")
-    return _repeated(input, shape.tolist())
-
-
-@numpy_op(shape=shaped_like, gradients=_SUM_BACK)
-def _BroadcastLike(input: Elements, like: Elements) -> Any:
-    return _repeated(input, like.shape)
-
-
-def accumulator(array: Any) -> Any:
-    """The dtype in which to add elements up: 16-bit floats would stall."""
-    return np.float32 if array.itemsize == 2 and array.dtype.kind not in "iu" else array.dtype
-
-
-@numpy_op(
-    shape=shaped_like,
-    gradients={"input": lambda call, upstream: _BroadcastLike(upstream, call.input)},
-)
-def _SumLike(input: Numbers, like: Elements) -> Any:
-    """Undoes the broadcasting of `like`."""
-    extra = input.ndim - like.ndim
-    axes = (*range(extra), *(extra + axis for axis, n in enumerate(like.shape) if n == 1))
-    return np.add.reduce(input, axes, accumulator(input), keepdims=True).reshape(like.shape)
-
-
-def sum_like(gradient: Tensor, like: Tensor) -> Any:
-    return gradient if same_shape(gradient, like) else _SumLike(gradient, like)
-
-
-def filled_like(value: Tensor, like: Tensor) -> Any:
-    """Where the shape is known, the result does not depend on `like`."""
-    if type(like) is not Tensor and like.shape.is_fully_defined():
-        return _BroadcastTo(value, like.shape)
-    return _BroadcastLike(value, like)
-
-
-def zeros_like(like: Tensor) -> Any:
-    return filled_like(zero(like.dtype), like)
+@op(kernel=Native(), shape=_tiled_spec, gradients={"input": _sum_tiles})
+def Tile(input: Elements, multiples: Integers) -> Tensor:
+    """Repeats the whole of `input` along each axis, as many times as `multiples` says."""
 
 
 def _count_steps(start: Any, limit: Any, delta: Any) -> int:
@@ -105,9 +92,7 @@ def _range_spec(call: Call) -> TensorSpec:
     return TensorSpec([count], call.start.dtype)
 
 
-@numpy_op(shape=_range_spec, gradients=NO_GRADIENT)
-def _Range(start: Reals, limit: Reals, delta: Reals) -> Any:
+@numpy_op(shape=_range_spec, gradients=NO_GRADIENT, snake_case="_range")
+def Range(start: Reals, limit: Reals, delta: Reals) -> Any:
+    """Returns the numbers from `start` up to but without `limit`, in steps of `delta`."""
     return start + np.arange(_count_steps(start, limit, delta)).astype(start.dtype) * delta
-
-
-methods["broadcast_to"] = _BroadcastTo

@@ -1,178 +1,123 @@
-"""The ops that add up or compare along axes, the matrix product among them."""
+"""The ops that add up or compare along axes."""
 
-from collections.abc import Sequence
-from typing import Annotated, Any
+import typing
 
 import numpy as np
 
-from tfops._base.errors import InvalidArgumentError, invalid_argument
-from tfops._dispatch.arguments import Bool, InputIn
-from tfops._dispatch.registry import NO_GRADIENT
-from tfops._native.operand import methods
+from tfops._base.dtype import float32, int64
+from tfops._base.errors import invalid_argument
+from tfops._base.tensor_spec import TensorSpec
+from tfops._dispatch.arguments import Bool
+from tfops._dispatch.declaration import NO_GRADIENT, GradientRule, Native
+from tfops._dispatch.registry import Decorator, op
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
+from tfops._ops import ops
 from tfops._ops.arrays.common import (
-    Axes,
+    Bools,
     Elements,
+    Integers,
     Numbers,
     Reals,
-    broadcast,
     checked_axis,
     dims,
-    numpy_op,
-    one,
+    known_integers,
     shaped_like,
-    zero,
 )
-from tfops._ops.arrays.elementwise import select
-from tfops._ops.arrays.filling import accumulator, sum_like
-from tfops._values.conversion import to_tensor
-from tfops._values.spec import TensorSpec
-
-Bools = Annotated[Any, InputIn("b")]
-
-# These skip the Python layer of `np.sum` and its like.
-_add: Any = np.add.reduce
-_maximum: Any = np.maximum.reduce
-_minimum: Any = np.minimum.reduce
+from tfops._ops.arrays.recipes import reshape_like, shape_of
 
 
 def _reduced_spec(call: Call) -> TensorSpec:
-    shape, dtype = dims(call.input_tensor), call.input_tensor.dtype
+    shape, given, dtype = dims(call.input), known_integers(call.axis), call.input.dtype
     if shape is None:
-        return TensorSpec(() if call.axis is None and not call.keepdims else None, dtype)
-    axes: Sequence[int] = range(len(shape))
-    if call.axis is not None:
-        axes = [checked_axis(axis, len(shape)) for axis in call.axis]
-    if len(set(axes)) < len(axes):
-        raise invalid_argument(f"`axis` names an axis twice: {list(call.axis)}")
-    if call.keepdims:
+        return TensorSpec(None, dtype)
+    if given is None or None in given:
+        if call.keep_dims:
+            return TensorSpec([None] * len(shape), dtype)
+        return TensorSpec(None if given is None else [None] * (len(shape) - len(given)), dtype)
+    axes = {checked_axis(axis, len(shape)) for axis in given}
+    if len(axes) < len(given):
+        raise invalid_argument(f"`axis` names an axis twice: {list(given)}")
+    if call.keep_dims:
         return TensorSpec([1 if axis in axes else n for axis, n in enumerate(shape)], dtype)
     return TensorSpec([n for axis, n in enumerate(shape) if axis not in axes], dtype)
 
 
-def _spread(call: Call, reduced: Tensor, averages: bool = False) -> Any:
-    return _Spread(reduced, call.input_tensor, call.axis, call.keepdims, averages)
+def _reduction(
+    ufunc: np.ufunc, rule: GradientRule | None, snake_case: str | None = None
+) -> Decorator:
+    gradients = NO_GRADIENT if rule is None else {"input": rule}
+    kernel = Native(ufunc=ufunc)
+    return op(kernel=kernel, shape=_reduced_spec, gradients=gradients, snake_case=snake_case)
 
 
-def _gather_back(call: Call, upstream: Tensor) -> Any:
-    return (_ReduceMean if call.averages else _ReduceSum)(upstream, call.axis, call.keepdims)
-
-
-@numpy_op(shape=shaped_like, gradients={"reduced": _gather_back})
-def _Spread(
-    reduced: Numbers,
-    like: Elements,
-    axis: Axes = None,
-    keepdims: Bool = False,
-    averages: Bool = False,
-) -> Any:
+@op(
+    kernel=Native(),
+    shape=shaped_like,
+    gradients={"reduced": lambda call, g: reshape_like(ops.Sum(g, call.axis), call.reduced)},
+)
+def _Spread(reduced: Numbers, like: Elements, axis: Integers) -> Tensor:
     """Repeats the result of a reduction of `like` along the axes that were reduced."""
-    spread = np.empty(like.shape, reduced.dtype)
-    if averages and like.size:
-        reduced = reduced.astype(accumulator(reduced), copy=False) * (reduced.size / like.size)
-    spread[...] = reduced if keepdims or axis is None else np.expand_dims(reduced, axis)
-    return spread
 
 
-@numpy_op(shape=_reduced_spec, gradients={"input_tensor": _spread})
-def _ReduceSum(input_tensor: Numbers, axis: Axes = None, keepdims: Bool = False) -> Any:
-    """Adds up along the axes, or along all of them."""
-    return _add(input_tensor, axis, accumulator(input_tensor), keepdims=keepdims)
+@op(
+    kernel=Native(ufunc=np.add),
+    shape=shaped_like,
+    gradients={"input": lambda call, g: ops.BroadcastTo(g, shape_of(call.input))},
+)
+def _SumLike(input: Numbers, like: Elements) -> Tensor:
+    """Undoes the broadcasting of `like`."""
 
 
-@numpy_op(shape=_reduced_spec, gradients={"input_tensor": lambda call, g: _spread(call, g, True)})
-def _ReduceMean(input_tensor: Numbers, axis: Axes = None, keepdims: Bool = False) -> Any:
-    """Averages along the axes, or along all of them. Integers round towards zero."""
-    kind = input_tensor.dtype.kind
-    wide = {"i": np.int64, "u": np.uint64}.get(kind) or accumulator(input_tensor)
-    total = _add(input_tensor, axis, wide, keepdims=keepdims)
-    count = input_tensor.size // (total.size or 1)
-    if kind not in "iu":
-        return total / count
-    return (total - np.fmod(total, count or 1)) // (count or 1)  # Towards zero.
+def _spread(call: Call, reduced: Tensor) -> typing.Any:
+    return _Spread(reduced, call.input, call.axis)
 
 
-def _share_among_extremes(call: Call, upstream: Tensor) -> Any:
+@_reduction(np.add, _spread, "_sum")
+def Sum(input: Numbers, axis: Integers, keep_dims: Bool = False) -> Tensor:
+    """Adds up along the axes. With `keep_dims` they stay, with length 1."""
+
+
+def _share_evenly(call: Call, upstream: Tensor) -> typing.Any:
     dtype = upstream.dtype
-    winners = select(call.input_tensor == _spread(call, call.result), one(dtype), zero(dtype))
-    return winners * _spread(call, upstream / _ReduceSum(winners, call.axis, call.keepdims))
+    wide = float32 if dtype.size == 2 else dtype  # A count may be too large for 16 bits.
+    terms, means = call.input.shape.num_elements(), call.result.shape.num_elements()
+    count: typing.Any
+    if terms is None or means is None:
+        count = ops.Size(call.input, int64) // ops.Maximum(ops.Size(call.result, int64), 1)
+        count = ops.Cast(count, wide)
+    else:
+        count = float(terms // max(means, 1))
+    if wide is dtype:
+        return _spread(call, upstream / count)
+    return _spread(call, ops.Cast(ops.Cast(upstream, wide) / count, dtype))
 
 
-@numpy_op(shape=_reduced_spec, gradients={"input_tensor": _share_among_extremes})
-def _ReduceMax(input_tensor: Reals, axis: Axes = None, keepdims: Bool = False) -> Any:
-    """The largest element along the axes, or of all. Equal ones share the gradient."""
-    lowest = np.iinfo(input_tensor.dtype).min if input_tensor.dtype.kind in "iu" else -np.inf
-    return _maximum(input_tensor, axis, keepdims=keepdims, initial=lowest)
+@_reduction(np.add, _share_evenly)
+def Mean(input: Numbers, axis: Integers, keep_dims: Bool = False) -> Tensor:
+    """Averages along the axes. Integers round towards zero."""
 
 
-@numpy_op(shape=_reduced_spec, gradients={"input_tensor": _share_among_extremes})
-def _ReduceMin(input_tensor: Reals, axis: Axes = None, keepdims: Bool = False) -> Any:
-    """The smallest element along the axes, or of all. Equal ones share the gradient."""
-    highest = np.iinfo(input_tensor.dtype).max if input_tensor.dtype.kind in "iu" else np.inf
-    return _minimum(input_tensor, axis, keepdims=keepdims, initial=highest)
+def _share_among_extremes(call: Call, upstream: Tensor) -> typing.Any:
+    winners = ops.Cast(ops.Equal(call.input, _spread(call, call.result)), upstream.dtype)
+    return winners * _spread(call, upstream / Sum(winners, call.axis, call.keep_dims))
 
 
-@numpy_op(shape=_reduced_spec, gradients=NO_GRADIENT)
-def _ReduceAny(input_tensor: Bools, axis: Axes = None, keepdims: Bool = False) -> Any:
-    """Whether any element is true along the axes, or at all."""
-    return input_tensor.any(axis, keepdims=keepdims)
+@_reduction(np.maximum, _share_among_extremes, "_max")
+def Max(input: Reals, axis: Integers, keep_dims: Bool = False) -> Tensor:
+    """Returns the largest element along the axes. Equal ones share the gradient."""
 
 
-@numpy_op(shape=_reduced_spec, gradients=NO_GRADIENT)
-def _ReduceAll(input_tensor: Bools, axis: Axes = None, keepdims: Bool = False) -> Any:
-    """Whether every element is true along the axes, or throughout."""
-    return input_tensor.all(axis, keepdims=keepdims)
+@_reduction(np.minimum, _share_among_extremes, "_min")
+def Min(input: Reals, axis: Integers, keep_dims: Bool = False) -> Tensor:
+    """Returns the smallest element along the axes. Equal ones share the gradient."""
 
 
-def _product_spec(call: Call) -> TensorSpec:
-    a, b = dims(call.a), dims(call.b)
-    if a is None or b is None:
-        return TensorSpec(None, call.a.dtype)
-    if len(a) < 2 or len(b) < 2:
-        raise invalid_argument(f"`a` and `b` need rank 2 or more, but have shapes {a} and {b}")
-    rows, left = a[:-3:-1] if call.transpose_a else a[-2:]
-    right, columns = b[:-3:-1] if call.transpose_b else b[-2:]
-    if left != right and None not in (left, right):
-        raise invalid_argument(
-            f"`a` of shape {a} gives {left} columns, but `b` of shape {b} gives {right} rows"
-        )
-    return TensorSpec((*(broadcast(a[:-2], b[:-2]) or ()), rows, columns), call.a.dtype)
+@_reduction(np.logical_or, None, "_any")
+def Any(input: Bools, axis: Integers, keep_dims: Bool = False) -> Tensor:
+    """Returns whether any element is true along the axes."""
 
 
-def _product_by_a(call: Call, upstream: Tensor) -> Any:
-    if call.transpose_a:
-        return sum_like(_Matmul(call.b, upstream, call.transpose_b, True), call.a)
-    return sum_like(_Matmul(upstream, call.b, False, not call.transpose_b), call.a)
-
-
-def _product_by_b(call: Call, upstream: Tensor) -> Any:
-    if call.transpose_b:
-        return sum_like(_Matmul(upstream, call.a, True, call.transpose_a), call.b)
-    return sum_like(_Matmul(call.a, upstream, not call.transpose_a, False), call.b)
-
-
-@numpy_op(shape=_product_spec, gradients={"a": _product_by_a, "b": _product_by_b})
-def _Matmul(
-    a: Annotated[Any, InputIn("iufc", partner=1)],
-    b: Annotated[Any, InputIn("iufc", partner=0)],
-    transpose_a: Bool = False,
-    transpose_b: Bool = False,
-) -> Any:
-    """The matrix product over the last two axes. The others broadcast."""
-    if a.ndim < 2 or b.ndim < 2:
-        raise ValueError  # The shape rule says why.
-    return np.matmul(a.mT if transpose_a else a, b.mT if transpose_b else b)
-
-
-def matrix_product(a: Any, b: Any, *options: Any) -> Any:
-    """As in TensorFlow, too low a rank is a ValueError, unless a running graph finds it."""
-    try:
-        return _Matmul(a, b, *options)
-    except InvalidArgumentError as error:
-        if any(to_tensor(each).ndim in (0, 1) for each in (a, b)):
-            raise ValueError(error.message) from None
-        raise
-
-
-methods["matmul"] = matrix_product
+@_reduction(np.logical_and, None, "_all")
+def All(input: Bools, axis: Integers, keep_dims: Bool = False) -> Tensor:
+    """Returns whether every element is true along the axes."""

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tfops._base.dtype import DType, bfloat16, float32, int8
+from tfops._base.loading import load_module
 from tfops._native import low_bit
 
 
@@ -30,7 +31,7 @@ def _is_small_integer(dtype: DType) -> bool:
 
 @functools.cache
 def _mantissa_bits(dtype: DType) -> int:
-    import ml_dtypes  # Only now, to keep `import tfops` quick.
+    ml_dtypes = load_module("ml_dtypes")  # Only now, to keep `import tfops` quick.
 
     finfo: Any = ml_dtypes.finfo
     return int(finfo(dtype.real_dtype._array_dtype).nmant)

@@ -1,4 +1,4 @@
-"""The ops that join or rearrange elements."""
+"""The ops that report a shape, or give the same elements another shape or order."""
 
 import math
 from collections.abc import Sequence
@@ -6,76 +6,98 @@ from typing import Any
 
 import numpy as np
 
-from tfops._base.dtype import DType, int32, int64
+from tfops._base.dtype import BY_ENUM, int32, resource
 from tfops._base.errors import invalid_argument
-from tfops._base.shape import TensorShape
-from tfops._dispatch.arguments import Bool, Input, Inputs, Int, Type
-from tfops._dispatch.registry import NO_GRADIENT, op
-from tfops._native import elements
-from tfops._native.operand import methods
-from tfops._native.readers import read_common
+from tfops._base.tensor_spec import TensorSpec
+from tfops._dispatch.arguments import Input, Inputs, Ints, Type
+from tfops._dispatch.declaration import NO_GRADIENT, Native, list_output
+from tfops._dispatch.registry import op
 from tfops._native.tape import Call
-from tfops._native.tensor import Tensor, alias, owned
+from tfops._native.tensor import Tensor, alias
+from tfops._ops import ops
 from tfops._ops.arrays.common import (
-    Alike,
-    Axes,
     Dims,
     Elements,
     Integers,
-    check_shape,
     checked_axis,
     dims,
+    index_dtype,
+    known_integer,
     known_integers,
+    known_shape,
     like_first,
     numpy_op,
     pass_on,
-    shaped_like,
+    scalar_of,
+    with_axis,
 )
-from tfops._ops.arrays.filling import zeros_like
-from tfops._values.spec import TensorSpec
+from tfops._ops.arrays.recipes import reshape_like
+
+_ALIAS = Native("Identity", limits={"input": [e for e in BY_ENUM.values() if e is not resource]})
 
 
-@op(kernel=alias, shape=like_first, gradients={"input": pass_on})
-def _Identity(input: Input) -> Tensor:
+@op(kernel=_ALIAS, shape=like_first, gradients={"input": pass_on})
+def Identity(input: Input) -> Tensor:
     """Returns a new tensor with the same elements."""
+    return alias(input)
 
 
-@op(kernel=alias, shape=like_first, gradients=NO_GRADIENT)
-def _StopGradient(input: Input) -> Tensor:
+@op(kernel=_ALIAS, shape=like_first, gradients=NO_GRADIENT)
+def StopGradient(input: Input) -> Tensor:
     """Returns the same elements, as a constant to every tape."""
+    return alias(input)
 
 
-def index_dtype(argument: str, dtype: DType) -> DType:
-    if dtype is not int32 and dtype is not int64:
-        raise invalid_argument(f"`{argument}` must be int32 or int64, but is {dtype.name}")
-    return dtype
+def _shape_spec(call: Call, tensor: Tensor) -> TensorSpec:
+    return TensorSpec([tensor.ndim], index_dtype("out_type", call.out_type))
 
 
 @op(
-    shape=lambda call: TensorSpec([call.input.ndim], index_dtype("out_type", call.out_type)),
+    kernel=Native(),
+    shape=lambda call: _shape_spec(call, call.input),
+    fold=lambda call: dims(call.input),
     gradients=NO_GRADIENT,
 )
-def _Shape(input: Input, out_type: Type = int32) -> Tensor:
-    lengths = input.shape.as_list()
-    vector = read_common(lengths, index_dtype("out_type", out_type).as_datatype_enum)
-    if vector is None:
-        raise invalid_argument(f"the shape {lengths} does not fit `out_type` {out_type.name}")
-    return vector
+def Shape(input: Input, out_type: Type = int32) -> Tensor:
+    """Returns the lengths of the axes, as a vector of int32 or int64."""
 
 
-def shape_of(tensor: Tensor, dtype: DType = int32) -> Tensor:
-    """A constant wherever the shape is known."""
-    result: Tensor = (_Shape._op.kernel if tensor.shape.is_fully_defined() else _Shape)(
-        tensor, dtype
-    )
-    return result
+@op(
+    kernel=Native("Shape"),
+    outputs=[list_output("output", counted_by="input")],
+    shape=lambda call: [_shape_spec(call, each) for each in call.input],
+    fold=lambda call: list(map(dims, call.input)),
+    gradients=NO_GRADIENT,
+)
+def ShapeN(input: Inputs, out_type: Type = int32) -> list[Tensor]:
+    """Returns the shape of each tensor."""
+
+
+@op(
+    kernel=Native(),
+    shape=lambda call: TensorSpec((), index_dtype("out_type", call.out_type)),
+    fold=lambda call: (call.input.shape.num_elements(),),
+    gradients=NO_GRADIENT,
+)
+def Size(input: Input, out_type: Type = int32) -> Tensor:
+    """Returns the number of elements."""
+
+
+@op(
+    kernel=Native(),
+    shape=scalar_of(int32),
+    fold=lambda call: (call.input.ndim,),
+    gradients=NO_GRADIENT,
+)
+def Rank(input: Input) -> Tensor:
+    """Returns the number of axes."""
 
 
 def _reshaped(old: Tensor, lengths: Dims) -> Dims:
     """Works out the length given as -1."""
     if lengths is None:
         return None
-    if lengths.count(-1) > 1 or any(length is not None and length < -1 for length in lengths):
+    if lengths.count(-1) > 1:
         raise invalid_argument(f"`shape` may have one -1 and no other negative, but is {lengths}")
     count, missing = old.shape.num_elements(), None
     if count is not None and None not in lengths:
@@ -90,44 +112,37 @@ def _reshaped(old: Tensor, lengths: Dims) -> Dims:
 
 
 def _reshape_spec(call: Call) -> TensorSpec:
-    return TensorSpec(_reshaped(call.tensor, known_integers(call.shape)), call.tensor.dtype)
+    lengths = known_shape("shape", call.shape, lowest=-1)
+    return TensorSpec(_reshaped(call.tensor, lengths), call.tensor.dtype)
 
 
 def _reshape_back(call: Call, upstream: Tensor) -> Any:
-    return _ReshapeLike(upstream, call.arguments[0])
+    return reshape_like(upstream, call.arguments[0])
 
 
-RESHAPE_BACK = {"tensor": _reshape_back}
+def _same_elements(call: Call) -> Dims:
+    return known_integers(call.arguments[0]) if call.arguments[0].dtype.is_integer else None
 
 
-@op(shape=_reshape_spec, gradients=RESHAPE_BACK)
-def _Reshape(tensor: Elements, shape: Integers) -> Tensor:
-    return elements.reshape(owned(tensor), _reshaped(tensor, known_integers(shape)) or ())
+@op(kernel=Native(), shape=_reshape_spec, fold=_same_elements, gradients={"tensor": _reshape_back})
+def Reshape(tensor: Elements, shape: Integers) -> Tensor:
+    """Returns the same elements under another shape, in which one length may be -1."""
 
 
-@op(shape=shaped_like, gradients=RESHAPE_BACK)
-def _ReshapeLike(tensor: Elements, like: Input) -> Tensor:
-    return elements.reshape(owned(tensor), like.shape.as_list())
+def _expanded_spec(call: Call) -> TensorSpec:
+    return TensorSpec(with_axis(dims(call.input), known_integer(call.axis), 1), call.input.dtype)
 
 
-def _with_axis(shape: Dims, axis: int, length: int) -> Dims:
+@op(kernel=Native(), shape=_expanded_spec, gradients={"input": _reshape_back})
+def ExpandDims(input: Elements, axis: Integers) -> Tensor:
+    """Adds an axis of length 1."""
+
+
+def _squeezed(shape: Dims, axes: Sequence[int]) -> Dims:
     if shape is None:
         return None
-    axis = checked_axis(axis, len(shape) + 1)
-    return (*shape[:axis], length, *shape[axis:])
-
-
-@op(
-    shape=lambda call: TensorSpec(_with_axis(dims(call.input), call.axis, 1), call.input.dtype),
-    gradients={"input": _reshape_back},
-)
-def _ExpandDims(input: Elements, axis: Int) -> Tensor:
-    return elements.reshape(owned(input), _with_axis(dims(input), axis, 1) or ())
-
-
-def _squeezed(shape: Dims, axes: Sequence[int] | None) -> Dims:
-    if shape is None or not axes:
-        return None if shape is None or None in shape else tuple(n for n in shape if n != 1)
+    if not axes:
+        return None if None in shape else tuple(length for length in shape if length != 1)
     dropped = {checked_axis(axis, len(shape)) for axis in axes}
     if any(shape[axis] not in (1, None) for axis in dropped):
         raise invalid_argument(f"`axis` {list(axes)} must have length 1 in the shape {shape}")
@@ -135,121 +150,49 @@ def _squeezed(shape: Dims, axes: Sequence[int] | None) -> Dims:
 
 
 @op(
+    kernel=Native(),
     shape=lambda call: TensorSpec(_squeezed(dims(call.input), call.axis), call.input.dtype),
     gradients={"input": _reshape_back},
 )
-def _Squeeze(input: Elements, axis: Axes = None) -> Tensor:
-    return elements.reshape(owned(input), _squeezed(dims(input), axis) or ())
+def Squeeze(input: Elements, axis: Ints = []) -> Tensor:
+    """Removes the listed axes, which must have length 1, or else all axes of that length."""
 
 
-def _transpose_spec(call: Call) -> TensorSpec:
-    shape, order = dims(call.a), call.perm
-    if order is None:
-        return TensorSpec(shape and shape[::-1], call.a.dtype)
+def _transposed_spec(call: Call) -> TensorSpec:
+    shape, order, dtype = dims(call.x), known_integers(call.perm), call.x.dtype
+    if order is None or None in order:
+        known = order if shape is None else shape
+        return TensorSpec(known and [None] * len(known), dtype)
     shape = (None,) * len(order) if shape is None else shape
-    if sorted(axis + len(shape) * (axis < 0) for axis in order) != list(range(len(shape))):
+    from_front = [axis + len(shape) if axis < 0 else axis for axis in order]
+    if sorted(from_front) != list(range(len(shape))):
         raise invalid_argument(f"`perm` {list(order)} is no order of the axes of shape {shape}")
-    return TensorSpec([shape[axis] for axis in order], call.a.dtype)
-
-
-def _transpose_back(call: Call, upstream: Tensor) -> Any:
-    order = call.perm and np.argsort(np.mod(call.perm, len(call.perm))).tolist()
-    return _Transpose(upstream, order)
-
-
-@numpy_op(shape=_transpose_spec, gradients={"a": _transpose_back})
-def _Transpose(a: Elements, perm: Axes = None, conjugate: Bool = False) -> Any:
-    return (a.conj() if conjugate and a.dtype.kind == "c" else a).transpose(perm)
-
-
-def _common_shape(shapes: Sequence[Dims], values: Sequence[Tensor]) -> Dims:
-    merged = TensorShape(None)
-    for shape in shapes:
-        if not merged.is_compatible_with(shape):
-            listed = ", ".join(str(each.shape) for each in values[:8])
-            raise invalid_argument(f"the shapes of `values` do not match: {listed}")
-        merged = merged.merge_with(shape)
-    return merged._dims
-
-
-def _replaced(shape: Dims, axis: int, length: int | None) -> Dims:
-    if shape is None:
-        return None
-    axis = checked_axis(axis, len(shape))
-    return (*shape[:axis], length, *shape[axis + 1 :])
-
-
-def _concat_spec(call: Call) -> TensorSpec:
-    values, axis = call.values, call.axis
-    shape = _common_shape([_replaced(dims(each), axis, None) for each in values], values)
-    lengths = [each.shape[axis] for each in values]
-    total = None if None in lengths else sum(lengths)
-    return TensorSpec(_replaced(shape, axis, total), values[0].dtype)
-
-
-def _split_back(call: Call, upstream: Tensor) -> Any:
-    return _SplitLike(upstream, call.values, call.axis)
-
-
-@numpy_op(shape=_concat_spec, gradients={"values": _split_back})
-def _Concat(values: Alike, axis: Int) -> Any:
-    return np.concatenate(values, axis)
-
-
-def _join_back(call: Call, upstreams: list[Any]) -> Any:
-    pairs = zip(upstreams, call.outputs, strict=True)
-    return _Concat([zeros_like(part) if each is None else each for each, part in pairs], call.axis)
+    return TensorSpec([shape[axis] for axis in order], dtype)
 
 
 @numpy_op(
-    shape=lambda call: [TensorSpec(each.shape, call.value.dtype) for each in call.likes],
-    gradients={"value": _join_back},
+    shape=lambda call: TensorSpec([call.perm.shape.num_elements()], call.perm.dtype),
+    gradients=NO_GRADIENT,
 )
-def _SplitLike(value: Elements, likes: Inputs, axis: Int) -> Any:
-    """Undoes the concatenation of `likes`."""
-    parts = np.split(value, np.cumsum([each.shape[axis] for each in likes])[:-1], axis)
-    for part, like in zip(parts, likes, strict=True):
-        check_shape("likes", like, part.shape)
-    return parts
+def _InverseOrder(perm: Integers) -> Any:
+    """Returns the `perm` that undoes this one."""
+    return np.argsort(perm.ravel() % max(perm.size, 1))
 
 
-def _stack_spec(call: Call) -> TensorSpec:
-    shape = _common_shape([dims(each) for each in call.values], call.values)
-    return TensorSpec(_with_axis(shape, call.axis, len(call.values)), call.values[0].dtype)
+@op(
+    kernel=Native(),
+    outputs="y",
+    shape=_transposed_spec,
+    gradients={"x": lambda call, g: ops.Transpose(g, _InverseOrder(call.perm))},
+)
+def Transpose(x: Elements, perm: Integers) -> Tensor:
+    """Makes axis `perm[i]` of `x` the axis `i` of the result."""
 
 
-def _unstack_back(call: Call, upstream: Tensor) -> Any:
-    return _Unstack(upstream, len(call.values), call.axis)
-
-
-@numpy_op(shape=_stack_spec, gradients={"values": _unstack_back})
-def _Stack(values: Alike, axis: Int = 0) -> Any:
-    return np.stack(values, axis)
-
-
-def _unstack_specs(call: Call) -> list[TensorSpec]:
-    shape = dims(call.value)
-    if shape is not None:
-        axis = checked_axis(call.axis, len(shape))
-        if shape[axis] not in (None, call.num):
-            raise invalid_argument(
-                f"`num` is {call.num}, but axis {call.axis} of {shape} has length {shape[axis]}"
-            )
-        shape = (*shape[:axis], *shape[axis + 1 :])
-    return [TensorSpec(shape, call.value.dtype)] * call.num
-
-
-def _stack_back(call: Call, upstreams: list[Any]) -> Any:
-    pairs = zip(upstreams, call.outputs, strict=True)
-    return _Stack([zeros_like(part) if each is None else each for each, part in pairs], call.axis)
-
-
-@numpy_op(shape=_unstack_specs, gradients={"value": _stack_back})
-def _Unstack(value: Elements, num: Int, axis: Int = 0) -> Any:
-    parts = np.moveaxis(value, axis, 0)
-    if len(parts) != num:
-        raise ValueError  # The shape rule says why.
-    return [parts[n, ...] for n in range(num)]
-
-
-methods.update(stack=_Stack, reshape=_Reshape)
+@op(
+    kernel=Native(),
+    shape=like_first,
+    gradients={"tensor": lambda call, g: ops.ReverseV2(g, call.axis)},
+)
+def ReverseV2(tensor: Elements, axis: Integers) -> Tensor:
+    """Reverses the order along each axis in the vector `axis`."""

@@ -1,166 +1,166 @@
-"""`tensor[key]`.
+"""The ops that take a block of a tensor, or every n-th element of one."""
 
-A key is split into a pattern, which is plain data, and the tensors in it. The pattern's items are
-integers, None, "...", "index" and "mask" for the next tensor, and (start, stop, step) for a slice.
-"""
+from collections.abc import Iterator
+from typing import Any
 
-import operator
-from collections.abc import Iterator, Sequence
-from typing import Annotated, Any
-
-import numpy as np
-
-from tfops._base.dtype import bool_, string
+from tfops._base.dtype import int64
 from tfops._base.errors import invalid_argument
-from tfops._dispatch.arguments import Argument, Inputs, wrong_type
+from tfops._base.tensor_spec import TensorSpec
+from tfops._dispatch.arguments import Int
+from tfops._dispatch.declaration import Native
 from tfops._dispatch.registry import op
-from tfops._native import elements
-from tfops._native.dispatch import FastRule
-from tfops._native.operand import Operand, methods
-from tfops._native.readers import adopt_array
 from tfops._native.tape import Call
-from tfops._native.tensor import Tensor, array_view
-from tfops._ops.arrays.common import Elements, dims, numpy_op, shaped_like
-from tfops._values.conversion import convert_to_tensor
-from tfops._values.spec import TensorSpec, describe
+from tfops._native.tensor import Tensor
+from tfops._ops import ops
+from tfops._ops.arrays.common import Dims, Elements, Integers, dims, known_integers, known_shape
+from tfops._ops.arrays.recipes import shape_of
+from tfops._values.spec import describe
+
+# The parts of a key, beside None, `...`, integers and slices.
+_SOME_INDEX, _SOME_SLICE = "an index that is not known yet", "a slice that is not known yet"
 
 
-def _is_bound(item: Any) -> bool:
-    return item is None or type(item) is int or (type(item) is str and item == "index")
-
-
-class _Pattern(Argument):
-    def convert(self, value: Any, arguments: Sequence[Any]) -> tuple[Any, ...]:
-        for item in value:
-            if type(item) is tuple:
-                is_valid = len(item) == 3 and all(map(_is_bound, item))
+def _key_parts(call: Call, begins: Any, ends: Any, steps: Any) -> Iterator[Any]:
+    for position, (begin, end, step) in enumerate(zip(begins, ends, steps, strict=True)):
+        bit = 1 << position
+        if call.ellipsis_mask & bit:
+            yield ...
+        elif call.new_axis_mask & bit:
+            yield None
+        elif call.shrink_axis_mask & bit:
+            yield _SOME_INDEX if begin is None or not (step or 0) > 0 else begin
+        else:
+            has_begin, has_end = not call.begin_mask & bit, not call.end_mask & bit
+            if not step or (has_begin and begin is None) or (has_end and end is None):
+                yield _SOME_SLICE
             else:
-                is_valid = _is_bound(item) or (type(item) is str and item in ("...", "mask"))
-            if not is_valid:
-                raise wrong_type("a part of a key", item)
-        return tuple(value)
+                yield slice(begin if has_begin else None, end if has_end else None, step)
 
 
-Pattern = Annotated[Any, _Pattern(FastRule.IN_PYTHON)]
-
-
-def _encode(index: Any, tensors: list[Tensor], in_slice: bool = False) -> Any:
-    if index is None or type(index) is int:
-        return index
-    if not in_slice and type(index) is slice:
-        return tuple(
-            [_encode(each, tensors, True) for each in (index.start, index.stop, index.step)]
+def _key_of(call: Call) -> list[Any] | None:
+    """The key as Python writes it, as far as it is known."""
+    begins, ends, steps = map(known_integers, (call.begin, call.end, call.strides))
+    if begins is None or ends is None or steps is None:
+        return None
+    if not len(begins) == len(ends) == len(steps):
+        raise invalid_argument(
+            f"`begin`, `end` and `strides` must have one length, but have {len(begins)}, "
+            f"{len(ends)} and {len(steps)} elements"
         )
-    if not in_slice and index is Ellipsis:
-        return "..."
-    if isinstance(index, Operand | np.ndarray | bool | np.bool_):
-        index = tensor = convert_to_tensor(index)
-        is_mask = tensor.dtype is bool_ and not in_slice
-        if is_mask and tensor.ndim == 0:
-            raise ValueError(f"a mask needs at least one axis, but is {tensor!r}")
-        if is_mask or (type(tensor) is not Tensor and tensor.dtype.is_integer and not tensor.ndim):
-            tensors.append(tensor)
-            return "mask" if is_mask else "index"
-    try:
-        return int(operator.index(index))
-    except TypeError:
-        raise TypeError(
-            f"an index is an integer, a slice, `...`, None or a boolean mask, not {index!r}. "
-            "tfops.gather takes a tensor of indices."
-        ) from None
+    return list(_key_parts(call, begins, ends, steps))
 
 
-def _decode(item: Any, tensors: Iterator[Any]) -> Any:
-    if type(item) is tuple:
-        return slice(*[_decode(each, tensors) for each in item])
-    if type(item) is not str:
-        return item
-    if item == "...":
-        return ...
-    found = np.asarray(next(tensors, None))
-    if item == "mask" and found.dtype == bool:
-        return found
-    if item == "mask" or found.ndim or found.dtype.kind not in "iu":
-        raise IndexError(
-            f"an index must be an integer scalar, not {found.dtype}{list(found.shape)}"
-        )
-    return int(found)
-
-
-def _key(pattern: Sequence[Any], tensors: Sequence[Any]) -> tuple[Any, ...]:
-    remaining = iter(tensors)
-    return tuple([_decode(item, remaining) for item in pattern])
-
-
-def _slice_spec(call: Call) -> TensorSpec:
-    shape, pattern, dtype = dims(call.input), list(call.pattern), call.input.dtype
-    if shape is None or "mask" in pattern:
-        rank = call.tensors[0].ndim if pattern == ["mask"] and call.tensors else None
-        return TensorSpec(None if shape is None or rank is None else (None, *shape[rank:]), dtype)
-    spare = len(shape) - sum(item not in (None, "...") for item in pattern)
-    if spare < 0 or pattern.count("...") > 1:
+def _strided_spec(call: Call) -> TensorSpec:
+    shape, key = dims(call.input), _key_of(call)
+    if shape is None or key is None:
+        return TensorSpec(None, call.input.dtype)
+    spare = len(shape) - sum(part is not None and part is not ... for part in key)
+    if spare < 0 or key.count(...) > 1:
         raise invalid_argument(f"the key has too many parts for {describe(call.input)}")
-    at = pattern.index("...") if "..." in pattern else len(pattern)
-    pattern[at : at + 1] = [(None, None, None)] * spare
+    at = key.index(...) if ... in key else len(key)
+    key[at : at + 1] = [slice(None)] * spare
     lengths: list[int | None] = []
     axes = iter(shape)
-    for item in pattern:
-        length = 1 if item is None else next(axes)
-        if item is None:
+    for part in key:
+        length = 1 if part is None else next(axes)
+        if part is None:
             lengths.append(1)
-        elif type(item) is tuple:
-            is_known = length is not None and "index" not in item and item[2] != 0
-            lengths.append(len(range(length)[slice(*item)]) if is_known else None)
-    return TensorSpec(lengths, dtype)
+        elif isinstance(part, slice) and length is not None:
+            lengths.append(len(range(length)[part]))
+        elif isinstance(part, slice) or part is _SOME_SLICE:
+            lengths.append(None)
+    return TensorSpec(lengths, call.input.dtype)
 
 
-def _select_strings(tensor: Tensor, key: tuple[Any, ...]) -> Tensor:
-    """Indexes the coordinates, not the strings, so the cost is that of the result."""
-    shape = tensor.shape.as_list()
-    if shape and len(key) == 1 and type(key[0]) is int:
-        return elements.take(tensor, range(shape[0])[key[0]])
-    positions = np.broadcast_to(0, shape)[key]
-    for length, coordinates in zip(shape, np.indices(shape, sparse=True), strict=True):
-        positions = positions * length + np.broadcast_to(coordinates, shape)[key]
-    return elements.take(elements.reshape(tensor, [tensor.shape.num_elements() or 0]), positions)
+def _sliced_elements(call: Call) -> Dims:
+    if call.input.ndim != 1 or not call.input.dtype.is_integer:
+        return None
+    elements, key = known_integers(call.input), _key_of(call)
+    if elements is None or key is None or len(key) != 1:
+        return None
+    (part,) = key
+    if isinstance(part, slice):
+        return elements[part]
+    return (
+        (elements[part],) if type(part) is int and -len(elements) <= part < len(elements) else None
+    )
+
+
+def _masks(call: Call) -> tuple[int, ...]:
+    before_name = slice(-6, -1)
+    return call.arguments[before_name]
 
 
 def _unslice(call: Call, upstream: Tensor) -> Any:
-    return _Unslice(upstream, call.input, call.tensors, call.pattern)
+    key = call.begin, call.end, call.strides
+    return StridedSliceGrad(shape_of(call.input), *key, upstream, *_masks(call))
 
 
-@op(shape=_slice_spec, gradients={"input": _unslice})
-def _Slice(input: Elements, tensors: Inputs, pattern: Pattern) -> Tensor:
-    key: Any = pattern
-    try:
-        key = _key(pattern, tensors)
-        if input.dtype is string:
-            return _select_strings(input, key)
-        return adopt_array(np.array(array_view(input)[key], order="C"), input.dtype)
-    except (IndexError, OverflowError, ValueError) as error:
-        shown = key[0] if len(key) == 1 else key
-        raise invalid_argument(
-            f"the index {shown!r} is out of range for a tensor of shape {input.shape}: {error}"
-        ) from None
+@op(kernel=Native(), shape=_strided_spec, fold=_sliced_elements, gradients={"input": _unslice})
+def StridedSlice(
+    input: Elements,
+    begin: Integers,
+    end: Integers,
+    strides: Integers,
+    begin_mask: Int = 0,
+    end_mask: Int = 0,
+    ellipsis_mask: Int = 0,
+    new_axis_mask: Int = 0,
+    shrink_axis_mask: Int = 0,
+) -> Tensor:
+    """Returns `input[key]`, where part i of the key is `begin[i]:end[i]:strides[i]`.
+
+    Bit i of a mask changes part i. In the order of the masks: it leaves `begin[i]` out, leaves
+    `end[i]` out, makes the part `...`, makes it None, or makes it the one index `begin[i]`.
+    """
 
 
-@numpy_op(
-    shape=shaped_like,
-    gradients={"part": lambda call, g: _Slice(g, call.tensors, call.pattern)},
+@op(
+    kernel=Native(),
+    shape=lambda call: TensorSpec(known_shape("shape", call.shape), call.dy.dtype),
+    gradients={
+        "dy": lambda call, g: StridedSlice(g, call.begin, call.end, call.strides, *_masks(call))
+    },
 )
-def _Unslice(part: Elements, like: Elements, tensors: Inputs, pattern: Pattern) -> Any:
-    """Zeros in the shape of `like`, with `part` where the key selects."""
-    if part.dtype == object:
-        raise invalid_argument("`part` is a gradient, and cannot be string")
-    whole = np.zeros(like.shape, part.dtype)
-    whole[_key(pattern, tensors)] = part
-    return whole
+def StridedSliceGrad(
+    shape: Integers,
+    begin: Integers,
+    end: Integers,
+    strides: Integers,
+    dy: Elements,
+    begin_mask: Int = 0,
+    end_mask: Int = 0,
+    ellipsis_mask: Int = 0,
+    new_axis_mask: Int = 0,
+    shrink_axis_mask: Int = 0,
+) -> Tensor:
+    """Returns zeros of `shape`, with `dy` in the part that StridedSlice would take."""
 
 
-def _getitem(tensor: Operand, key: Any) -> Any:
-    tensors: list[Tensor] = []
-    pattern = [_encode(index, tensors) for index in (key if isinstance(key, tuple) else (key,))]
-    return _Slice(tensor, tensors, pattern)
+def _block_spec(call: Call) -> TensorSpec:
+    shape, sizes = dims(call.input), known_shape("size", call.size, lowest=-1)
+    if sizes is None:
+        return TensorSpec(shape and [None] * len(shape), call.input.dtype)
+    unknown = (None,) * len(sizes)
+    shape, begins = unknown if shape is None else shape, known_integers(call.begin) or unknown
+    if not len(shape) == len(begins) == len(sizes):
+        raise invalid_argument(
+            f"`begin` and `size` need an element for each axis of {describe(call.input)}, but "
+            f"have {len(begins)} and {len(sizes)}"
+        )
+    lengths = []
+    for whole, begin, size in zip(shape, begins, sizes, strict=True):
+        rest = None if whole is None or begin is None else max(whole - begin, 0)
+        lengths.append(rest if size == -1 else size)
+    return TensorSpec(lengths, call.input.dtype)
 
 
-methods["getitem"] = _getitem
+def _pad_back(call: Call, upstream: Tensor) -> Any:
+    before = ops.Reshape(ops.Cast(call.begin, int64), [-1])
+    after = shape_of(call.input) - shape_of(upstream) - before
+    return ops.Reshape(ops.Pad(upstream, ops.Pack([before, after], 1)), shape_of(call.input))
+
+
+@op(kernel=Native(), shape=_block_spec, gradients={"input": _pad_back}, snake_case="_slice")
+def Slice(input: Elements, begin: Integers, size: Integers) -> Tensor:
+    """Takes `size[i]` elements of axis i from `begin[i]` on. A size of -1 takes the rest."""

@@ -1,33 +1,41 @@
 """The ops on a variable's handle. An assignment replaces the value, so a read needs no copy."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Annotated, Any
 
-from tfops._base.dtype import resource
+from tfops._base.dtype import bool_, resource
 from tfops._base.errors import invalid_argument
-from tfops._dispatch.arguments import AnyInput, Bool, Input, wrong_type
+from tfops._base.tensor_spec import ResourceSpec, TensorSpec
+from tfops._dispatch.arguments import (
+    AnyInput,
+    Bool,
+    Bytes,
+    BytesList,
+    Input,
+    Shape,
+    Type,
+    wrong_type,
+)
+from tfops._dispatch.containers import current_container
+from tfops._dispatch.declaration import NO_GRADIENT, Native
 from tfops._dispatch.registry import op
-from tfops._native.dispatch import FastRule
-from tfops._native.tensor import Tensor, alias, resource_of, same_shape
-from tfops._ops.arrays.common import Numbers, pass_on
-from tfops._ops.arrays.elementwise import add, subtract
-from tfops._values.spec import Resource, ResourceSpec, TensorSpec, contents_of, describe
-
-
-class Cell(Resource):
-    """What the handle of a variable refers to."""
-
-    variable: Callable[[], Any]  # A weak reference, so that a variable is freed at once.
-
-    def __init__(self, value: Tensor, spec: TensorSpec, trainable: bool) -> None:
-        self.value, self.contents, self.trainable = value, ResourceSpec(None, spec), trainable
+from tfops._native.dispatch import FastRule, OpFunction
+from tfops._native.resources import VariableCell, new_handle, resource_of
+from tfops._native.tape import Call
+from tfops._native.tensor import Tensor, same_shape
+from tfops._ops.arrays.common import Numbers, pass_on, scalar_of
+from tfops._ops.arrays.elementwise import AddV2, Sub
+from tfops._values.conversion import constant
+from tfops._values.spec import contents_of, describe, handle_spec
 
 
 class _Handle(AnyInput):
+    annotation = "Tensor"
+
     def convert(self, value: Any, arguments: Sequence[Any]) -> Tensor:
         is_handle = isinstance(value, Tensor) and value.dtype is resource
         contents = contents_of(value) if is_handle else None
-        if contents is None or contents.key is not None:
+        if not is_handle or (contents is not None and contents.key is not None):
             raise wrong_type("the handle of a variable", value)
         handle: Tensor = value
         return handle
@@ -36,43 +44,85 @@ class _Handle(AnyInput):
 Handle = Annotated[Tensor, _Handle(FastRule.ANY_TENSOR)]
 
 
-def _cell_of(handle: Tensor) -> Cell:
+def _cell_of(handle: Tensor) -> VariableCell:
     cell = resource_of(handle)
-    if not isinstance(cell, Cell):
-        raise invalid_argument(f"`handle` must be that of a variable, but is {handle!r}")
+    if not isinstance(cell, VariableCell):
+        raise invalid_argument(f"`resource` must be the handle of a variable, but is {handle!r}")
     return cell
 
 
-def _value_spec(call: Any) -> TensorSpec | None:
-    contents = contents_of(call.handle)
-    return contents and contents.value
+@op(
+    outputs="resource",
+    shape=lambda call: handle_spec(ResourceSpec(None, TensorSpec(call.shape, call.dtype))),
+    gradients=NO_GRADIENT,
+    stateful=True,
+    once_per_node=True,
+    names_resources=True,
+)
+def VarHandleOp(
+    dtype: Type,
+    shape: Shape,
+    container: Bytes = "",
+    shared_name: Bytes = "",
+    debug_name: Bytes = "",
+    allowed_devices: BytesList = [],
+) -> Tensor:
+    """Makes a variable that has no value yet, or finds the one that has this `shared_name`."""
+    if not dtype.is_numpy_compatible:
+        raise invalid_argument(f"`dtype` must have elements, but is {dtype.name}")
+    handle = new_handle(VariableCell(TensorSpec(shape, dtype), False))
+    return current_container().share(handle, container, shared_name)
 
 
-@op(shape=_value_spec, gradients={"handle": pass_on}, stateful=True)
-def _ReadVariable(handle: Handle) -> Tensor:
-    return alias(_cell_of(handle).value)
+def _value_spec(call: Call) -> TensorSpec:
+    contents = contents_of(call.resource)
+    return TensorSpec(None if contents is None else contents.value.shape, call.dtype)
+
+
+@op(
+    kernel=Native(),
+    outputs="value",
+    shape=_value_spec,
+    gradients={"resource": pass_on},
+    stateful=True,
+)
+def ReadVariableOp(resource: Handle, dtype: Type) -> Tensor:
+    """Returns the value as it is now. Later assignments do not change it."""
+
+
+@op(outputs="is_initialized", shape=scalar_of(bool_), gradients=NO_GRADIENT, stateful=True)
+def VarIsInitializedOp(resource: Handle) -> Tensor:
+    """Returns whether the variable has a value."""
+    return constant(bool(_cell_of(resource).snapshot()))
 
 
 @op(stateful=True)
-def _AssignVariable(handle: Handle, value: Input) -> None:
-    cell = _cell_of(handle)
-    spec = cell.contents.value
-    if value.dtype is not spec.dtype or not (
-        same_shape(value, cell.value) or spec.is_compatible_with(value)
-    ):
+def AssignVariableOp(resource: Handle, value: Input, validate_shape: Bool = False) -> None:
+    """Replaces the value. It must fit the handle's shape, whatever `validate_shape` is."""
+    cell = _cell_of(resource)
+    spec = cell.spec.value
+    if not spec.is_compatible_with(value):
         raise invalid_argument(f"`value` must be {describe(spec)}, but is {describe(value)}")
-    cell.value = alias(value)
+    cell.assign(value)
+
+
+def _update(handle: Tensor, delta: Tensor, combine: OpFunction) -> None:
+    cell = _cell_of(handle)
+    while True:  # Another thread may get in first.
+        old = cell.read()
+        if delta.dtype is not old.dtype or not same_shape(delta, old):
+            raise invalid_argument(f"`value` must be {describe(old)}, but is {describe(delta)}")
+        if cell.assign_if(old, combine._op.kernel(old, delta)):
+            return
 
 
 @op(stateful=True)
-def _UpdateVariable(handle: Handle, delta: Numbers, subtracts: Bool) -> None:
-    cell, kernel = _cell_of(handle), (subtract if subtracts else add)._op.kernel
-    while True:
-        old = cell.value
-        if delta.dtype is not old.dtype or not same_shape(delta, old):
-            raise invalid_argument(f"`delta` must be {describe(old)}, but is {describe(delta)}")
-        new = kernel(old, delta)
-        # Another thread may have got in first. Python switches only at calls and loops.
-        if cell.value is old:
-            cell.value = new
-            return
+def AssignAddVariableOp(resource: Handle, value: Numbers) -> None:
+    """Adds a tensor of the variable's shape to it, as one step."""
+    _update(resource, value, AddV2)
+
+
+@op(stateful=True)
+def AssignSubVariableOp(resource: Handle, value: Numbers) -> None:
+    """Subtracts a tensor of the variable's shape from it, as one step."""
+    _update(resource, value, Sub)

@@ -1,18 +1,18 @@
 """Walks a tape backwards, applying each op's gradient rule."""
 
-import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from tfops._base.dtype import resource
+from tfops._base.dtype import resource, variant
 from tfops._base.errors import UnimplementedError
 from tfops._dispatch.context import context
+from tfops._native.scopes import Watching
 from tfops._native.tape import Call, Tape, is_continuous
 from tfops._native.tensor import Tensor
+from tfops._ops import ops
 from tfops._ops.arrays.common import one, pass_on, zero
-from tfops._ops.arrays.filling import _BroadcastTo, filled_like, zeros_like
-from tfops._ops.arrays.gathering import IndexedSlices, join_slices
-from tfops._ops.arrays.variables import _ReadVariable
+from tfops._ops.arrays.indexed_slices import IndexedSlices, join_slices
+from tfops._ops.arrays.recipes import filled_like, zeros_like
 from tfops._values.spec import contents_of
 
 # From a rule: the input is connected, but only through code that did not run. No rule is applied
@@ -20,16 +20,9 @@ from tfops._values.spec import contents_of
 UNUSED: Any = object()
 
 
-@contextlib.contextmanager
-def recording_on(tapes: tuple[Tape, ...]) -> Iterator[None]:
+def recording_on(tapes: tuple[Tape, ...]) -> "Watching[Any]":
     """Within it, these are the thread's active tapes."""
-    state = context()._state()
-    before = state.tapes
-    context()._watch(tapes, state.trace)
-    try:
-        yield
-    finally:
-        context()._watch(before, state.trace)
+    return Watching(context(), tapes, context()._state().trace)
 
 
 def active_tapes() -> tuple[Tape, ...]:
@@ -41,10 +34,12 @@ def zero_gradient(source: Tensor) -> Any:
     if source.dtype is not resource:
         return zeros_like(source)
     contents = contents_of(source)
-    if contents is None or contents.key is None:
-        return zeros_like(_ReadVariable(source))
-    parts = contents.value, contents.key
-    return IndexedSlices(*(_BroadcastTo(zero(part.dtype), [0, *part.shape]) for part in parts))
+    if contents is None:
+        raise UnimplementedError(None, None, "a handle of unknown contents has no gradient")
+    if contents.key is None:
+        return zeros_like(ops.ReadVariableOp(source, contents.value.dtype))
+    rows, keys = (ops.Fill([0, *e.shape], zero(e.dtype)) for e in (contents.value, contents.key))
+    return IndexedSlices(rows, keys)
 
 
 def dense(gradient: Any) -> Any:
@@ -67,7 +62,8 @@ class _Sums:
             if before is UNUSED:
                 self._whole[key] = gradient
             elif gradient is not UNUSED:
-                self._whole[key] = before + gradient
+                is_list = gradient.dtype is variant
+                self._whole[key] = (ops._AddLists if is_list else ops.AddV2)(before, gradient)
 
     def take(self, tensor: Tensor, keep: bool) -> Any:
         """Returns a gradient, UNUSED or None."""
@@ -88,7 +84,6 @@ def _apply_rules(call: Call, op: Any, upstreams: list[Any], edges: list[Any]) ->
         return gradients
     if op.gradient_rules is None:
         raise LookupError(f"{op.name} has no gradient rule, and is not declared to have none")
-    is_single = isinstance(call.result, Tensor)
     result: Any = None
     gradients, applied = [], None
     for position, index, tensor in edges:
@@ -98,7 +93,7 @@ def _apply_rules(call: Call, op: Any, upstreams: list[Any], edges: list[Any]) ->
             rule, applied = op.gradient_rules[position], position
             if rule is not pass_on:
                 upstreams = [dense(each) for each in upstreams]
-            result = rule(call, upstreams[0] if is_single else upstreams)
+            result = rule(call, upstreams[0] if isinstance(call.result, Tensor) else upstreams)
         gradients.append(result if index is None else result[index])
     return gradients
 
@@ -109,7 +104,8 @@ def backpropagate(
     """Returns each source's gradient, or None if it is unconnected. A seed of None means ones."""
     sums, kept = _Sums(), set(map(id, sources))
     for target, seed in zip(targets, seeds, strict=True):
-        if tape.knows(target) and is_continuous(target):
+        has_seed = seed is not None or target.dtype is not variant  # A list has no ones.
+        if has_seed and tape.knows(target) and is_continuous(target):
             sums.add(target, filled_like(one(target.dtype), target) if seed is None else seed)
     for call, op, outputs, edges in reversed(tape.calls_from(sources)):
         upstreams, is_reached, is_used = [], False, False

@@ -1,28 +1,24 @@
 """The op that puts a function of the user's in the place of a gradient."""
 
-from typing import Any
-
+from tfops._base.tensor_spec import TensorSpec
 from tfops._dispatch.arguments import Inputs
 from tfops._dispatch.registry import op
 from tfops._graph.bodies import FunctionArgument, traced
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor, alias
-from tfops._ops.arrays.filling import zeros_like
-from tfops._values.spec import TensorSpec, spec_of
+from tfops._ops.arrays.recipes import with_zeros
+from tfops._values.spec import spec_of
 
 
-def _specs(call: Call) -> list[TensorSpec]:
-    specs = list(map(spec_of, call.results))
-    call.replace(backward=traced(call.backward, specs))
-    return specs
+def _result_specs(call: Call) -> list[TensorSpec]:
+    return list(map(spec_of, call.results))
 
 
-def _run_backward(call: Call, upstreams: list[Any]) -> Any:
-    pairs = zip(upstreams, call.outputs, strict=True)
-    return call.backward(*[zeros_like(output) if each is None else each for each, output in pairs])
-
-
-@op(shape=_specs, gradients={"inputs": _run_backward})
+@op(
+    prepare=lambda call: call.replace(backward=traced(call.backward, _result_specs(call))),
+    shape=_result_specs,
+    gradients={"inputs": lambda call, g: call.backward(*with_zeros(g, call.outputs))},
+)
 def _CustomGradient(results: Inputs, inputs: Inputs, backward: FunctionArgument) -> list[Tensor]:
     """Returns `results`. `backward` takes their gradients, and gives those of `inputs`."""
     return list(map(alias, results))

@@ -7,22 +7,23 @@ gives gradients of any order. No function runs twice.
 """
 
 import functools
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 from tfops._base.dtype import resource
 from tfops._base.errors import invalid_argument
+from tfops._base.tensor_spec import TensorSpec
 from tfops._dispatch.arguments import Input, Inputs, Ints
-from tfops._dispatch.registry import declared, op, twin
+from tfops._dispatch.registry import op, twin
 from tfops._graph.symbol import Symbol
 from tfops._graph.tracing import current_trace
-from tfops._native.dispatch import Op
-from tfops._native.operand import methods
+from tfops._native.dispatch import Op, OpFunction
 from tfops._native.plan import layout_key, map_tensors, tensors_in
+from tfops._native.resources import Resource, new_handle, resource_of
 from tfops._native.tape import Call, Tape, is_continuous
-from tfops._native.tensor import Tensor, alias, new_handle, resource_of
-from tfops._ops.arrays.gathering import IndexedSlices
-from tfops._ops.arrays.shaping import _Identity
+from tfops._native.tensor import Tensor, alias
+from tfops._ops import ops
+from tfops._ops.arrays.indexed_slices import IndexedSlices
 from tfops._ops.autodiff.backprop import (
     UNUSED,
     active_tapes,
@@ -31,9 +32,10 @@ from tfops._ops.autodiff.backprop import (
     recording_on,
     zero_gradient,
 )
-from tfops._values.spec import TensorSpec, contents_of, handle_spec, spec_of
+from tfops._values.spec import contents_of, handle_spec, spec_of
 
-_TAPED = "Taped"
+# By each op that runs functions, the op that does so under a tape of its own.
+_taped_twins: dict[Op, Op] = {}
 
 
 def _link_rule(call: Call, upstreams: list[Any], wanted: list[int]) -> list[Any]:
@@ -46,13 +48,11 @@ def _Link(results: Inputs, inputs: Inputs) -> list[Tensor]:
     return list(map(alias, results))
 
 
-methods["link"] = _Link
+class _Recording(Resource):
+    """`sources` are the node's tensors, as `tensors_in` lists them, and `targets` its results."""
 
-
-class _Recording(NamedTuple):
-    tape: Tape
-    sources: list[Tensor]  # The node's tensors, as `tensors_in` lists them.
-    targets: list[Tensor]
+    def __init__(self, tape: Tape, sources: list[Tensor], targets: list[Tensor]) -> None:
+        self.tape, self.sources, self.targets = tape, sources, targets
 
 
 def _are_alike(ours: Sequence[Tensor], theirs: Sequence[Tensor]) -> bool:
@@ -73,14 +73,15 @@ def _recording_of(handle: Tensor, primals: Sequence[Tensor]) -> _Recording:
 
 def _separate(tensor: Tensor) -> Tensor:
     """One tensor may be several inputs of a node, each with its own gradient."""
-    return _Identity(tensor) if is_continuous(tensor) else tensor
+    return ops.Identity(tensor) if is_continuous(tensor) else tensor
 
 
 def _run_taped(original: Op, *given: Any) -> list[Tensor]:
     if original is _Pullback._op:
-        recorded, primals, _ = _recording_of(*given[:2])
-        tape = recorded.copy()  # Or each later walk would be longer.
-        arguments = (given[0], tuple(primals), *map_tensors(_separate, given[2:]))
+        handle, primals, *rest = given
+        recording = _recording_of(handle, primals)
+        tape = recording.tape.copy()  # Or each later walk would be longer.
+        arguments = (handle, tuple(recording.sources), *map_tensors(_separate, tuple(rest)))
     else:
         tape, arguments = Tape(False), map_tensors(_separate, given)
     sources = tensors_in(arguments)
@@ -108,8 +109,8 @@ def through_recording(call: Call, upstreams: list[Any], wanted: list[int]) -> li
     node = first._node
     if node is None:
         first._refuse_outside()
-    if not node.op.name.startswith(_TAPED):
-        node.op = declared[_TAPED + node.op.name].positional._op
+    if node.op in _taped_twins:
+        node.op = _taped_twins[node.op]
         node.outputs.append(Symbol(first._trace, handle_spec(None), "recording", node))
     pullback = _Pullback if current_trace() is first._trace else _DistantPullback
     return _pull_back(pullback, node.outputs[-1], call, upstreams, wanted)
@@ -144,13 +145,13 @@ def _Pullback(
     recording: Input, primals: Inputs, seeds: Inputs, seeded: Ints, wanted: Ints
 ) -> list[Tensor]:
     """The gradients of a node's `wanted` tensors, from those of its `seeded` outputs."""
-    tape, all_sources, targets = _recording_of(recording, primals)
-    sources = _picked("wanted", wanted, all_sources)
-    targets = _picked("seeded", seeded, targets)
+    recorded = _recording_of(recording, primals)
+    sources = _picked("wanted", wanted, recorded.sources)
+    targets = _picked("seeded", seeded, recorded.targets)
     pairs = [pair for pair in zip(seeds, targets, strict=True) if is_continuous(pair[1])]
     if not _are_alike([seed for seed, _ in pairs], [target for _, target in pairs]):
         raise invalid_argument("`seeds` do not have the dtypes and shapes of the node's outputs")
-    found = backpropagate(tape, targets, seeds, sources)
+    found = backpropagate(recorded.tape, targets, seeds, sources)
     parts: list[Tensor] = []
     seen = set()
     for source, gradient in zip(sources, found, strict=True):
@@ -162,7 +163,7 @@ def _Pullback(
     return parts
 
 
-def _with_recording(rule: Callable[[Call], Any], call: Call) -> list[TensorSpec]:
+def _with_recording(rule: Any, call: Call) -> list[TensorSpec]:
     return [*rule(call), handle_spec(None)]
 
 
@@ -183,14 +184,15 @@ def _DistantPullback(
         return list(map(_separate, results))
 
 
-def declare_taped_twin(function: Any) -> None:
+def declare_taped_twin(function: OpFunction) -> None:
     original = function._op
-    twin(
+    taped = twin(
         function,
-        f"_{_TAPED}{original.name}",
+        f"_Taped{original.name.removeprefix('_')}",
         kernel=functools.partial(_run_taped, original),
         shape=functools.partial(_with_recording, original.shape_rule),
     )
+    _taped_twins[original] = taped._op
 
 
 declare_taped_twin(_Pullback)

@@ -1,6 +1,6 @@
 """The ops that run functions in this process: branches, loops, calls and SymbolicGradient.
 
-Each takes concrete functions or any callables. In a graph, its shape rule traces them.
+Each takes concrete functions or any callables. In a graph, its prepare rule traces them.
 """
 
 from collections.abc import Callable, Sequence
@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from tfops._base.dtype import DType, bool_, int32, int64
 from tfops._base.errors import NotFoundError, invalid_argument
+from tfops._base.tensor_spec import TensorSpec
 from tfops._dispatch.arguments import (
     Bytes,
     BytesList,
@@ -19,21 +20,22 @@ from tfops._dispatch.arguments import (
     Type,
     Types,
 )
-from tfops._dispatch.registry import NO_GRADIENT, ShapeRule, op, twin
+from tfops._dispatch.declaration import NO_GRADIENT, PrepareRule, ShapeRule
+from tfops._dispatch.registry import Decorator, find, op, twin
 from tfops._graph.bodies import AnyBody, FunctionArgument, FunctionArguments, traced
 from tfops._native.dispatch import OpFunction
 from tfops._native.plan import Closure, have_dtypes, truth
 from tfops._native.readers import read_common
 from tfops._native.tape import Call, Tape, is_continuous
 from tfops._native.tensor import Tensor, owned
-from tfops._ops.arrays.common import Elements, zero
-from tfops._ops.arrays.filling import _BroadcastTo, zeros_like
-from tfops._ops.arrays.shaping import _Identity
+from tfops._ops import ops
+from tfops._ops.arrays.common import Elements, scalar_of, zero
+from tfops._ops.arrays.recipes import zeros_like
 from tfops._ops.autodiff.backprop import active_tapes, backpropagate, dense, recording_on
 from tfops._ops.autodiff.pullback import declare_taped_twin, through_recording
 from tfops._ops.control.protobuf_check import is_message
 from tfops._values.conversion import constant, to_dtype
-from tfops._values.spec import TensorSpec, covers, describe, spec_of, widen
+from tfops._values.spec import covers, describe, spec_of, widen
 
 _EXECUTORS = (b"", b"DEFAULT", b"SINGLE_THREADED_EXECUTOR")
 
@@ -49,12 +51,18 @@ Index = Annotated[Tensor, _Index(int32)]
 
 
 def functional_op(
-    shape: ShapeRule, twin_name: str | None = None
-) -> Callable[[Callable[..., Any]], OpFunction]:
+    prepare: PrepareRule, shape: ShapeRule, twin_name: str | None = None, **options: Any
+) -> Decorator:
     """Declares an op that runs functions, and under `twin_name` another that does the same."""
 
     def decorate(function: Callable[..., Any]) -> OpFunction:
-        declared = op(shape=shape, gradients=through_recording, calls_functions=True)(function)
+        declared = op(
+            prepare=prepare,
+            shape=shape,
+            gradients=through_recording,
+            calls_functions=True,
+            **options,
+        )(function)
         declare_taped_twin(declared)
         if twin_name is not None:
             declare_taped_twin(twin(declared, twin_name, doc=f"The same as {function.__name__}."))
@@ -102,14 +110,22 @@ def result_specs(closures: Sequence[Closure], dtypes: Sequence[DType]) -> list[T
     return [TensorSpec(None, dtype) for dtype in dtypes] if merged is None else merged
 
 
+def _input_specs(call: Call) -> list[TensorSpec]:
+    return list(map(spec_of, call.input))
+
+
+def _trace_both_branches(call: Call) -> Call:
+    return call.replace(
+        then_branch=traced(call.then_branch, _input_specs(call)),
+        else_branch=traced(call.else_branch, _input_specs(call)),
+    )
+
+
 def _if_specs(call: Call) -> list[TensorSpec]:
-    specs = list(map(spec_of, call.input))
-    branches = [traced(call.then_branch, specs), traced(call.else_branch, specs)]
-    call.replace(then_branch=branches[0], else_branch=branches[1])
-    return result_specs(branches, call.Tout)
+    return result_specs([call.then_branch, call.else_branch], call.Tout)
 
 
-@functional_op(_if_specs, "StatelessIf")
+@functional_op(_trace_both_branches, _if_specs, "StatelessIf", snake_case="_if")
 def If(
     cond: Elements,
     input: Inputs,
@@ -129,14 +145,14 @@ def _require_branches(branches: Sequence[AnyBody]) -> None:
         raise invalid_argument("`branches` must hold at least one function, but is empty")
 
 
-def _case_specs(call: Call) -> list[TensorSpec]:
+def _trace_branches(call: Call) -> Call:
     _require_branches(call.branches)
-    branches = tuple(traced(each, list(map(spec_of, call.input))) for each in call.branches)
-    call.replace(branches=branches)
-    return result_specs(branches, call.Tout)
+    return call.replace(branches=tuple(traced(each, _input_specs(call)) for each in call.branches))
 
 
-@functional_op(_case_specs, "StatelessCase")
+@functional_op(
+    _trace_branches, lambda call: result_specs(call.branches, call.Tout), "StatelessCase"
+)
 def Case(
     branch_index: Index,
     input: Inputs,
@@ -151,26 +167,29 @@ def Case(
     return checked(f"branches[{index}]", branches[index](*input), Tout)
 
 
-def _trace_loop(call: Call, *leading: TensorSpec) -> list[TensorSpec]:
-    """Traces the body until the specs of the state cover every turn, and returns them."""
-    state = list(map(spec_of, call.input))
+def _trace_loop(call: Call, *leading: TensorSpec) -> Call:
+    """Traces the body until the specs of its inputs cover every turn."""
+    state = _input_specs(call)
     while True:
         body = traced(call.body, [*leading, *state])
         results = body.graph.output_specs
         check_results("body", results, [spec.dtype for spec in state], "`input`")
         if all(map(covers, state, results)):
-            call.replace(body=body)
-            return state
+            return call.replace(body=body)
         state = list(map(widen, state, results))
 
 
-def _while_specs(call: Call) -> list[TensorSpec]:
-    state = _trace_loop(call)
-    call.replace(cond=traced(call.cond, state))
-    return state
+def _state_specs(call: Call) -> list[TensorSpec]:
+    """The state after no turn, or after any."""
+    return list(map(widen, _input_specs(call), call.body.graph.output_specs))
 
 
-@functional_op(_while_specs, "StatelessWhile")
+def _trace_while(call: Call) -> Call:
+    call = _trace_loop(call)
+    return call.replace(cond=traced(call.cond, _state_specs(call)))
+
+
+@functional_op(_trace_while, _state_specs, "StatelessWhile", snake_case="_while")
 def While(
     input: Inputs,
     cond: FunctionArgument,
@@ -194,7 +213,9 @@ def While(
             check_results("body", state, dtypes, "`input`")
 
 
-@functional_op(lambda call: _trace_loop(call, TensorSpec((), int32)))
+@functional_op(
+    lambda call: _trace_loop(call, TensorSpec((), int32)), _state_specs, snake_case="_for"
+)
 def For(
     start: Index, limit: Index, delta: Index, input: Inputs, body: FunctionArgument
 ) -> list[Tensor]:
@@ -209,12 +230,15 @@ def For(
     return state
 
 
-def call_specs(call: Call) -> list[TensorSpec]:
-    call.replace(f=traced(call.f, list(map(spec_of, call.args))))
+def trace_called(call: Call) -> Call:
+    return call.replace(f=traced(call.f, list(map(spec_of, call.args))))
+
+
+def called_specs(call: Call) -> list[TensorSpec]:
     return result_specs([call.f], call.Tout)
 
 
-@functional_op(call_specs, "StatefulPartitionedCall")
+@functional_op(trace_called, called_specs, "StatefulPartitionedCall")
 def PartitionedCall(
     args: Inputs,
     Tout: Types,
@@ -241,17 +265,16 @@ def _split_primals(input: Sequence[Any], dtypes: Sequence[DType]) -> tuple[Any, 
     return primals, seeds
 
 
-def _symbolic_gradient_specs(call: Call) -> list[TensorSpec]:
-    specs = list(map(spec_of, _split_primals(call.input, call.Tout)[0]))
-    call.replace(f=traced(call.f, specs))
-    return specs
+def _primal_specs(call: Call) -> list[TensorSpec]:
+    primals, _ = _split_primals(call.input, call.Tout)
+    return list(map(spec_of, primals))
 
 
 def vector_jacobian_product(
     f: Callable[..., list[Tensor]], primals: Sequence[Tensor], seeds: Sequence[Tensor]
 ) -> list[Tensor]:
     """Each primal's gradient, or zeros, given one seed per output of `f`."""
-    tape, sources = Tape(False), [_Identity(each) for each in primals]
+    tape, sources = Tape(False), [ops.Identity(each) for each in primals]
     for source in filter(is_continuous, sources):
         tape.watch(source)
     with recording_on((*active_tapes(), tape)):
@@ -267,19 +290,19 @@ def vector_jacobian_product(
     return [zeros_like(source) if each is None else dense(each) for source, each in found]
 
 
-@functional_op(_symbolic_gradient_specs)
+@functional_op(lambda call: call.replace(f=traced(call.f, _primal_specs(call))), _primal_specs)
 def SymbolicGradient(input: Inputs, Tout: Types, f: FunctionArgument) -> list[Tensor]:
     """Takes the inputs of `f`, then a gradient for each output, and returns one for each input."""
     return vector_jacobian_product(f, *_split_primals(input, Tout))
 
 
-@op(shape=lambda call: TensorSpec((), bool_), gradients=NO_GRADIENT)
+@op(shape=scalar_of(bool_), gradients=NO_GRADIENT)
 def ToBool(input: Elements) -> Tensor:
     """A scalar is true unless it is zero or "". Any other tensor is true if it has elements."""
     return constant(truth(input))
 
 
-@op(shape=lambda call: TensorSpec((), int32), gradients=NO_GRADIENT)
+@op(outputs="index", shape=scalar_of(int32), gradients=NO_GRADIENT)
 def DeviceIndex(device_names: BytesList) -> Tensor:
     """Returns the first position of "CPU" among the names, or their number if it is absent."""
     return owned(to_dtype([*device_names, b"CPU"].index(b"CPU"), int32))
@@ -294,5 +317,7 @@ def FakeParam(dtype: Type, shape: Shape) -> Tensor:
     """Returns zeros. An unknown length counts as 0, and an unknown rank as a scalar."""
     if not dtype.is_numpy_compatible:
         raise invalid_argument(f"`dtype` must have elements, but is {dtype.name}")
-    zeros: Tensor = _BroadcastTo._op.kernel(zero(dtype), to_dtype(_fake_lengths(shape), int64))
+    zeros: Tensor = find("BroadcastTo").op.kernel(
+        zero(dtype), to_dtype(_fake_lengths(shape), int64)
+    )
     return zeros

@@ -12,7 +12,7 @@ from tfops._base.errors import InternalError, UnimplementedError, invalid_argume
 from tfops._dispatch import devices
 from tfops._dispatch.arguments import Bytes, Input, Inputs, Int, Types
 from tfops._dispatch.context import context
-from tfops._dispatch.registry import call_op, op
+from tfops._dispatch.registry import call_op, find, op
 from tfops._graph.bodies import FunctionArgument, traced
 from tfops._graph.graph import Graph, has_effects
 from tfops._graph.tracing import init_scope, replay, trace_flat
@@ -20,13 +20,15 @@ from tfops._native.dispatch import Op
 from tfops._native.plan import Closure, tensors_in
 from tfops._native.tape import Call, is_continuous
 from tfops._native.tensor import Tensor
-from tfops._ops.arrays.filling import zeros_like
-from tfops._ops.autodiff.backprop import active_tapes, dense
+from tfops._ops.arrays.recipes import with_zeros
+from tfops._ops.autodiff.backprop import active_tapes
 from tfops._ops.control.functional import (
-    call_specs,
+    PartitionedCall,
+    called_specs,
     check_results,
     checked,
     functional_op,
+    trace_called,
     vector_jacobian_product,
 )
 from tfops._values.spec import covers, describe, spec_of
@@ -43,7 +45,7 @@ def _inline(graph: Graph, *inputs: Tensor) -> list[Tensor]:
     """Traces the graph's nodes, and in place of a plain call of another graph, that one's."""
 
     def call(op: Op, arguments: Sequence[Any]) -> list[Any]:
-        if op.name.endswith("PartitionedCall"):
+        if op in (PartitionedCall._op, find("StatefulPartitionedCall").op):
             args, _, f = arguments[:3]
             if all(map(covers, f.graph.inputs, map(spec_of, args))):
                 return _inline(f.graph, *args, *f.captures)
@@ -104,14 +106,14 @@ def _gradient_of(graph: Graph, count: int) -> Closure:
 
 
 def _call_gradient(call: Call, upstreams: list[Any]) -> list[Tensor]:
-    pairs = zip(upstreams[: call.count], call.outputs, strict=False)
-    seeds = [zeros_like(output) if each is None else dense(each) for each, output in pairs]
+    seeds = with_zeros(upstreams[: call.count], call.outputs[: call.count])
     backward = _gradient_of(call.f.graph, call.count)
     return _call_in_task(call.device, backward, (*call.args, *seeds, *call.outputs[call.count :]))
 
 
 @op(
-    shape=lambda call: list(traced(call.f, list(map(spec_of, call.args))).graph.output_specs),
+    prepare=trace_called,
+    shape=lambda call: list(call.f.graph.output_specs),
     gradients={"args": _call_gradient},
     stateful=True,
 )
@@ -134,7 +136,7 @@ def _call_in_task(device: bytes, closure: Closure, args: Sequence[Tensor]) -> li
     return results[:count]
 
 
-@functional_op(call_specs)
+@functional_op(trace_called, called_specs)
 def RemoteCall(target: Input, args: Inputs, Tout: Types, f: FunctionArgument) -> list[Tensor]:
     """Runs `f` on `args` on the device named by `target`. Another task is sent `f` as a graph."""
     if target.dtype is not string or target.ndim:

@@ -5,10 +5,11 @@ from typing import Annotated, Any
 
 from tfops._dispatch.arguments import Argument, Bool, Input, Int, Type, wrong_type
 from tfops._dispatch.context import context
-from tfops._dispatch.registry import NO_GRADIENT, op
+from tfops._dispatch.declaration import NO_GRADIENT
+from tfops._dispatch.registry import op
 from tfops._native.dispatch import FastRule
 from tfops._native.tensor import Tensor
-from tfops._values.spec import TensorSpec
+from tfops._ops.arrays.common import unknown_shapes
 
 
 class _Text(Argument):
@@ -45,7 +46,8 @@ def Send(
 
 @op(
     kernel=context()._rendezvous.recv,
-    shape=lambda call: TensorSpec(None, call.tensor_type),
+    outputs="tensor",
+    shape=unknown_shapes("tensor_type"),
     gradients=NO_GRADIENT,
     stateful=True,
 )

@@ -6,16 +6,25 @@ from typing import Annotated, Any
 import numpy as np
 
 from tfops._base.dtype import int64
+from tfops._base.shape import TensorShape
+from tfops._base.tensor_spec import TensorSpec
 from tfops._dispatch.arguments import AtLeast, Bool, Indices, Input
-from tfops._dispatch.registry import NO_GRADIENT, op
-from tfops._native import counting
-from tfops._native.dispatch import OpFunction
+from tfops._dispatch.declaration import NO_GRADIENT, Native
+from tfops._dispatch.registry import Decorator, op
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
-from tfops._ops.arrays.common import Integers, Numbers, check_shape, numpy_op
-from tfops._ops.arrays.filling import zeros_like
-from tfops._ops.arrays.gathering import _GatherOrZero
-from tfops._values.spec import TensorSpec
+from tfops._ops import ops
+from tfops._ops.arrays.common import (
+    Dims,
+    Integers,
+    Numbers,
+    check_shape,
+    dims,
+    known_integers,
+    numpy_op,
+)
+from tfops._ops.arrays.recipes import zeros_like
+from tfops._ops.features.splits import row_count
 
 Length = Annotated[int, AtLeast(-1)]
 
@@ -61,23 +70,30 @@ def _weights_gradient(call: Call, upstreams: list[Any]) -> Any:
     is_ragged = hasattr(call, "splits")
     rows = call.splits if is_ragged else getattr(call, "indices", 0)
     bins = _LocateBins(call.outputs[0], call.values, call.weights, rows, is_ragged)
-    return _GatherOrZero(upstreams[1], bins)
+    return ops._GatherOrZero(upstreams[1], bins)
 
 
-def _count_op(
-    kernel: Callable[..., Any], input_rank: Callable[[Call], int | None]
-) -> Callable[[Callable[..., Any]], OpFunction]:
-    def shape(call: Call) -> list[TensorSpec]:
-        rank = input_rank(call)
-        rank = rank and min(rank, 2)
-        counts = TensorSpec([None], call.weights.dtype)
+def _count_op(input_dims: Callable[[Call], Dims]) -> Decorator:
+    def dense_dims(call: Call) -> Dims:
+        given, width = input_dims(call), call.maxlength if call.maxlength >= 0 else None
+        if given is None:
+            return None
+        return (given[0], width) if len(given) > 1 else (width,)
+
+    def specs(call: Call) -> list[TensorSpec]:
+        rank, counts = TensorShape(dense_dims(call)).rank, TensorSpec([None], call.weights.dtype)
         return [TensorSpec([None, rank], int64), counts, TensorSpec([rank], int64)]
 
-    outputs = ("output_indices", "output_values", "output_dense_shape")
-    return op(kernel=kernel, outputs=outputs, shape=shape, gradients={"weights": _weights_gradient})
+    return op(
+        kernel=Native(),
+        outputs=("output_indices", "output_values", "output_dense_shape"),
+        shape=specs,
+        fold=lambda call: (None, None, dense_dims(call)),
+        gradients={"weights": _weights_gradient},
+    )
 
 
-@_count_op(counting.dense, lambda call: call.values.ndim)
+@_count_op(lambda call: dims(call.values))
 def DenseCountSparseOutput(
     values: Input,
     weights: Input,
@@ -93,7 +109,7 @@ def DenseCountSparseOutput(
     """
 
 
-@_count_op(counting.ragged, lambda call: 2)
+@_count_op(lambda call: (row_count(call.splits), None))
 def RaggedCountSparseOutput(
     splits: Indices,
     values: Input,
@@ -105,7 +121,7 @@ def RaggedCountSparseOutput(
     """As DenseCountSparseOutput, where row i is `values[splits[i]:splits[i + 1]]`."""
 
 
-@_count_op(counting.sparse, lambda call: call.dense_shape.shape.num_elements())
+@_count_op(lambda call: known_integers(call.dense_shape))
 def SparseCountSparseOutput(
     indices: Indices,
     values: Input,

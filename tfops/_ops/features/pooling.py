@@ -1,4 +1,4 @@
-"""The ops that add up rows which belong together: by key, or by row of ragged or sparse keys."""
+"""The ops that say which ragged or sparse keys are pooled together."""
 
 import math
 from typing import Any
@@ -7,46 +7,16 @@ import numpy as np
 
 from tfops._base.dtype import float32, int64
 from tfops._base.errors import invalid_argument
+from tfops._base.tensor_spec import TensorSpec
 from tfops._dispatch.arguments import Input
-from tfops._dispatch.registry import NO_GRADIENT, op
-from tfops._native import embedding
+from tfops._dispatch.declaration import NO_GRADIENT
+from tfops._dispatch.registry import op
 from tfops._native.readers import adopt_array
-from tfops._native.tape import Call
 from tfops._native.tensor import Tensor, array_view
-from tfops._ops.arrays.gathering import IndexedSlices, _Gather
-from tfops._values.spec import TensorSpec, describe
+from tfops._ops.features.splits import check_splits, row_count
+from tfops._values.spec import describe
 
 _MOST_POOLS = 2**48  # Beyond any memory, and far from overflow.
-
-
-@op(
-    shape=lambda call: TensorSpec([call.like.shape[0], call.rows.shape[1]], float32),
-    gradients={"rows": lambda call, upstream: _Gather(upstream, call.places)},
-)
-def _SumRows(rows: Input, places: Input, like: Input) -> Tensor:
-    """Adds each float32 row to its place among as many rows as `like` has."""
-    if like.ndim == 0:
-        raise invalid_argument(f"`like` must have rows, but is {describe(like)}")
-    return embedding.sum_rows(rows, places, len(like))
-
-
-def _group_specs(call: Call) -> list[TensorSpec]:
-    return [TensorSpec([None], call.keys.dtype), TensorSpec(call.keys.shape, int64)]
-
-
-@op(
-    kernel=embedding.group_keys,
-    outputs=("keys", "places"),
-    shape=_group_specs,
-    gradients=NO_GRADIENT,
-)
-def _GroupKeys(keys: Input) -> tuple[Tensor, Tensor]:
-    """The distinct keys in order of first use, and where each key is among them."""
-
-
-def sum_by_key(slices: IndexedSlices) -> IndexedSlices:
-    keys, places = _GroupKeys(slices.indices)
-    return IndexedSlices(_SumRows(slices.values, places, keys), keys)
 
 
 def _pools(places: Any, sizes: Any) -> tuple[Tensor, Tensor]:
@@ -60,17 +30,15 @@ def _pool_specs(count: int | None) -> list[TensorSpec]:
 
 @op(
     outputs=("places", "divisors"),
-    shape=lambda call: _pool_specs((splits := call.row_splits.shape[0]) and splits - 1),
+    shape=lambda call: _pool_specs(row_count(call.row_splits)),
     gradients=NO_GRADIENT,
 )
 def _RaggedPools(keys: Input, row_splits: Input) -> tuple[Tensor, Tensor]:
     """The row of each key, and what to divide each row's sum by for its mean."""
     splits = array_view(row_splits)
-    fits = keys.ndim == splits.ndim == 1 and row_splits.dtype is int64 and len(splits) > 0
-    if not fits or splits[0] != 0 or splits[-1] != len(keys) or (splits[1:] < splits[:-1]).any():
-        raise invalid_argument(
-            f"the row splits of `keys`, {splits}, do not fit values that are {describe(keys)}"
-        )
+    if keys.ndim != 1:
+        raise invalid_argument(f"the values of `keys` must be a vector, but are {describe(keys)}")
+    check_splits(splits, len(keys))
     sizes = np.diff(splits)
     return _pools(np.repeat(np.arange(len(sizes)), sizes), sizes)
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from tfops._base.dtype import int64
 from tfops._base.errors import invalid_argument
+from tfops._base.tensor_spec import TensorSpec
 from tfops._dispatch.arguments import Indices
-from tfops._dispatch.registry import NO_GRADIENT
+from tfops._dispatch.declaration import NO_GRADIENT
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
 from tfops._ops.arrays.common import (
@@ -20,17 +21,8 @@ from tfops._ops.arrays.common import (
     shaped_like,
     zero,
 )
-from tfops._ops.arrays.filling import sum_like
-from tfops._values.spec import TensorSpec
-
-
-def check_splits(splits: Any, count: int) -> None:
-    is_vector = splits.dtype == np.int64 and splits.ndim == 1 and len(splits) > 0
-    if not is_vector or splits[0] != 0 or splits[-1] != count or (splits[1:] < splits[:-1]).any():
-        raise invalid_argument(
-            f"the row splits of a RaggedTensor must rise from 0 to the number of values, {count}, "
-            f"but are {splits}"
-        )
+from tfops._ops.arrays.recipes import sum_like
+from tfops._ops.features.splits import check_splits, row_count
 
 
 @numpy_op(shape=like_first, gradients=NO_GRADIENT)
@@ -69,8 +61,8 @@ def _coordinates(nested_splits: Sequence[Any], count: int) -> tuple[list[Any], t
 
 
 def _indices_spec(call: Call) -> TensorSpec:
-    rank = call.values.ndim
-    return TensorSpec([call.values.shape.num_elements(), rank and rank + len(call.splits)], int64)
+    rank = None if call.values.ndim is None else call.values.ndim + len(call.splits)
+    return TensorSpec([call.values.shape.num_elements(), rank], int64)
 
 
 @numpy_op(shape=_indices_spec, gradients=NO_GRADIENT, like=1)
@@ -82,8 +74,7 @@ def _RaggedIndices(values: Elements, splits: Alike) -> Any:
 
 
 def _padded_spec(call: Call) -> TensorSpec:
-    count = call.splits[0].shape[0]
-    outer = [count and count - 1, *[None] * len(call.splits)]
+    outer = [row_count(call.splits[0]), *[None] * len(call.splits)]
     return TensorSpec(outer + call.values.shape[1:], call.values.dtype)
 
 

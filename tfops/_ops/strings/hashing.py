@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from tfops._base.dtype import DType, int64, string
 from tfops._base.errors import invalid_argument
+from tfops._base.tensor_spec import TensorSpec
 from tfops._dispatch.arguments import (
     Argument,
     AtLeast,
@@ -16,11 +17,10 @@ from tfops._dispatch.arguments import (
     TableHandle,
     TableKeys,
 )
-from tfops._dispatch.registry import NO_GRADIENT, op
-from tfops._native import hashing
+from tfops._dispatch.declaration import NO_GRADIENT, Native
+from tfops._dispatch.registry import op
 from tfops._native.tensor import Tensor
 from tfops._values.conversion import to_dtype
-from tfops._values.spec import TensorSpec
 
 
 class _Strings(InputOf):
@@ -49,22 +49,23 @@ SipKey = Annotated[Sequence[int], _SipKey()]
 
 def _one_per_element(argument: str, dtype: DType = int64) -> dict[str, Any]:
     return {
+        "kernel": Native(),
         "shape": lambda call: TensorSpec(getattr(call, argument).shape, dtype),
         "gradients": NO_GRADIENT,
     }
 
 
-@op(kernel=hashing.murmur, **_one_per_element("string_tensor"))
+@op(**_one_per_element("string_tensor"))
 def StringToHashBucket(string_tensor: Strings, num_buckets: BucketCount) -> Tensor:
     """Returns MurmurHash64A of each string, modulo `num_buckets`, as int64."""
 
 
-@op(kernel=hashing.fingerprint, **_one_per_element("input"))
+@op(**_one_per_element("input"))
 def StringToHashBucketFast(input: Strings, num_buckets: BucketCount) -> Tensor:
     """Returns FarmHash Fingerprint64 of each string, modulo `num_buckets`, as int64."""
 
 
-@op(kernel=hashing.siphash, **_one_per_element("input"))
+@op(**_one_per_element("input"))
 def StringToHashBucketStrong(input: Strings, num_buckets: BucketCount, key: SipKey) -> Tensor:
     """Returns SipHash-2-4 of each string under `key`, modulo `num_buckets`, as int64."""
 
@@ -79,15 +80,9 @@ def AsString(
     fill: Bytes = "",
 ) -> Tensor:
     """Writes integers as decimal text. `width` and `fill` are printf's field width and flag."""
-    if input.dtype.is_integer and (precision >= 0 or scientific or shortest):
-        raise invalid_argument(
-            f"`precision`, `scientific` and `shortest` do not apply to {input.dtype.name}, "
-            f"but are {precision}, {scientific} and {shortest}"
-        )
-    return hashing.as_strings(input, width, fill)
 
 
-@op(kernel=hashing.find_or_bucket, stateful=True, **_one_per_element("keys"))
+@op(stateful=True, **_one_per_element("keys"))
 def _LookupTableFindOrBucket(
     table_handle: TableHandle,
     keys: TableKeys,

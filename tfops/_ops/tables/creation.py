@@ -1,12 +1,12 @@
 """The ops that make a table, or find the one that has a name."""
 
 import functools
-import re
 from collections.abc import Sequence
 from typing import Annotated, Any
 
 from tfops._base.dtype import DType
 from tfops._base.errors import invalid_argument
+from tfops._base.tensor_spec import ResourceSpec, TensorSpec
 from tfops._dispatch.arguments import (
     AnyInput,
     Bool,
@@ -18,14 +18,15 @@ from tfops._dispatch.arguments import (
     Name,
     Type,
 )
-from tfops._dispatch.context import context
-from tfops._dispatch.registry import NO_GRADIENT, op
+from tfops._dispatch.containers import current_container
+from tfops._dispatch.declaration import NO_GRADIENT
+from tfops._dispatch.registry import op
 from tfops._native import tables
 from tfops._native.dispatch import FastRule
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
 from tfops._values.conversion import to_tensor
-from tfops._values.spec import ResourceSpec, TensorSpec, handle_spec
+from tfops._values.spec import handle_spec
 
 
 class _EmptyKey(AnyInput):
@@ -53,9 +54,11 @@ def new_table_spec(call: Call) -> TensorSpec:
     )
 
 
-_table_op = functools.partial(op, shape=new_table_spec, gradients=NO_GRADIENT, stateful=True)
+_table_op = functools.partial(
+    op, outputs="table_handle", shape=new_table_spec, gradients=NO_GRADIENT, stateful=True
+)
 # In a graph, a table with no name belongs to its node.
-_shared_table_op = _table_op(once_per_node=True)
+_shared_table_op = _table_op(once_per_node=True, names_resources=True)
 
 
 def name_to_share(shared_name: bytes, by_node: bool, node_name: str | None) -> bytes:
@@ -68,21 +71,10 @@ def share(
     handle: Tensor, container: bytes, shared_name: bytes, by_node: bool, node_name: str | None
 ) -> Tensor:
     """Returns the table that has this name already, and otherwise gives the name to `handle`."""
-    if not re.fullmatch(rb"([A-Za-z0-9.][A-Za-z0-9./-]*)?", container):
-        raise invalid_argument(
-            "`container` takes letters, digits, '.' and, after the start, '-' and '/', "
-            f"but is {container!r}"
-        )
     if shared_name.startswith(b"_"):
         raise invalid_argument(f"`shared_name` must not start with '_', but is {shared_name!r}")
-    shared_name = name_to_share(shared_name, by_node, node_name)
-    if not shared_name:
-        return handle
-    shared = context()._named_tables.setdefault((container or b"localhost", shared_name), handle)
-    existing, wanted = repr(tables.table_of(shared)), repr(tables.table_of(handle))
-    if existing != wanted:
-        raise invalid_argument(f"`shared_name` {shared_name!r} names a {existing}, not a {wanted}")
-    return shared
+    name = name_to_share(shared_name, by_node, node_name)
+    return current_container().share(handle, container, name)
 
 
 def _new_vector_table(key_dtype: DType, value_dtype: DType, value_shape: Sequence[int]) -> Tensor:

@@ -8,17 +8,21 @@ import numpy as np
 
 from tfops._base.dtype import DType, float32, int64
 from tfops._base.errors import invalid_argument
+from tfops._base.tensor_spec import ResourceSpec, TensorSpec
 from tfops._dispatch.arguments import Bool, Input
-from tfops._dispatch.registry import NO_GRADIENT, op
+from tfops._dispatch.declaration import NO_GRADIENT
+from tfops._dispatch.registry import op
 from tfops._graph.tracing import init_scope
 from tfops._native.evictions import EvictionQueue
 from tfops._native.readers import adopt_array
+from tfops._native.resources import Resource, resource_of
 from tfops._native.tape import Call
-from tfops._native.tensor import Tensor, resource_of
-from tfops._ops.arrays.gathering import IndexedSlices
-from tfops._ops.arrays.shaping import _Reshape
+from tfops._native.tensor import Tensor
+from tfops._ops import ops
+from tfops._ops.arrays.common import scalar_of
+from tfops._ops.arrays.indexed_slices import IndexedSlices
 from tfops._ops.autodiff.backprop import active_tapes
-from tfops._values.spec import Resource, ResourceSpec, TensorSpec, contents_of
+from tfops._values.spec import contents_of
 
 Evicted: TypeAlias = tuple[Tensor, Tensor] | None
 EvictionHandler: TypeAlias = Callable[[Tensor, Tensor], object]
@@ -27,7 +31,8 @@ EvictionHandler: TypeAlias = Callable[[Tensor, Tensor], object]
 class Engine(Protocol):
     """Holds the rows: LocalEngine in this process, and ShardedEngine in Ray's actors.
 
-    A call that can push rows out returns their keys and values, oldest first, or None.
+    A call that can push rows out returns their keys and values, oldest first, or None. A
+    ShardedEngine keeps them instead, for its own Rows to fetch.
     """
 
     def lookup(self, keys: Tensor, creates: bool, /) -> tuple[Tensor, Evicted]:
@@ -61,9 +66,14 @@ class Rows(Resource, Generic[_EngineT]):
     on_evict: EvictionHandler | None = None
 
     def __init__(self, key_dtype: DType, dim: int, engine: _EngineT, *, is_bounded: bool) -> None:
-        self.contents = ResourceSpec(TensorSpec((), key_dtype), TensorSpec([dim], float32))
+        self.spec = ResourceSpec(TensorSpec((), key_dtype), TensorSpec([dim], float32))
         self.engine, self._is_bounded = engine, is_bounded
         self._evictions = EvictionQueue()
+
+    def snapshot(self) -> tuple[Tensor, Tensor]:
+        self.catch_up()
+        keys, values, _, _ = self.engine.export(False)
+        return keys, values
 
     def look_up(self, keys: Tensor, creates: bool) -> Tensor:
         if creates and self._is_bounded and self.on_evict is not None:
@@ -123,9 +133,12 @@ def _entry_specs(handle: Tensor) -> tuple[TensorSpec, TensorSpec]:
     return contents.key, contents.value
 
 
+def _heed_tapes_now(call: Call) -> Call:
+    """A tape inside a traced function is gone by the time that the node runs."""
+    return call.replace(creates=call.creates or bool(active_tapes()))
+
+
 def _lookup_spec(call: Call) -> TensorSpec:
-    # A tape inside a traced function is gone by the time that the node runs.
-    call.replace(creates=call.creates or bool(active_tapes()))
     return TensorSpec(call.keys.shape + _entry_specs(call.handle)[1].shape, float32)
 
 
@@ -133,10 +146,15 @@ def _lookup_gradient(call: Call, upstream: Tensor) -> IndexedSlices:
     if call.keys.ndim == 1:
         return IndexedSlices(upstream, call.keys)
     dim = _entry_specs(call.handle)[1].shape[0]
-    return IndexedSlices(_Reshape(upstream, [-1, dim]), _Reshape(call.keys, [-1]))
+    return IndexedSlices(ops.Reshape(upstream, [-1, dim]), ops.Reshape(call.keys, [-1]))
 
 
-@op(shape=_lookup_spec, gradients={"handle": _lookup_gradient}, stateful=True)
+@op(
+    prepare=_heed_tapes_now,
+    shape=_lookup_spec,
+    gradients={"handle": _lookup_gradient},
+    stateful=True,
+)
 def _EmbeddingLookup(handle: Input, keys: Input, creates: Bool = False) -> Tensor:
     """Keeps the rows of absent keys if `creates`, or if a tape is recording."""
     return _rows_of(handle).look_up(keys, creates or bool(active_tapes()))
@@ -160,7 +178,7 @@ def _EmbeddingRemove(handle: Input, keys: Input) -> None:
     rows.write(rows.engine.remove, keys)
 
 
-@op(shape=lambda call: TensorSpec((), int64), gradients=NO_GRADIENT, stateful=True)
+@op(shape=scalar_of(int64), gradients=NO_GRADIENT, stateful=True)
 def _EmbeddingSize(handle: Input) -> Tensor:
     rows = _rows_of(handle)
     rows.catch_up()
@@ -173,7 +191,4 @@ def _export_specs(call: Call) -> list[TensorSpec]:
 
 @op(outputs=("keys", "values"), shape=_export_specs, gradients=NO_GRADIENT, stateful=True)
 def _EmbeddingExport(handle: Input) -> tuple[Tensor, Tensor]:
-    rows = _rows_of(handle)
-    rows.catch_up()
-    keys, values, _, _ = rows.engine.export(False)
-    return keys, values
+    return _rows_of(handle).snapshot()

@@ -2,12 +2,15 @@
 
 from tfops._base.dtype import bool_, int64
 from tfops._base.errors import invalid_argument
+from tfops._base.tensor_spec import TensorSpec
 from tfops._dispatch.arguments import TableHandle, TableKeys, TableValues, Type
-from tfops._dispatch.registry import NO_GRADIENT, op
+from tfops._dispatch.declaration import NO_GRADIENT, Native
+from tfops._dispatch.registry import op
 from tfops._native import tables
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
-from tfops._values.spec import TensorSpec, contents_of
+from tfops._ops.arrays.common import scalar_of, unknown_shapes
+from tfops._values.spec import contents_of
 
 
 def _found_spec(call: Call) -> TensorSpec:
@@ -27,12 +30,7 @@ def _masked_specs(call: Call) -> list[TensorSpec]:
     return [found, TensorSpec(shape, bool_)]
 
 
-def _exported_specs(call: Call) -> list[TensorSpec]:
-    """Not even the ranks are known, since a dense table exports matrices."""
-    return [TensorSpec(None, call.Tkeys), TensorSpec(None, call.Tvalues)]
-
-
-@op(kernel=tables.find, shape=_found_spec, gradients=NO_GRADIENT, stateful=True)
+@op(kernel=Native(), outputs="values", shape=_found_spec, gradients=NO_GRADIENT, stateful=True)
 def LookupTableFindV2(
     table_handle: TableHandle, keys: TableKeys, default_value: TableValues
 ) -> Tensor:
@@ -42,13 +40,13 @@ def LookupTableFindV2(
     """
 
 
-@op(kernel=tables.insert, stateful=True)
+@op(kernel=Native(), stateful=True)
 def LookupTableInsertV2(table_handle: TableHandle, keys: TableKeys, values: TableValues) -> None:
     """Adds or replaces entries of a mutable table. Of several equal keys, the last wins."""
 
 
 @op(
-    kernel=tables.find_with_mask,
+    kernel=Native("LookupTableFindV2"),
     outputs=("values", "found"),
     shape=_masked_specs,
     gradients=NO_GRADIENT,
@@ -60,19 +58,20 @@ def _LookupTableFindWithMask(
     """As LookupTableFindV2, and also whether each key is present."""
 
 
-@op(kernel=tables.accumulate, stateful=True)
+@op(kernel=Native(), stateful=True)
 def _LookupTableAccumulate(table_handle: TableHandle, keys: TableKeys, deltas: TableValues) -> None:
     """Adds each delta to its key's value. An absent key starts from zero."""
 
 
-@op(kernel=tables.remove, stateful=True)
+@op(kernel=Native(), stateful=True)
 def LookupTableRemoveV2(table_handle: TableHandle, keys: TableKeys) -> None:
     """Removes those of the keys that a mutable table holds."""
 
 
 @op(
-    kernel=tables.size,
-    shape=lambda call: TensorSpec((), int64),
+    kernel=Native(),
+    outputs="size",
+    shape=scalar_of(int64),
     gradients=NO_GRADIENT,
     stateful=True,
 )
@@ -85,12 +84,17 @@ def InitializeTableV2(table_handle: TableHandle, keys: TableKeys, values: TableV
     """Fills a static table from two vectors. Doing so again is an error unless they are equal."""
 
 
-@op(kernel=tables.import_entries, stateful=True)
+@op(kernel=Native(), stateful=True)
 def LookupTableImportV2(table_handle: TableHandle, keys: TableKeys, values: TableValues) -> None:
     """Replaces a mutable table's entries, or initializes a static table, from an export."""
 
 
-@op(outputs=("keys", "values"), shape=_exported_specs, gradients=NO_GRADIENT, stateful=True)
+@op(
+    outputs=("keys", "values"),
+    shape=unknown_shapes("Tkeys", "Tvalues"),  # A dense table exports matrices.
+    gradients=NO_GRADIENT,
+    stateful=True,
+)
 def LookupTableExportV2(
     table_handle: TableHandle, Tkeys: Type, Tvalues: Type
 ) -> tuple[Tensor, Tensor]:

@@ -7,6 +7,7 @@ from typing import Any
 
 from tfops._base.dtype import string
 from tfops._base.errors import NotFoundError, invalid_argument
+from tfops._base.tensor_spec import TensorSpec
 from tfops._dispatch.arguments import (
     AnyInput,
     Bool,
@@ -19,15 +20,16 @@ from tfops._dispatch.arguments import (
     Type,
     wrong_type,
 )
-from tfops._dispatch.context import context
-from tfops._dispatch.registry import NO_GRADIENT, declaration_of, op, twin
+from tfops._dispatch.containers import current_container, full_name
+from tfops._dispatch.declaration import NO_GRADIENT
+from tfops._dispatch.registry import declaration_of, op, twin
 from tfops._native import tables
 from tfops._native.dispatch import FastRule, OpFunction
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
 from tfops._ops.tables import creation, lookup, text_file
 from tfops._values.conversion import constant
-from tfops._values.spec import TensorSpec, describe
+from tfops._values.spec import describe
 
 _private_numbers = itertools.count()
 
@@ -43,15 +45,14 @@ class _Handle(AnyInput):
 
 def _declare_v1(name: str, original: OpFunction, **changes: Any) -> None:
     doc = f"The form of {original._op.name} for graphs. Called eagerly, it raises RuntimeError."
-    twin(original, name, doc=doc, module=__name__, eager=False, **changes)
+    twin(original, name, doc=doc, module=__name__, eager=False, names_resources=True, **changes)
 
 
 def _name_handle(table: Tensor, container: bytes, name: bytes) -> Tensor:
     """A table with no name gets one that users cannot give, for as long as its handle lasts."""
-    named, container = context()._named_tables, container or b"localhost"
     if name:
-        return constant([container, name])
-    key = container, b"_%d" % next(_private_numbers)
+        return constant(list(full_name(container, name)))
+    named, key = current_container().handles, full_name(container, b"_%d" % next(_private_numbers))
     named[key], handle = table, constant(list(key))
     weakref.finalize(handle, named.pop, key, None)
     return handle
@@ -61,7 +62,7 @@ def _table_named(handle: Tensor) -> Tensor:
     if handle.shape != [2]:
         raise invalid_argument(f"`table_handle` must be two strings, but is {describe(handle)}")
     container, name = handle.numpy()
-    table = context()._named_tables.get((container or b"localhost", name))
+    table = current_container().handles.get(full_name(container, name))
     if table is None:
         raise NotFoundError(None, None, f"there is no table {name!r} in {container!r}")
     return table
@@ -103,7 +104,15 @@ _declare_use("LookupTableSize", lookup.LookupTableSizeV2)
 _declare_use("LookupTableExport", lookup.LookupTableExportV2)
 
 
-@op(shape=_handle_spec, gradients=NO_GRADIENT, stateful=True, eager=False, once_per_node=True)
+@op(
+    outputs="table_handle",
+    shape=_handle_spec,
+    gradients=NO_GRADIENT,
+    stateful=True,
+    eager=False,
+    once_per_node=True,
+    names_resources=True,
+)
 def MutableDenseHashTable(
     empty_key: Input,
     value_dtype: Type,

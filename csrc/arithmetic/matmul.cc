@@ -1,0 +1,111 @@
+// Matrix products, through the inner loop of NumPy's `matmul`, which reaches BLAS.
+#include "arithmetic/short_floats.h"
+#include "arrays/strided.h"
+#include "kernel/arguments.h"
+
+namespace tfops {
+namespace {
+
+// The last two axes of an operand, with their strides in bytes.
+struct Matrix {
+  Matrix(const Tensor& tensor, bool is_transposed)
+      : rows(tensor.shape().end()[-2]),
+        columns(tensor.shape().back()),
+        column_stride(SizeOf(tensor.dtype())),
+        row_stride(columns * column_stride),
+        bytes(rows * row_stride) {
+    if (!is_transposed) return;
+    std::swap(rows, columns);
+    std::swap(row_stride, column_stride);
+  }
+
+  int64_t rows, columns, column_stride, row_stride, bytes;
+};
+
+Tensor Conjugate(const Tensor& x) {
+  Tensor result = x.Copy();
+  WithFloatType(PartOf(x.dtype()), [&](auto zero) {
+    auto* const parts = result.mutable_data<decltype(zero)>();
+    for (int64_t i = 0; i < x.size(); ++i) parts[2 * i + 1] = -parts[2 * i + 1];
+  });
+  return result;
+}
+
+Tensor Multiply(const Loop& loop, const Tensor& a, bool transpose_a, const Tensor& b,
+                bool transpose_b) {
+  if (a.rank() < 2 || b.rank() < 2 || a.dtype() != b.dtype()) {
+    FailArgument("the factors need rank 2 or more and one dtype, but are ", Describe(a), " and ",
+                 Describe(b));
+  }
+  Matrix left(a, transpose_a);
+  const Matrix right(b, transpose_b);
+  if (left.columns != right.rows) {
+    FailArgument("the first factor, ", Describe(a), ", gives ", left.columns,
+                 " columns, but the second, ", Describe(b), ", gives ", right.rows, " rows");
+  }
+  const Shape a_batch = a.shape().Part(0, a.rank() - 2), b_batch = b.shape().Part(0, b.rank() - 2);
+  Shape batch = a_batch;
+  if (!Broadcast(batch, b_batch)) {
+    FailArgument("the batches of ", Describe(a), " and ", Describe(b), " do not broadcast");
+  }
+  Shape shape = batch;
+  shape.Append({left.rows, right.columns});
+  if (a.size() == 0 || b.size() == 0) return Zeros(a.dtype(), std::move(shape));
+  Tensor product = Tensor::Allocate(a.dtype(), std::move(shape));
+
+  int64_t count = batch.Product(0, batch.size());
+  Walk<2> walk;
+  if (b.size() == right.rows * right.columns && !transpose_a) {
+    left.rows *= std::exchange(count, 1);  // One tall product is quicker than many short ones.
+  } else {
+    WalkBroadcast<2>(walk, batch, {&a_batch, &b_batch});
+  }
+  const int64_t size = SizeOf(a.dtype()), out_bytes = left.rows * right.columns * size;
+  // Along the batch for each of the three arrays, and then along the two axes of each.
+  const int64_t steps[] = {walk.steps()[0] * left.bytes,
+                           walk.steps()[1] * right.bytes,
+                           out_bytes,
+                           left.row_stride,
+                           left.column_stride,
+                           right.row_stride,
+                           right.column_stride,
+                           right.columns * size,
+                           size};
+  ReleaseHostFor(std::min<int64_t>(product.size(), 1 << 20) *
+                 std::min<int64_t>(left.columns, 1 << 20) / 16);
+  walk.ForRows(0, count, [&](int64_t position, const auto& at, int64_t matrices) {
+    char* pointers[] = {const_cast<char*>(a.bytes()) + at[0] * left.bytes,
+                        const_cast<char*>(b.bytes()) + at[1] * right.bytes,
+                        product.mutable_bytes() + position * out_bytes};
+    const int64_t counts[] = {matrices, left.rows, left.columns, right.columns};
+    loop(pointers, counts, steps);
+  });
+  return product;
+}
+
+Kernel MatMul(const Attributes& attributes) {
+  const bool of_a = attributes.Bool("transpose_a"), of_b = attributes.Bool("transpose_b");
+  return WithShortFloats([of_a, of_b, loops = attributes.loops](Inputs in, Outputs out) {
+    if (in[0].rank() != 2 || in[1].rank() != 2) {
+      FailArgument("`a` and `b` must have rank 2, but are ", Describe(in[0]), " and ",
+                   Describe(in[1]));
+    }
+    out[0] = Multiply(loops.For(in[0].dtype()), in[0], of_a, in[1], of_b);
+  });
+}
+
+Kernel BatchMatMul(const Attributes& attributes) {
+  const bool of_x = attributes.Bool("adj_x"), of_y = attributes.Bool("adj_y");
+  return WithShortFloats([of_x, of_y, loops = attributes.loops](Inputs in, Outputs out) {
+    const auto factor = [](const Tensor& x, bool is_adjoint) {
+      return is_adjoint && PartOf(x.dtype()) != x.dtype() ? Conjugate(x) : x;
+    };
+    const Loop& loop = loops.For(in[0].dtype());
+    out[0] = Multiply(loop, factor(in[0], of_x), of_x, factor(in[1], of_y), of_y);
+  });
+}
+
+const KernelEntry kKernels[] = {{"MatMul", MatMul}, {"BatchMatMulV2", BatchMatMul}};
+
+}  // namespace
+}  // namespace tfops

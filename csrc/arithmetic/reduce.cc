@@ -1,0 +1,204 @@
+// Reductions along any axes, by a loop of NumPy's form that folds its second input into its first.
+//
+// A large tensor is cut along its outermost axis. If that axis is reduced, each piece gets a result
+// of its own, and those are folded in order. The cuts depend on the shape alone, and so do the
+// bits.
+#include <limits>
+
+#include "arithmetic/cast.h"
+#include "arithmetic/short_floats.h"
+#include "arrays/strided.h"
+#include "base/cpu.h"
+#include "kernel/arguments.h"
+
+namespace tfops {
+namespace {
+
+enum class Start { kZero, kOne, kLowest, kHighest };
+
+// Fills `tensor` with what a reduction of no elements gives.
+void FillWithStart(Tensor& tensor, Start start) {
+  const DType part = tensor.dtype() == DType::kBool ? DType::kUInt8 : PartOf(tensor.dtype());
+  WithRealType(part, [&](auto zero) {
+    using T = decltype(zero);
+    using Limits = std::numeric_limits<T>;
+    constexpr T kLowest = Limits::has_infinity ? -Limits::infinity() : Limits::min();
+    constexpr T kHighest = Limits::has_infinity ? Limits::infinity() : Limits::max();
+    const T starts[] = {0, 1, kLowest, kHighest};
+    T* const out = tensor.mutable_data<T>();
+    const int64_t count = tensor.size();
+    if (SizeOf(tensor.dtype()) == sizeof(T)) {
+      std::fill_n(out, count, starts[static_cast<int>(start)]);
+    } else {
+      for (int64_t i = 0; i < 2 * count; ++i) out[i] = i % 2 ? 0 : starts[static_cast<int>(start)];
+    }
+  });
+}
+
+// The walk is through the input, with the offset in the result.
+void FoldRange(const Loop& loop, const Tensor& input, const Walk<1>& walk, char* result,
+               int64_t begin, int64_t end) {
+  const int64_t size = SizeOf(input.dtype()), step = walk.steps()[0] * size;
+  const int64_t steps[] = {step, size, step};
+  walk.ForRows(begin, end, [&](int64_t position, const auto& at, int64_t count) {
+    char* const total = result + at[0] * size;
+    char* pointers[] = {total, const_cast<char*>(input.bytes()) + position * size, total};
+    loop(pointers, &count, steps);
+  });
+}
+
+Tensor Reduce(const Loop& loop, Start start, const Tensor& input, uint64_t axes, bool keep_dims) {
+  Shape kept = input.shape(), shape;
+  for (int64_t axis = 0; axis < input.rank(); ++axis) {
+    if (axes >> axis & 1) kept[axis] = 1;
+    if (keep_dims || !(axes >> axis & 1)) shape.push_back(kept[axis]);
+  }
+  Tensor result = Tensor::Allocate(input.dtype(), std::move(shape));
+  FillWithStart(result, start);
+  if (input.size() == 0) return result;
+  Walk<1> walk;
+  WalkBroadcast<1>(walk, input.shape(), {&kept});
+  ReleaseHostFor(input.size() / 2);
+  if (input.size() <= kTaskElements) {
+    FoldRange(loop, input, walk, result.mutable_bytes(), 0, input.size());
+    return result;
+  }
+
+  const int64_t height = walk.length(0), width = input.size() / height;
+  if (walk.strides(0)[0] != 0) {
+    ForPieces(height, width, [&](int64_t begin, int64_t end) {
+      FoldRange(loop, input, walk, result.mutable_bytes(), begin * width, end * width);
+    });
+    return result;
+  }
+  // With this many rows in a piece, the pieces' results take little room beside the input.
+  const int64_t grain = std::max<int64_t>(kTaskElements / width, 32);
+  const int64_t pieces = (height + grain - 1) / grain,
+                bytes = result.size() * SizeOf(input.dtype());
+  Tensor parts = pieces == 1 ? result : Tensor::Allocate(input.dtype(), {pieces, result.size()});
+  FillWithStart(parts, start);
+  ParallelRanges(height, grain, [&](int64_t begin, int64_t end) {
+    char* const part = parts.mutable_bytes() + begin / grain * bytes;
+    FoldRange(loop, input, walk, part, begin * width, end * width);
+  });
+  if (pieces == 1) return result;
+  Tensor total = Reduce(loop, start, parts, 1, false);
+  total.Reshape(result.shape());
+  return total;
+}
+
+// Adds in 32 lanes, and a long row by halves, which keeps the error small. Short rows cost less
+// than in NumPy's loop, and long ones get vector instructions.
+template <class T>
+T SumOf(const T* x, int64_t count) {
+  constexpr int64_t kLanes = 32;
+  if (count > 64 * kLanes) {
+    const int64_t half = count / 2 / kLanes * kLanes;
+    return SumOf(x, half) + SumOf(x + half, count - half);
+  }
+  const int64_t whole = count / kLanes * kLanes;
+  T total = 0;
+  if (whole > 0) {
+    total = WithBestIsa([=](auto) {
+      T lanes[kLanes] = {};
+      for (int64_t i = 0; i < whole; i += kLanes) {
+        for (int64_t lane = 0; lane < kLanes; ++lane) lanes[lane] += x[i + lane];
+      }
+      for (int64_t width = kLanes / 2; width > 0; width /= 2) {
+        for (int64_t lane = 0; lane < width; ++lane) lanes[lane] += lanes[lane + width];
+      }
+      return lanes[0];
+    });
+  }
+  for (int64_t i = whole; i < count; ++i) total += x[i];
+  return total;
+}
+
+template <class T>
+void SumLoop(char** pointers, const int64_t* counts, const int64_t* steps, void*) {
+  T* __restrict const total = reinterpret_cast<T*>(pointers[0]);
+  const T* __restrict const x = reinterpret_cast<T*>(pointers[1]);
+  const int64_t count = counts[0];
+  if (steps[0] == 0) {
+    *total += SumOf(x, count);
+  } else {
+    for (int64_t i = 0; i < count; ++i) total[i] += x[i];
+  }
+}
+
+Loops SumLoops(const Attributes& attributes) {
+  Loops loops = attributes.loops;
+  loops.Set(DType::kFloat32, {SumLoop<float>});
+  loops.Set(DType::kFloat64, {SumLoop<double>});
+  return loops;
+}
+
+Kernel Reduction(const Loops& loops, Start start, bool keep_dims) {
+  return WithShortFloats([=](Inputs in, Outputs out) {
+    const uint64_t axes = ReadAxes("axis", in[1], in[0].rank());
+    out[0] = Reduce(loops.For(in[0].dtype()), start, in[0], axes, keep_dims);
+  });
+}
+
+template <Start kStart>
+Kernel From(const Attributes& attributes) {
+  return Reduction(attributes.loops, kStart, attributes.Bool("keep_dims"));
+}
+
+Kernel Sum(const Attributes& attributes) {
+  return Reduction(SumLoops(attributes), Start::kZero, attributes.Bool("keep_dims"));
+}
+
+// Integers add up in 64 bits, and round towards zero.
+Kernel Mean(const Attributes& attributes) {
+  const bool keep_dims = attributes.Bool("keep_dims");
+  return WithShortFloats([keep_dims, loops = SumLoops(attributes)](Inputs in, Outputs out) {
+    DType wide = in[0].dtype();
+    WithIntegerType(wide, [&](auto zero) {
+      wide = std::is_signed_v<decltype(zero)> ? DType::kInt64 : DType::kUInt64;
+    });
+    const uint64_t axes = ReadAxes("axis", in[1], in[0].rank());
+    Tensor totals = Reduce(loops.For(wide), Start::kZero, Cast(in[0], wide), axes, keep_dims);
+    const int64_t count = in[0].size() / std::max<int64_t>(totals.size(), 1);
+    WithRealType(PartOf(wide), [&](auto zero) {
+      using T = decltype(zero);
+      const T divisor = std::is_integral_v<T> && count == 0 ? 1 : count;
+      T* const means = totals.mutable_data<T>();
+      const int64_t parts = totals.size() * (SizeOf(wide) / sizeof(T));
+      for (int64_t i = 0; i < parts; ++i) means[i] /= divisor;
+    });
+    out[0] = Cast(totals, in[0].dtype());
+  });
+}
+
+// Undoes the broadcasting of the second input.
+Kernel SumLike(const Attributes& attributes) {
+  return WithShortFloats([loops = SumLoops(attributes)](Inputs in, Outputs out) {
+    const Shape &wide = in[0].shape(), &like = in[1].shape();
+    Shape common = wide;
+    if (!Broadcast(common, like) || common != wide) {
+      FailArgument("cannot broadcast `like`, ", Describe(like), ", to ", Describe(wide));
+    }
+    if (wide == like) return void(out[0] = in[0]);
+    const size_t extra = wide.size() - like.size();
+    uint64_t axes = 0;
+    for (size_t axis = 0; axis < wide.size(); ++axis) {
+      if (axis < extra || like[axis - extra] == 1) axes |= uint64_t{1} << axis;
+    }
+    out[0] = Reduce(loops.For(in[0].dtype()), Start::kZero, in[0], axes, false);
+    out[0].Reshape(like);
+  });
+}
+
+const KernelEntry kKernels[] = {
+    {"Sum", Sum},
+    {"Mean", Mean},
+    {"_SumLike", SumLike},
+    {"Max", From<Start::kLowest>},
+    {"Min", From<Start::kHighest>},
+    {"Any", From<Start::kZero>},
+    {"All", From<Start::kOne>},
+};
+
+}  // namespace
+}  // namespace tfops

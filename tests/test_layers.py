@@ -1,0 +1,54 @@
+"""Imports run one way, in Python and in Cython."""
+
+import re
+
+import pytest
+from support import ROOT
+
+PACKAGE = ROOT / "tfops"
+# A package imports only itself and those before it. Public modules come after them all.
+ORDER = [
+    *("_base", "_native", "_values", "_dispatch", "_graph", "_tasks", "_ops"),
+    *("_tensors", "_transforms", "_storage", "_embedding"),
+]
+IMPORT = re.compile(
+    r"^\s*(?:from tfops\.(\w+)|c?import tfops\b\.?(\w*)|from tfops c?import \(?\s*(\w+))", re.M
+)
+
+
+def rank_of(part):
+    return ORDER.index(part) if part in ORDER else len(ORDER)
+
+
+def upward_imports(part, source):
+    imported = ["".join(groups) for groups in IMPORT.findall(source)]
+    return [each for each in imported if rank_of(each) > rank_of(part)]
+
+
+@pytest.mark.parametrize("part", ORDER)
+def test_package_imports_only_those_before_it(part):
+    paths = [path for path in (PACKAGE / part).rglob("*") if path.suffix[:2] == ".p"]
+    sources = {path.name: path.read_text("utf-8") for path in paths if path.suffix != ".pyc"}
+    found = {name: upward_imports(part, source) for name, source in sources.items()}
+    assert sources
+    assert {name: parts for name, parts in found.items() if parts} == {}
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "from tfops._graph.tracing import Trace",
+        "    from tfops._ops cimport things",
+        "import tfops._ops.arrays",
+        "import tfops",
+        "from tfops import lookup",
+        "from tfops.errors import OpError",
+    ],
+)
+def test_every_form_of_import_is_seen(line):
+    assert len(upward_imports("_native", line)) == 1
+
+
+def test_top_holds_public_modules_and_the_listed_packages():
+    private = {path.name for path in PACKAGE.glob("_*") if not path.name.startswith("__")}
+    assert private == set(ORDER)

@@ -1,0 +1,193 @@
+"""The ops that lay tensors side by side, and those that take them apart again."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+from tfops._base.dtype import int64
+from tfops._base.errors import invalid_argument
+from tfops._base.shape import TensorShape
+from tfops._base.tensor_spec import TensorSpec
+from tfops._dispatch.arguments import InputIn, Int, OutputCount
+from tfops._dispatch.declaration import Native, list_output
+from tfops._dispatch.registry import op
+from tfops._native.tape import Call
+from tfops._native.tensor import Tensor
+from tfops._ops import ops
+from tfops._ops.arrays.common import (
+    Alike,
+    Dims,
+    Elements,
+    Integers,
+    checked_axis,
+    dims,
+    known_integer,
+    known_integers,
+    replaced,
+    with_axis,
+)
+from tfops._ops.arrays.recipes import shape_of, sum_all, with_zeros
+
+_PartCount = Annotated[int, OutputCount(1)]
+
+
+def _common_shape(shapes: Sequence[Dims], values: Sequence[Tensor]) -> Dims:
+    merged = TensorShape(None)
+    for shape in shapes:
+        if not merged.is_compatible_with(shape):
+            listed = ", ".join(str(each.shape) for each in values[:8])
+            raise invalid_argument(f"the shapes of `values` do not match: {listed}")
+        merged = merged.merge_with(shape)
+    return merged._dims
+
+
+def _joined_elements(call: Call) -> Dims:
+    """Right wherever the result is a vector."""
+    if not call.values[0].dtype.is_integer:
+        return None
+    parts = [known_integers(each) for each in call.values]
+    return None if None in parts else tuple(each for part in parts for each in part or ())
+
+
+def _concat_spec(call: Call) -> TensorSpec:
+    values, axis = call.values, known_integer(call.axis)
+    shape = _common_shape([replaced(dims(each), axis, None) for each in values], values)
+    lengths = [None if axis is None else each.shape[axis] for each in values]
+    total = None if None in lengths else sum(filter(None, lengths))
+    return TensorSpec(replaced(shape, axis, total), values[0].dtype)
+
+
+def _split_back(call: Call, upstream: Tensor) -> Any:
+    axis = known_integer(call.axis)
+    sizes: Any = [None if axis is None else each.shape[axis] for each in call.values]
+    if None in sizes:
+        index = ops.Reshape(call.axis, [])
+        sizes = Pack([shape_of(each)[index] for each in call.values])
+    return SplitV(upstream, sizes, call.axis, len(call.values))
+
+
+@op(kernel=Native(), shape=_concat_spec, fold=_joined_elements, gradients={"values": _split_back})
+def ConcatV2(values: Alike, axis: Integers) -> Tensor:
+    """Joins tensors along an axis. Their other lengths must be equal."""
+
+
+def _join_back(call: Call, upstreams: list[Any]) -> Any:
+    return ConcatV2(with_zeros(upstreams, call.outputs), call.axis)
+
+
+def _equal_part_specs(call: Call) -> list[TensorSpec]:
+    shape, axis = dims(call.value), known_integer(call.axis)
+    whole = None if shape is None or axis is None else shape[checked_axis(axis, len(shape))]
+    if whole is not None and whole % call.num_split:
+        raise invalid_argument(
+            f"`num_split` is {call.num_split}, which does not divide axis {axis} of {shape}"
+        )
+    length = None if whole is None else whole // call.num_split
+    return [TensorSpec(replaced(shape, axis, length), call.value.dtype)] * call.num_split
+
+
+_PARTS = [list_output("output", counted_by="num_split")]
+
+
+@op(kernel=Native(), outputs=_PARTS, shape=_equal_part_specs, gradients={"value": _join_back})
+def Split(axis: Integers, value: Elements, num_split: _PartCount) -> list[Tensor]:
+    """Cuts `value` along an axis into parts of equal length."""
+
+
+def _part_specs(call: Call) -> list[TensorSpec]:
+    shape, axis = dims(call.value), known_integer(call.axis)
+    sizes = known_integers(call.size_splits)
+    if sizes is None:
+        return [TensorSpec(replaced(shape, axis, None), call.value.dtype)] * call.num_split
+    if len(sizes) != call.num_split or any(size is not None and size < -1 for size in sizes):
+        raise invalid_argument(f"`size_splits` must be {call.num_split} sizes, but is {sizes}")
+    whole = None if shape is None or axis is None else shape[checked_axis(axis, len(shape))]
+    rest = None
+    if whole is not None and None not in sizes:
+        rest = max(whole - sum(size for size in sizes if size > 0), 0)
+    lengths = [rest if size == -1 else size for size in sizes]
+    return [TensorSpec(replaced(shape, axis, length), call.value.dtype) for length in lengths]
+
+
+@op(kernel=Native(), outputs=_PARTS, shape=_part_specs, gradients={"value": _join_back})
+def SplitV(
+    value: Elements, size_splits: Integers, axis: Integers, num_split: _PartCount
+) -> list[Tensor]:
+    """Cuts `value` along an axis into parts of these lengths. One may be -1, for the rest."""
+
+
+def _pack_spec(call: Call) -> TensorSpec:
+    shape = _common_shape([dims(each) for each in call.values], call.values)
+    return TensorSpec(with_axis(shape, call.axis, len(call.values)), call.values[0].dtype)
+
+
+@op(
+    kernel=Native(),
+    shape=_pack_spec,
+    fold=_joined_elements,
+    gradients={"values": lambda call, g: ops.Unpack(g, len(call.values), call.axis)},
+)
+def Pack(values: Alike, axis: Int = 0) -> Tensor:
+    """Joins tensors of one shape along a new axis."""
+
+
+def _unpack_specs(call: Call) -> list[TensorSpec]:
+    shape = dims(call.value)
+    if shape is not None:
+        axis = checked_axis(call.axis, len(shape))
+        if shape[axis] not in (None, call.num):
+            raise invalid_argument(
+                f"`num` is {call.num}, but axis {call.axis} of {shape} has length {shape[axis]}"
+            )
+        shape = (*shape[:axis], *shape[axis + 1 :])
+    return [TensorSpec(shape, call.value.dtype)] * call.num
+
+
+@op(
+    kernel=Native(),
+    outputs=[list_output("output", counted_by="num")],
+    shape=_unpack_specs,
+    gradients={"value": lambda call, g: Pack(with_zeros(g, call.outputs), call.axis)},
+)
+def Unpack(value: Elements, num: Annotated[int, OutputCount(0)], axis: Int = 0) -> list[Tensor]:
+    """Undoes Pack. `num` must be the length of the axis."""
+
+
+def _padded_spec(call: Call) -> TensorSpec:
+    shape, widths, dtype = dims(call.input), known_integers(call.paddings), call.input.dtype
+    if not call.paddings.shape.is_compatible_with([call.input.ndim, 2]):
+        raise invalid_argument(
+            f"`paddings` must have two widths for each axis of {call.input.shape}, but has the "
+            f"shape {call.paddings.shape}"
+        )
+    if shape is None or widths is None:
+        return TensorSpec(shape and [None] * len(shape), dtype)
+    if any(width is not None and width < 0 for width in widths):
+        raise invalid_argument(f"`paddings` must not be negative, but holds {widths}")
+    terms = zip(widths[::2], shape, widths[1::2], strict=False)
+    return TensorSpec([None if None in each else sum(each) for each in terms], dtype)
+
+
+def _unpad(call: Call, upstream: Tensor) -> Any:
+    return ops.Slice(upstream, ops.Cast(call.paddings, int64)[:, 0], shape_of(call.input))
+
+
+def _sum_padding(call: Call, upstream: Tensor) -> Any:
+    return sum_all(upstream - Pad(_unpad(call, upstream), call.paddings))
+
+
+@op(kernel=Native(), shape=_padded_spec, gradients={"input": _unpad})
+def Pad(input: Elements, paddings: Integers) -> Tensor:
+    """Adds `paddings[i, 0]` zeros before the elements of axis i, and `paddings[i, 1]` after."""
+
+
+@op(
+    kernel=Native(),
+    shape=_padded_spec,
+    gradients={"input": _unpad, "constant_values": _sum_padding},
+)
+def PadV2(
+    input: Annotated[Tensor, InputIn("*", partner=2)],
+    paddings: Integers,
+    constant_values: Annotated[Tensor, InputIn("*", partner=0)],
+) -> Tensor:
+    """As Pad, with the scalar `constant_values` in place of zeros."""
