@@ -19,7 +19,7 @@ def import_time(scale: int) -> Row:
     turns = [(import_milliseconds("tfops"), import_milliseconds("numpy")) for _ in range(20)]
     ours, numpy = map(min, zip(*turns, strict=True))
     outcome = f"{ours / numpy:.2f} of its cost"
-    met = ours <= 1.6 * numpy
+    met = ours <= 1.4 * numpy
     return Row(
-        "`import tfops`", f"{ours:.0f} ms", f"NumPy {numpy:.0f}", outcome, "at most 1.6", met
+        "`import tfops`", f"{ours:.0f} ms", f"NumPy {numpy:.0f}", outcome, "at most 1.4", met
     )
