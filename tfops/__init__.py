@@ -1,267 +1,52 @@
-"""TensorFlow's lookup tables and sparse counting, small and fast, without TensorFlow."""
+"""TensorFlow's lookup tables and array ops, small and fast, without TensorFlow."""
 
-from typing import TYPE_CHECKING
-
-from tfops import context, dtypes, errors, math, ops, raw_ops, strings
-from tfops._base.public import publish
-from tfops._base.shape import TensorShape
-from tfops._base.tensor_spec import TensorSpec
-from tfops._dispatch.context import device, executing_eagerly
-from tfops._graph.tracing import init_scope
-from tfops._native.tensor import Tensor
-from tfops._ops.arrays.indexed_slices import IndexedSlices
-from tfops._tensors.arrays import (
-    broadcast_to,
-    concat,
-    expand_dims,
-    fill,
-    gather,
-    identity,
-    matmul,
-    ones,
-    ones_like,
-    range,
-    reshape,
-    shape,
-    size,
-    squeeze,
-    stack,
-    stop_gradient,
-    transpose,
-    unique,
-    unstack,
-    where,
-    zeros,
-    zeros_like,
-)
-from tfops._tensors.casting import cast
-from tfops._tensors.ragged_tensor import RaggedTensor
-from tfops._tensors.sparse_tensor import SparseTensor
-from tfops._tensors.variable import Variable
-from tfops._transforms.control_flow import cond, switch_case, while_loop
-from tfops._transforms.custom_gradient import custom_gradient
-from tfops._transforms.function import function
-from tfops._transforms.gradient_tape import GradientTape, UnconnectedGradients
-from tfops._values.conversion import constant, convert_to_tensor
-from tfops.dtypes import (
-    DType,
-    as_dtype,
-    bfloat16,
-    bool,
-    complex64,
-    complex128,
-    double,
-    float4_e2m1fn,
-    float8_e4m3b11fnuz,
-    float8_e4m3fn,
-    float8_e4m3fnuz,
-    float8_e5m2,
-    float8_e5m2fnuz,
-    float16,
-    float32,
-    float64,
-    half,
-    int2,
-    int4,
-    int8,
-    int16,
-    int32,
-    int64,
-    qint8,
-    qint16,
-    qint32,
-    quint8,
-    quint16,
-    resource,
-    string,
-    uint2,
-    uint4,
-    uint8,
-    uint16,
-    uint32,
-    uint64,
-    variant,
-)
-from tfops.math import (
-    abs,
-    add,
-    divide,
-    equal,
-    exp,
-    greater,
-    greater_equal,
-    less,
-    less_equal,
-    log,
-    logical_and,
-    logical_not,
-    logical_or,
-    maximum,
-    minimum,
-    multiply,
-    negative,
-    not_equal,
-    pow,
-    reduce_all,
-    reduce_any,
-    reduce_max,
-    reduce_mean,
-    reduce_min,
-    reduce_sum,
-    sigmoid,
-    sign,
-    softplus,
-    sqrt,
-    square,
-    subtract,
-    tanh,
-    unsorted_segment_sum,
-)
-from tfops.strings import as_string
-
-__all__ = [
-    "DType",
-    "GradientTape",
-    "IndexedSlices",
-    "RaggedTensor",
-    "SparseTensor",
-    "Tensor",
-    "TensorShape",
-    "TensorSpec",
-    "UnconnectedGradients",
-    "Variable",
-    "abs",
-    "add",
-    "as_dtype",
-    "as_string",
-    "bfloat16",
-    "bool",
-    "broadcast_to",
-    "cast",
-    "cluster",
-    "complex64",
-    "complex128",
-    "concat",
-    "cond",
-    "config",
-    "constant",
-    "context",
-    "convert_to_tensor",
-    "custom_gradient",
-    "device",
-    "divide",
-    "double",
-    "dtypes",
-    "equal",
-    "errors",
-    "executing_eagerly",
-    "exp",
-    "expand_dims",
-    "fill",
-    "float4_e2m1fn",
-    "float8_e4m3b11fnuz",
-    "float8_e4m3fn",
-    "float8_e4m3fnuz",
-    "float8_e5m2",
-    "float8_e5m2fnuz",
-    "float16",
-    "float32",
-    "float64",
-    "function",
-    "gather",
-    "greater",
-    "greater_equal",
-    "half",
-    "identity",
-    "init_scope",
-    "int2",
-    "int4",
-    "int8",
-    "int16",
-    "int32",
-    "int64",
-    "less",
-    "less_equal",
-    "log",
-    "logical_and",
-    "logical_not",
-    "logical_or",
-    "lookup",
-    "math",
-    "matmul",
-    "maximum",
-    "minimum",
-    "multiply",
-    "negative",
-    "newaxis",
-    "not_equal",
-    "ones",
-    "ones_like",
-    "ops",
-    "optimizers",
-    "pow",
-    "qint8",
-    "qint16",
-    "qint32",
-    "quint8",
-    "quint16",
-    "ragged",
-    "range",
-    "raw_ops",
-    "reduce_all",
-    "reduce_any",
-    "reduce_max",
-    "reduce_mean",
-    "reduce_min",
-    "reduce_sum",
-    "reshape",
-    "resource",
-    "shape",
-    "sigmoid",
-    "sign",
-    "size",
-    "softplus",
-    "sparse",
-    "sqrt",
-    "square",
-    "squeeze",
-    "stack",
-    "stop_gradient",
-    "string",
-    "strings",
-    "subbyte",
-    "subtract",
-    "switch_case",
-    "tanh",
-    "transpose",
-    "uint2",
-    "uint4",
-    "uint8",
-    "uint16",
-    "uint32",
-    "uint64",
-    "unique",
-    "unsorted_segment_sum",
-    "unstack",
-    "variant",
-    "where",
-    "while_loop",
-    "zeros",
-    "zeros_like",
-]
+from tfops._base.public import offer
 
 __version__ = "0.1.0"
 
-newaxis = None
-
-if TYPE_CHECKING:
-    from tfops import cluster, config, lookup, optimizers, ragged, sparse, subbyte
-    from tfops import distributed as distributed
-    from tfops import onnx as onnx
-
-# These two import the extras, so `import *` and `help` leave them alone.
-_EXTRAS = "distributed", "onnx"
-publish(
+offer(
     globals(),
-    lazy=("cluster", "config", "lookup", "optimizers", "ragged", "sparse", "subbyte", *_EXTRAS),
+    {
+        "": """
+            cluster config context distributed dtypes errors lookup math onnx ops optimizers
+            ragged raw_ops sparse strings subbyte
+        """,
+        "_base.shape": "TensorShape",
+        "_base.tensor_spec": "TensorSpec",
+        "_dispatch.context": "device executing_eagerly",
+        "_graph.tracing": "init_scope",
+        "_native.tensor": "Tensor",
+        "_ops.arrays.indexed_slices": "IndexedSlices",
+        "_tensors.arrays": """
+            broadcast_to concat expand_dims fill gather identity matmul ones ones_like range reshape
+            shape size squeeze stack stop_gradient transpose unique unstack where zeros zeros_like
+        """,
+        "_tensors.casting": "cast",
+        "_tensors.indexing": "newaxis",
+        "_tensors.ragged_tensor": "RaggedTensor",
+        "_tensors.sparse_tensor": "SparseTensor",
+        "_tensors.variable": "Variable",
+        "_transforms.control_flow": "cond switch_case while_loop",
+        "_transforms.custom_gradient": "custom_gradient",
+        "_transforms.function": "function",
+        "_transforms.gradient_tape": "GradientTape UnconnectedGradients",
+        "_values.conversion": "constant convert_to_tensor",
+        "dtypes": """
+            DType as_dtype bfloat16 bool complex64 complex128 double float4_e2m1fn
+            float8_e4m3b11fnuz float8_e4m3fn float8_e4m3fnuz float8_e5m2 float8_e5m2fnuz float16
+            float32 float64 half int2 int4 int8 int16 int32 int64 qint8 qint16 qint32 quint8 quint16
+            resource string uint2 uint4 uint8 uint16 uint32 uint64 variant
+        """,
+        "math": """
+            abs add divide equal exp greater greater_equal less less_equal log logical_and
+            logical_not logical_or maximum minimum multiply negative not_equal pow reduce_all
+            reduce_any reduce_max reduce_mean reduce_min reduce_sum sigmoid sign softplus sqrt
+            square subtract tanh unsorted_segment_sum
+        """,
+        "strings": "as_string",
+    },
+    unlisted="distributed onnx",  # They import the extras, which `import *` and `help` should not.
 )
+
+# The core loads now, so that its classes have their public paths, and a broken install shows.
+from tfops import TensorShape, TensorSpec, context, dtypes, errors  # noqa: E402, F401

@@ -3,85 +3,18 @@
 Operands broadcast, and must have one dtype. A value that is not a tensor takes its partner's.
 """
 
-from tfops._base.public import publish
-from tfops._tensors.arithmetic import (
-    abs,
-    add,
-    divide,
-    equal,
-    exp,
-    floordiv,
-    floormod,
-    greater,
-    greater_equal,
-    less,
-    less_equal,
-    log,
-    logical_and,
-    logical_not,
-    logical_or,
-    logical_xor,
-    maximum,
-    minimum,
-    multiply,
-    negative,
-    not_equal,
-    pow,
-    sigmoid,
-    sign,
-    softplus,
-    sqrt,
-    square,
-    subtract,
-    tanh,
-)
-from tfops._tensors.reductions import (
-    reduce_all,
-    reduce_any,
-    reduce_max,
-    reduce_mean,
-    reduce_min,
-    reduce_sum,
-    unsorted_segment_sum,
-)
+from tfops._base.public import offer
 
-__all__ = [
-    "abs",
-    "add",
-    "divide",
-    "equal",
-    "exp",
-    "floordiv",
-    "floormod",
-    "greater",
-    "greater_equal",
-    "less",
-    "less_equal",
-    "log",
-    "logical_and",
-    "logical_not",
-    "logical_or",
-    "logical_xor",
-    "maximum",
-    "minimum",
-    "multiply",
-    "negative",
-    "not_equal",
-    "pow",
-    "reduce_all",
-    "reduce_any",
-    "reduce_max",
-    "reduce_mean",
-    "reduce_min",
-    "reduce_sum",
-    "sigmoid",
-    "sign",
-    "softplus",
-    "sqrt",
-    "square",
-    "subtract",
-    "tanh",
-    "unsorted_segment_sum",
-]
-
-publish(globals())
+offer(
+    globals(),
+    {
+        "_tensors.arithmetic": """
+            abs add divide equal exp floordiv floormod greater greater_equal less less_equal log
+            logical_and logical_not logical_or logical_xor maximum minimum multiply negative
+            not_equal pow sigmoid sign softplus sqrt square subtract tanh
+        """,
+        "_tensors.reductions": """
+            reduce_all reduce_any reduce_max reduce_mean reduce_min reduce_sum unsorted_segment_sum
+        """,
+    },
+)

@@ -1,8 +1,9 @@
-"""Writes the type stubs of the three modules of ops from the declarations.
+"""Writes the type stubs of the modules whose names load at their first use.
 
 A test fails while the stubs are out of date.
 """
 
+import importlib
 import inspect
 import textwrap
 from pathlib import Path
@@ -73,6 +74,24 @@ def describe_private(function: OpFunction) -> str:
     return "\n".join([*lines, f"def {function._op.name}({parameters}) -> {result}: ..."])
 
 
+def describe_offers(module: str) -> str:
+    lines = ["# Written by tools/write_stubs.py from the module's table of names.", ""]
+    namespace = vars(importlib.import_module(module))
+    for name, (home, original) in sorted(namespace["_SOURCES"].items()):
+        lines.append(f"from {f'tfops.{home}' if home else module} import {original} as {name}")
+    lines += ["", "__all__ = [", *(f'    "{name}",' for name in namespace["__all__"]), "]"]
+    return "\n".join(lines) + "\n" + "__version__: str\n" * ("__version__" in namespace)
+
+
+def offering_stubs() -> dict[str, str]:
+    paths = sorted(Path(tfops.__file__).parent.glob("*.py"))
+    return {
+        f"{path.stem}.pyi": describe_offers(f"tfops.{path.stem}".removesuffix(".__init__"))
+        for path in paths
+        if "\noffer(" in path.read_text(encoding="utf-8")
+    }
+
+
 def stubs() -> dict[str, str]:
     """The text of each stub, by its path within the package."""
     ops = [registry.find(name) for name in INDEX]
@@ -80,6 +99,7 @@ def stubs() -> dict[str, str]:
     snake_case = [describe_public(op.positional, raw=False) for op in ops if op.raw]
     private = [describe_private(op.positional) for op in ops]
     return {
+        **offering_stubs(),
         "raw_ops.pyi": "\n".join([HEADER, *raw]),
         "ops.pyi": "\n".join([HEADER, *snake_case]),
         "_ops/ops.pyi": "\n".join([HEADER, *private, ""]),

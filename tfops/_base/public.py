@@ -1,9 +1,16 @@
 """What makes a module public."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from tfops._base.loading import load_module
+
+
+def _adopt(value: Any, module: str) -> None:
+    """Gives a private module's class or function a public path, so that pickles outlive a move."""
+    home = getattr(value, "__module__", "") if callable(value) else ""
+    if home.startswith("tfops.") and "._" in home:
+        value.__module__ = module
 
 
 def publish(
@@ -11,27 +18,52 @@ def publish(
     lazy: Collection[str] = (),
     load: Callable[[str], Any] | None = None,
 ) -> None:
-    """Ends each public module, which passes its `globals()`.
+    """Ends a public module, which passes its `globals()` and has no code of its own.
 
-    `dir` then lists the module's `__all__`, and nothing else that it imports. Classes and functions
-    from private modules take the name of this one, so that pickles outlive a move of their code.
-    The names in `lazy` get their values at their first use: from `load`, or else as submodules.
+    It then has its `__all__`, and nothing else that it imported. The names in `lazy` get their
+    values from `load` at their first use.
     """
     module, names = namespace["__name__"], namespace["__all__"]
-    for value in filter(callable, map(namespace.get, names)):
-        home = getattr(value, "__module__", "")
-        if home.startswith("tfops.") and "._" in home:
-            value.__module__ = module
+    for name in names:
+        _adopt(namespace.get(name), module)
+    namespace.pop("publish", None)
 
     def list_names() -> list[str]:
         return [*names, *(name for name in namespace if name.startswith("__"))]
 
     def load_name(name: str) -> Any:
-        if name not in lazy:
+        if load is None or name not in lazy:
             raise AttributeError(f"module {module!r} has no attribute {name!r}")
-        namespace[name] = load(name) if load else load_module(f"{module}.{name}")
-        return namespace[name]
+        value = load(name)
+        _adopt(value, module)
+        namespace[name] = value
+        return value
 
     namespace["__dir__"] = list_names
     if lazy:
         namespace["__getattr__"] = load_name
+
+
+def offer(namespace: dict[str, Any], homes: Mapping[str, str], unlisted: str = "") -> None:
+    """As `publish`, for a module whose names all load at their first use.
+
+    `homes` gives the names that come from each module of tfops, and under "" the submodules.
+    `new=old` renames. `unlisted` names stay out of `__all__`. tools/write_stubs.py writes the stub.
+
+    A class that users can get without naming it must set its own `__module__`.
+    """
+    sources = {}
+    for home, names in homes.items():
+        for name, _, original in (each.partition("=") for each in names.split()):
+            sources[name] = home, original or name
+
+    def load(name: str) -> Any:
+        home, original = sources[name]
+        if not home:
+            return load_module(f"{namespace['__name__']}.{name}")
+        return getattr(load_module(f"tfops.{home}"), original)
+
+    del namespace["offer"]
+    namespace["_SOURCES"] = sources
+    namespace["__all__"] = sorted(sources.keys() - unlisted.split())
+    publish(namespace, sources, load)

@@ -12,6 +12,7 @@ from tfops._ops import ops
 from tfops._ops.arrays.recipes import shape_of
 from tfops._values.conversion import convert_to_tensor, to_tensor
 
+newaxis = None
 _FARTHEST = 2**63 - 1  # Python's integers go further, and no tensor does.
 
 

@@ -52,6 +52,8 @@ def _check_rank(rank_of_values: int | None, partitions: int) -> None:
 class RaggedTensor(Composite):
     """Rows of different lengths: row i is `values[row_splits[i]:row_splits[i + 1]]`."""
 
+    __module__ = "tfops"
+
     __slots__ = ("_row_splits", "_values")
     _values: "Tensor | RaggedTensor"
     _row_splits: Tensor

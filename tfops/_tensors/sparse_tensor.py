@@ -17,6 +17,8 @@ from tfops._values.spec import spec_of
 class SparseTensor(Composite):
     """`values[i]` lies at `indices[i]` in a tensor of `dense_shape`; the rest is zero."""
 
+    __module__ = "tfops"
+
     __slots__ = ("_dense_shape", "_indices", "_values")
 
     def __init__(self, indices: TensorLike, values: TensorLike, dense_shape: TensorLike) -> None:

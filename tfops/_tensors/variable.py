@@ -26,6 +26,8 @@ class Variable(Operand):
     `initial_value` may be a callable. A `shape` with unknown parts lets the shape change.
     """
 
+    __module__ = "tfops"
+
     def __init__(
         self,
         initial_value: TensorLike,

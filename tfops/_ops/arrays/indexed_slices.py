@@ -20,6 +20,8 @@ class IndexedSlices(Operand):
     no `dense_shape`.
     """
 
+    __module__ = "tfops"
+
     def __init__(
         self, values: TensorLike, indices: TensorLike, dense_shape: TensorLike | None = None
     ) -> None:

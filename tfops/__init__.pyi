@@ -1,0 +1,264 @@
+# Written by tools/write_stubs.py from the module's table of names.
+
+from tfops.dtypes import DType as DType
+from tfops._transforms.gradient_tape import GradientTape as GradientTape
+from tfops._ops.arrays.indexed_slices import IndexedSlices as IndexedSlices
+from tfops._tensors.ragged_tensor import RaggedTensor as RaggedTensor
+from tfops._tensors.sparse_tensor import SparseTensor as SparseTensor
+from tfops._native.tensor import Tensor as Tensor
+from tfops._base.shape import TensorShape as TensorShape
+from tfops._base.tensor_spec import TensorSpec as TensorSpec
+from tfops._transforms.gradient_tape import UnconnectedGradients as UnconnectedGradients
+from tfops._tensors.variable import Variable as Variable
+from tfops.math import abs as abs
+from tfops.math import add as add
+from tfops.dtypes import as_dtype as as_dtype
+from tfops.strings import as_string as as_string
+from tfops.dtypes import bfloat16 as bfloat16
+from tfops.dtypes import bool as bool
+from tfops._tensors.arrays import broadcast_to as broadcast_to
+from tfops._tensors.casting import cast as cast
+from tfops import cluster as cluster
+from tfops.dtypes import complex128 as complex128
+from tfops.dtypes import complex64 as complex64
+from tfops._tensors.arrays import concat as concat
+from tfops._transforms.control_flow import cond as cond
+from tfops import config as config
+from tfops._values.conversion import constant as constant
+from tfops import context as context
+from tfops._values.conversion import convert_to_tensor as convert_to_tensor
+from tfops._transforms.custom_gradient import custom_gradient as custom_gradient
+from tfops._dispatch.context import device as device
+from tfops import distributed as distributed
+from tfops.math import divide as divide
+from tfops.dtypes import double as double
+from tfops import dtypes as dtypes
+from tfops.math import equal as equal
+from tfops import errors as errors
+from tfops._dispatch.context import executing_eagerly as executing_eagerly
+from tfops.math import exp as exp
+from tfops._tensors.arrays import expand_dims as expand_dims
+from tfops._tensors.arrays import fill as fill
+from tfops.dtypes import float16 as float16
+from tfops.dtypes import float32 as float32
+from tfops.dtypes import float4_e2m1fn as float4_e2m1fn
+from tfops.dtypes import float64 as float64
+from tfops.dtypes import float8_e4m3b11fnuz as float8_e4m3b11fnuz
+from tfops.dtypes import float8_e4m3fn as float8_e4m3fn
+from tfops.dtypes import float8_e4m3fnuz as float8_e4m3fnuz
+from tfops.dtypes import float8_e5m2 as float8_e5m2
+from tfops.dtypes import float8_e5m2fnuz as float8_e5m2fnuz
+from tfops._transforms.function import function as function
+from tfops._tensors.arrays import gather as gather
+from tfops.math import greater as greater
+from tfops.math import greater_equal as greater_equal
+from tfops.dtypes import half as half
+from tfops._tensors.arrays import identity as identity
+from tfops._graph.tracing import init_scope as init_scope
+from tfops.dtypes import int16 as int16
+from tfops.dtypes import int2 as int2
+from tfops.dtypes import int32 as int32
+from tfops.dtypes import int4 as int4
+from tfops.dtypes import int64 as int64
+from tfops.dtypes import int8 as int8
+from tfops.math import less as less
+from tfops.math import less_equal as less_equal
+from tfops.math import log as log
+from tfops.math import logical_and as logical_and
+from tfops.math import logical_not as logical_not
+from tfops.math import logical_or as logical_or
+from tfops import lookup as lookup
+from tfops import math as math
+from tfops._tensors.arrays import matmul as matmul
+from tfops.math import maximum as maximum
+from tfops.math import minimum as minimum
+from tfops.math import multiply as multiply
+from tfops.math import negative as negative
+from tfops._tensors.indexing import newaxis as newaxis
+from tfops.math import not_equal as not_equal
+from tfops._tensors.arrays import ones as ones
+from tfops._tensors.arrays import ones_like as ones_like
+from tfops import onnx as onnx
+from tfops import ops as ops
+from tfops import optimizers as optimizers
+from tfops.math import pow as pow
+from tfops.dtypes import qint16 as qint16
+from tfops.dtypes import qint32 as qint32
+from tfops.dtypes import qint8 as qint8
+from tfops.dtypes import quint16 as quint16
+from tfops.dtypes import quint8 as quint8
+from tfops import ragged as ragged
+from tfops._tensors.arrays import range as range
+from tfops import raw_ops as raw_ops
+from tfops.math import reduce_all as reduce_all
+from tfops.math import reduce_any as reduce_any
+from tfops.math import reduce_max as reduce_max
+from tfops.math import reduce_mean as reduce_mean
+from tfops.math import reduce_min as reduce_min
+from tfops.math import reduce_sum as reduce_sum
+from tfops._tensors.arrays import reshape as reshape
+from tfops.dtypes import resource as resource
+from tfops._tensors.arrays import shape as shape
+from tfops.math import sigmoid as sigmoid
+from tfops.math import sign as sign
+from tfops._tensors.arrays import size as size
+from tfops.math import softplus as softplus
+from tfops import sparse as sparse
+from tfops.math import sqrt as sqrt
+from tfops.math import square as square
+from tfops._tensors.arrays import squeeze as squeeze
+from tfops._tensors.arrays import stack as stack
+from tfops._tensors.arrays import stop_gradient as stop_gradient
+from tfops.dtypes import string as string
+from tfops import strings as strings
+from tfops import subbyte as subbyte
+from tfops.math import subtract as subtract
+from tfops._transforms.control_flow import switch_case as switch_case
+from tfops.math import tanh as tanh
+from tfops._tensors.arrays import transpose as transpose
+from tfops.dtypes import uint16 as uint16
+from tfops.dtypes import uint2 as uint2
+from tfops.dtypes import uint32 as uint32
+from tfops.dtypes import uint4 as uint4
+from tfops.dtypes import uint64 as uint64
+from tfops.dtypes import uint8 as uint8
+from tfops._tensors.arrays import unique as unique
+from tfops.math import unsorted_segment_sum as unsorted_segment_sum
+from tfops._tensors.arrays import unstack as unstack
+from tfops.dtypes import variant as variant
+from tfops._tensors.arrays import where as where
+from tfops._transforms.control_flow import while_loop as while_loop
+from tfops._tensors.arrays import zeros as zeros
+from tfops._tensors.arrays import zeros_like as zeros_like
+
+__all__ = [
+    "DType",
+    "GradientTape",
+    "IndexedSlices",
+    "RaggedTensor",
+    "SparseTensor",
+    "Tensor",
+    "TensorShape",
+    "TensorSpec",
+    "UnconnectedGradients",
+    "Variable",
+    "abs",
+    "add",
+    "as_dtype",
+    "as_string",
+    "bfloat16",
+    "bool",
+    "broadcast_to",
+    "cast",
+    "cluster",
+    "complex128",
+    "complex64",
+    "concat",
+    "cond",
+    "config",
+    "constant",
+    "context",
+    "convert_to_tensor",
+    "custom_gradient",
+    "device",
+    "divide",
+    "double",
+    "dtypes",
+    "equal",
+    "errors",
+    "executing_eagerly",
+    "exp",
+    "expand_dims",
+    "fill",
+    "float16",
+    "float32",
+    "float4_e2m1fn",
+    "float64",
+    "float8_e4m3b11fnuz",
+    "float8_e4m3fn",
+    "float8_e4m3fnuz",
+    "float8_e5m2",
+    "float8_e5m2fnuz",
+    "function",
+    "gather",
+    "greater",
+    "greater_equal",
+    "half",
+    "identity",
+    "init_scope",
+    "int16",
+    "int2",
+    "int32",
+    "int4",
+    "int64",
+    "int8",
+    "less",
+    "less_equal",
+    "log",
+    "logical_and",
+    "logical_not",
+    "logical_or",
+    "lookup",
+    "math",
+    "matmul",
+    "maximum",
+    "minimum",
+    "multiply",
+    "negative",
+    "newaxis",
+    "not_equal",
+    "ones",
+    "ones_like",
+    "ops",
+    "optimizers",
+    "pow",
+    "qint16",
+    "qint32",
+    "qint8",
+    "quint16",
+    "quint8",
+    "ragged",
+    "range",
+    "raw_ops",
+    "reduce_all",
+    "reduce_any",
+    "reduce_max",
+    "reduce_mean",
+    "reduce_min",
+    "reduce_sum",
+    "reshape",
+    "resource",
+    "shape",
+    "sigmoid",
+    "sign",
+    "size",
+    "softplus",
+    "sparse",
+    "sqrt",
+    "square",
+    "squeeze",
+    "stack",
+    "stop_gradient",
+    "string",
+    "strings",
+    "subbyte",
+    "subtract",
+    "switch_case",
+    "tanh",
+    "transpose",
+    "uint16",
+    "uint2",
+    "uint32",
+    "uint4",
+    "uint64",
+    "uint8",
+    "unique",
+    "unsorted_segment_sum",
+    "unstack",
+    "variant",
+    "where",
+    "while_loop",
+    "zeros",
+    "zeros_like",
+]
+__version__: str
