@@ -20,13 +20,14 @@ def publish(
 ) -> None:
     """Ends a public module, which passes its `globals()` and has no code of its own.
 
-    It then has its `__all__`, and nothing else that it imported. The names in `lazy` get their
-    values from `load` at their first use.
+    It then has its `__all__`, and loses every other name without a leading underscore. The names in
+    `lazy` get their values from `load` at their first use.
     """
     module, names = namespace["__name__"], namespace["__all__"]
     for name in names:
         _adopt(namespace.get(name), module)
-    namespace.pop("publish", None)
+    for name in [each for each in namespace if not each.startswith("_") and each not in names]:
+        del namespace[name]
 
     def list_names() -> list[str]:
         return [*names, *(name for name in namespace if name.startswith("__"))]
@@ -63,7 +64,6 @@ def offer(namespace: dict[str, Any], homes: Mapping[str, str], unlisted: str = "
             return load_module(f"{namespace['__name__']}.{name}")
         return getattr(load_module(f"tfops.{home}"), original)
 
-    del namespace["offer"]
     namespace["_SOURCES"] = sources
     namespace["__all__"] = sorted(sources.keys() - unlisted.split())
     publish(namespace, sources, load)
