@@ -34,6 +34,54 @@ def test_module_offers_exactly_its_all(module):
     assert {name for name in dir(module) if not name.startswith("__")} == set(module.__all__)
 
 
+def test_module_leaks_nothing_that_it_imported(module):
+    submodules = {name.removeprefix(f"{module.__name__}.") for name in MODULES}
+    found = {name for name in vars(module) if not name.startswith("_")}
+    assert found - submodules <= set(module.__all__)
+
+
+def test_cast_is_also_among_the_dtypes(lib):
+    assert lib.dtypes.cast is lib.cast
+
+
+# Each is tried in a process of its own, since naming a class would publish it.
+REACHED_WITHOUT_A_NAME = [
+    "tf.constant(1).ref()",
+    "tf.function(abs)",
+    "tf.function(abs).get_concrete_function(1)",
+    "tf.function(abs).get_concrete_function(1).structured_outputs",
+    "tf.raw_ops.Unique(x=[1])",
+    "tf.unique([1])",
+    "tf.ragged.constant([[1], []])",
+    "tf.sparse.bincount([1])",
+    "tf.Module().name_scope",
+    "tf.config.list_logical_devices()[0]",
+    "gradient_of_gather()",
+    "number_in_a_loop()",
+]
+
+
+@pytest.mark.parametrize("source", REACHED_WITHOUT_A_NAME)
+def test_class_that_users_reach_without_naming_it_bears_a_public_path(source):
+    script = f"""
+        import tfops as tf
+
+        def gradient_of_gather():
+            rows = tf.Variable([1.0])
+            with tf.GradientTape() as tape:
+                picked = tf.gather(rows, [0])
+            return tape.gradient(picked, rows)
+
+        def number_in_a_loop():
+            seen = []
+            tf.while_loop(lambda i: seen.append(i) or False, abs, [0])
+            return seen[0]
+
+        print(type({source}).__module__)
+    """
+    assert run_script(script).stdout.strip() in MODULES
+
+
 def test_classes_and_functions_bear_a_public_path(module):
     for value in filter(callable, (getattr(module, name) for name in module.__all__)):
         if value.__module__.startswith("tfops"):

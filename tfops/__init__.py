@@ -9,8 +9,9 @@ offer(
     {
         "": """
             cluster config context distributed dtypes errors lookup math onnx ops optimizers
-            ragged raw_ops sparse strings subbyte
+            nest ragged raw_ops sparse strings subbyte
         """,
+        "_base.name_scope": "name_scope",
         "_base.shape": "TensorShape",
         "_base.tensor_spec": "TensorSpec",
         "_dispatch.context": "device executing_eagerly",
@@ -25,11 +26,14 @@ offer(
         "_tensors.indexing": "newaxis",
         "_tensors.ragged_tensor": "RaggedTensor",
         "_tensors.sparse_tensor": "SparseTensor",
+        "_tensors.tensor_array": "TensorArray",
         "_tensors.variable": "Variable",
         "_transforms.control_flow": "cond switch_case while_loop",
         "_transforms.custom_gradient": "custom_gradient",
         "_transforms.function": "function",
         "_transforms.gradient_tape": "GradientTape UnconnectedGradients",
+        "_transforms.mapping": "map_fn",
+        "_transforms.module": "Module",
         "_values.conversion": "constant convert_to_tensor",
         "dtypes": """
             DType as_dtype bfloat16 bool complex64 complex128 double float4_e2m1fn

@@ -3,9 +3,11 @@
 from tfops.dtypes import DType as DType
 from tfops._transforms.gradient_tape import GradientTape as GradientTape
 from tfops._ops.arrays.indexed_slices import IndexedSlices as IndexedSlices
+from tfops._transforms.module import Module as Module
 from tfops._tensors.ragged_tensor import RaggedTensor as RaggedTensor
 from tfops._tensors.sparse_tensor import SparseTensor as SparseTensor
 from tfops._native.tensor import Tensor as Tensor
+from tfops._tensors.tensor_array import TensorArray as TensorArray
 from tfops._base.shape import TensorShape as TensorShape
 from tfops._base.tensor_spec import TensorSpec as TensorSpec
 from tfops._transforms.gradient_tape import UnconnectedGradients as UnconnectedGradients
@@ -68,12 +70,15 @@ from tfops.math import logical_and as logical_and
 from tfops.math import logical_not as logical_not
 from tfops.math import logical_or as logical_or
 from tfops import lookup as lookup
+from tfops._transforms.mapping import map_fn as map_fn
 from tfops import math as math
 from tfops._tensors.arrays import matmul as matmul
 from tfops.math import maximum as maximum
 from tfops.math import minimum as minimum
 from tfops.math import multiply as multiply
+from tfops._base.name_scope import name_scope as name_scope
 from tfops.math import negative as negative
+from tfops import nest as nest
 from tfops._tensors.indexing import newaxis as newaxis
 from tfops.math import not_equal as not_equal
 from tfops._tensors.arrays import ones as ones
@@ -135,9 +140,11 @@ __all__ = [
     "DType",
     "GradientTape",
     "IndexedSlices",
+    "Module",
     "RaggedTensor",
     "SparseTensor",
     "Tensor",
+    "TensorArray",
     "TensorShape",
     "TensorSpec",
     "UnconnectedGradients",
@@ -199,12 +206,15 @@ __all__ = [
     "logical_not",
     "logical_or",
     "lookup",
+    "map_fn",
     "math",
     "matmul",
     "maximum",
     "minimum",
     "multiply",
+    "name_scope",
     "negative",
+    "nest",
     "newaxis",
     "not_equal",
     "ones",

@@ -1251,6 +1251,16 @@ def tensor_list_from_tensor(
     """Makes a list of the rows of a tensor.
     """
 
+def tensor_list_gather(
+    input_handle: TensorLike,
+    indices: TensorLike,
+    element_shape: TensorLike,
+    element_dtype: DTypeLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the items at `indices` as the rows of a tensor.
+    """
+
 def tensor_list_get_item(
     input_handle: TensorLike,
     index: TensorLike,
@@ -1291,6 +1301,15 @@ def tensor_list_resize(
     name: str | None = None,
 ) -> Tensor:
     """Returns the list cut short, or lengthened by items that are not set.
+    """
+
+def tensor_list_scatter_into_existing_list(
+    input_handle: TensorLike,
+    tensor: TensorLike,
+    indices: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the list with row i of `tensor` at `indices[i]`, and lengthened if need be.
     """
 
 def tensor_list_set_item(

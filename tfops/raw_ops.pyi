@@ -1379,6 +1379,17 @@ def TensorListFromTensor(
     """Makes a list of the rows of a tensor.
     """
 
+def TensorListGather(
+    *,
+    input_handle: TensorLike,
+    indices: TensorLike,
+    element_shape: TensorLike,
+    element_dtype: DTypeLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the items at `indices` as the rows of a tensor.
+    """
+
 def TensorListGetItem(
     *,
     input_handle: TensorLike,
@@ -1424,6 +1435,16 @@ def TensorListResize(
     name: str | None = None,
 ) -> Tensor:
     """Returns the list cut short, or lengthened by items that are not set.
+    """
+
+def TensorListScatterIntoExistingList(
+    *,
+    input_handle: TensorLike,
+    tensor: TensorLike,
+    indices: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the list with row i of `tensor` at `indices[i]`, and lengthened if need be.
     """
 
 def TensorListSetItem(

@@ -171,6 +171,20 @@ Tensor Length(const Tensor& handle) {
   return Tensor::Scalar<int32_t>(DType::kInt32, ListIn(handle).length);
 }
 
+// The items at index_of(0) to index_of(count - 1), with zeros of `shape` for those that are unset.
+template <class IndexOf>
+Tensor StackItems(const TensorList& list, const Shape& shape, int64_t count, IndexOf index_of) {
+  if (count == 0) return Zeros(list.dtype, shape.With(0, 0));
+  std::optional<Tensor> zeros;
+  const Scratch<const Tensor*> items(count);
+  for (int64_t i = 0; i < count; ++i) {
+    items[i] = list.items.Find(index_of(i));
+    if (items[i] == nullptr) items[i] = zeros ? &*zeros : &zeros.emplace(Zeros(list.dtype, shape));
+  }
+  Merge(items[0]->shape(), shape);
+  return Pack({items.data(), items.size()}, 0);
+}
+
 Kernel Stack(const Attributes& attributes) {
   const int64_t expected = attributes.Int("num_elements");
   return [expected, dtype = attributes.Type("element_dtype")](Inputs in, Outputs out) {
@@ -180,16 +194,48 @@ Kernel Stack(const Attributes& attributes) {
       FailArgument("`num_elements` is ", expected, ", but the list has ", list.length, " items");
     }
     const Shape shape = Known(ShapeOfUnset(list, in[1]));
-    if (list.length == 0) return void(out[0] = Zeros(dtype, shape.With(0, 0)));
-    std::optional<Tensor> zeros;
-    const Scratch<const Tensor*> items(list.length);
-    for (int64_t i = 0; i < list.length; ++i) {
-      items[i] = list.items.Find(i);
-      if (items[i] == nullptr) items[i] = zeros ? &*zeros : &zeros.emplace(Zeros(dtype, shape));
-    }
-    Merge(items[0]->shape(), shape);
-    out[0] = Pack({items.data(), items.size()}, 0);
+    out[0] = StackItems(list, shape, list.length, [](int64_t i) { return i; });
   };
+}
+
+Shape ReadIndices(const Tensor& tensor, int64_t limit) {
+  Shape indices = ReadIntegers("indices", tensor);
+  for (size_t i = 0; i < indices.size(); ++i) {
+    if (indices[i] < 0 || indices[i] >= limit) FailIndex("indices", i, indices[i], limit);
+  }
+  return indices;
+}
+
+Kernel Gather(const Attributes& attributes) {
+  return [dtype = attributes.Type("element_dtype")](Inputs in, Outputs out) {
+    const TensorList& list = ListIn(in[0]);
+    CheckItemDType(list, dtype);
+    const Shape indices = ReadIndices(in[1], list.length);
+    // The items that are not gathered may have other shapes, so they are asked last.
+    PartialShape shape = Merge(list.item_shape, ReadItemShape(in[2]));
+    for (size_t i = 0; i < indices.size() && !IsKnown(shape); ++i) {
+      if (const Tensor* item = list.items.Find(indices[i])) shape = Merge(shape, item->shape());
+    }
+    if (!IsKnown(shape)) shape = ShapeOfUnset(list, in[2]);
+    out[0] = StackItems(list, Known(shape), indices.size(), [&](int64_t i) { return indices[i]; });
+  };
+}
+
+Tensor Scatter(const Tensor& handle, const Tensor& given, const Tensor& places) {
+  TensorList list = ListIn(handle);
+  CheckItemDType(list, given.dtype());
+  const Shape indices = ReadIndices(places, kLongestList);
+  const int64_t count = indices.size();
+  if (given.rank() == 0 || given.shape()[0] != count) {
+    FailArgument("`tensor` must have a row for each of the ", count, " `indices`, but is ",
+                 Describe(given));
+  }
+  const Tensor tensor = given.Owned();
+  const Shape row = tensor.shape().Without(0);
+  const int64_t width = ElementCount(row);
+  ReleaseHostFor(count * 16);
+  for (int64_t i = 0; i < count; ++i) SetItem(list, indices[i], tensor.View(row, i * width));
+  return Carry(std::move(list));
 }
 
 Kernel ConcatV2(const Attributes& attributes) {
@@ -251,9 +297,11 @@ Tensor ZerosLikeList(const Tensor& handle) {
   return Carry(NewList(list.dtype, {}, list.length));
 }
 
-Tensor UnsetItem(const Tensor& handle, const Tensor& index) {
+Tensor UnsetItems(const Tensor& handle, const Tensor& indices) {
   TensorList list = ListIn(handle);
-  list.items = list.items.With(CheckedIndex(ReadInteger("index", index), list.length), nullptr);
+  for (const int64_t index : ReadIndices(indices, list.length)) {
+    list.items = list.items.With(index, nullptr);
+  }
   return Carry(std::move(list));
 }
 
@@ -279,7 +327,7 @@ const KernelEntry kKernels[] = {
     {"TensorListResize", Plain<Resize>},
     {"TensorListSplit", Plain<Split>},
     {"_ZerosLikeList", Plain<ZerosLikeList>},
-    {"_UnsetItem", Plain<UnsetItem>},
+    {"_UnsetItems", Plain<UnsetItems>},
     {"_AddLists", AddLists},
     {"EmptyTensorList", Empty},
     {"TensorListReserve", Reserve},
@@ -289,6 +337,8 @@ const KernelEntry kKernels[] = {
     {"TensorListPushBack", Plain<PushBack>},
     {"TensorListLength", Plain<Length>},
     {"TensorListStack", Stack},
+    {"TensorListGather", Gather},
+    {"TensorListScatterIntoExistingList", Plain<Scatter>},
     {"TensorListConcatV2", ConcatV2},
 };
 

@@ -3,8 +3,8 @@ import collections
 import copy
 import gc
 import os
+import pickle
 import signal
-import sys
 import threading
 import time
 import weakref
@@ -420,7 +420,7 @@ def test_array_that_cannot_be_converted_is_named():
 
 @pytest.fixture
 def four_traces(monkeypatch):
-    monkeypatch.setattr(sys.modules[type(tfops.function(abs)).__module__], "_MOST_TRACES", 4)
+    monkeypatch.setattr("tfops._transforms.function._MOST_TRACES", 4)
 
 
 def test_full_cache_drops_the_traces_that_are_not_used(four_traces):
@@ -448,3 +448,52 @@ def test_full_cache_keeps_a_trace_that_owns_a_table(four_traces):
     for n in range(12):
         size_after(tfops.constant(1), n)
     assert int(size_after(tfops.constant(2), 0)) == 2
+
+
+def test_structured_outputs_have_the_dtypes_and_shapes_of_the_result(lib):
+    def body(x):
+        return {"x": x, "none": None, "more": [1, lib.RaggedTensor.from_row_lengths(x, [1, 1])]}
+
+    result = lib.function(body).get_concrete_function(lib.TensorSpec([None])).structured_outputs
+    assert (result["x"].shape.as_list(), result["x"].dtype) == ([None], lib.float32)
+    assert (result["none"], result["more"][0].dtype) == (None, lib.int32)
+    assert result["more"][1].shape.as_list() == [2, None]
+
+
+def test_reduce_retracing_leaves_open_what_has_differed(lib):
+    shapes = []
+
+    class Model:
+        @lib.function(reduce_retracing=True)
+        def total(self, x, scale):
+            shapes.append(None if x.shape.rank is None else x.shape.as_list())
+            return lib.reduce_sum(x) * scale
+
+    model = Model()
+    calls = [([1, 2], 1), ([3, 2], 1), ([4, 2], 1), ([1, 2], 1), ([4, 2], 2), ([5], 1), ([], 1)]
+    assert [int(model.total(lib.ones(s), scale)) for s, scale in calls] == [2, 6, 8, 2, 16, 5, 1]
+    assert shapes == [[1, 2], [None, 2], [4, 2], None]
+
+
+def test_copy_of_a_function_still_reduces_retracing():
+    negative = pickle.loads(pickle.dumps(tfops.function(tfops.negative, reduce_retracing=True)))
+    for length in range(5):
+        assert_tensor(negative(tfops.ones([length])), [-1] * length)
+    assert negative.experimental_get_tracing_count() == 2
+
+
+@pytest.mark.parametrize("option", ["autograph", "jit_compile"])
+@pytest.mark.parametrize("value", [False, True])
+def test_compiler_options_change_no_result(lib, option, value):
+    assert_tensor(lib.function(**{option: value})(lambda x: x + 1)(lib.constant(1)), 2)
+
+
+@pytest.mark.parametrize("make_range", [range, tfops.range])
+def test_for_over_a_traced_range_points_to_while_loop(make_range):
+    @tfops.function(autograph=True)
+    def total(count):
+        return sum(each for each in make_range(count))
+
+    assert_tensor(total(4), 6)
+    with pytest.raises(TypeError, match="while_loop"):
+        total(tfops.constant(4))

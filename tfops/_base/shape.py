@@ -129,3 +129,10 @@ def known_shape(lengths: tuple[int, ...]) -> TensorShape:
     shape = object.__new__(TensorShape)
     shape._dims = lengths
     return shape
+
+
+def narrowed(owner: str, known: TensorShape, shape: ShapeLike) -> TensorShape:
+    """What is known of a shape, together with the argument `shape` of `owner`."""
+    if not known.is_compatible_with(shape):
+        raise ValueError(f"{owner}: `shape` is {TensorShape(shape)}, but the shape is {known}")
+    return known.merge_with(shape)

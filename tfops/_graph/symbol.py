@@ -4,13 +4,14 @@ import itertools
 from collections.abc import Iterator
 from typing import Any, NoReturn
 
-from tfops._base.shape import TensorShape
+from tfops._base.shape import ShapeLike, TensorShape, narrowed
 from tfops._base.tensor_spec import TensorSpec
 from tfops._dispatch.registry import call_op
 from tfops._graph.graph import has_effects
 from tfops._native.dispatch import Op
 from tfops._native.plan import map_tensors, tensors_in
 from tfops._native.tensor import Placeholder, Tensor
+from tfops._values.spec import with_shape
 
 _serials = itertools.count()
 
@@ -26,6 +27,8 @@ class TracedNode:
 
 class Symbol(Placeholder):
     """A tensor of a function that is being traced. It has a spec, but no elements."""
+
+    __module__ = "tfops"
 
     # Of an integer scalar or vector, the elements that are certain, and None for the others.
     _known: tuple[int | None, ...] | None = None
@@ -47,6 +50,9 @@ class Symbol(Placeholder):
     def ndim(self) -> Any:
         return self._spec.shape.rank
 
+    def set_shape(self, shape: ShapeLike) -> None:
+        self._spec = with_shape(self._spec, narrowed("Tensor.set_shape", self.shape, shape))
+
     def _refuse_outside(self) -> NoReturn:
         raise TypeError(
             f"{self!r} belongs to a trace of {self._trace.name}, and cannot be used outside it. "
@@ -61,8 +67,16 @@ class Symbol(Placeholder):
             self._refuse_outside()
         raise TypeError(f"{self!r} is being traced, so it has no elements yet")
 
-    __array__ = __int__ = __float__ = __complex__ = __index__ = _refuse_elements
+    __array__ = __int__ = __float__ = __complex__ = _refuse_elements
     __dlpack__ = __reduce__ = __deepcopy__ = _refuse_elements
+
+    def __index__(self) -> NoReturn:
+        if not self._trace.is_open:
+            self._refuse_outside()
+        raise TypeError(
+            f"{self!r} is being traced, so it has no elements yet. Use tfops.while_loop for a "
+            "`for` over its `range`."
+        )
 
     def __bool__(self) -> NoReturn:
         raise TypeError(
@@ -76,6 +90,11 @@ class Symbol(Placeholder):
         return int(self.shape[0])
 
     def __iter__(self) -> Iterator[Tensor]:
+        if self.ndim != 0 and self.shape[0] is None:
+            raise TypeError(
+                f"the length of {self!r} is not known while tracing, so Python cannot loop over "
+                "it. Use tfops.while_loop or tfops.map_fn for `for`."
+            )
         return map(self.__getitem__, range(len(self)))
 
     def __repr__(self) -> str:

@@ -9,6 +9,7 @@ from types import FrameType
 from typing import Any, ParamSpec, TypeVar
 
 from tfops._base.dtype import resource
+from tfops._base.name_scope import scoped
 from tfops._base.tensor_spec import TensorSpec
 from tfops._dispatch.containers import current_container
 from tfops._dispatch.context import context
@@ -79,7 +80,7 @@ class Trace:
         for before, after in zip(given, converted, strict=True):
             if type(after) is Tensor and not isinstance(before, Tensor):
                 self._literals[id(after)] = after
-        name = self._unique(converted[-1] or op.name)
+        name = self._unique(scoped(converted[-1] or op.name))
         call = Call(op, (*converted[:-1], name))
         if op.prepare_rule is not None:
             call = op.prepare_rule(call)
@@ -215,5 +216,10 @@ def replay(
     for node in graph.nodes:
         with Setting(trace, "origin", node.origin):
             arguments = map_tensors(lambda slot: values[slot.number], node.arguments)
-            values.extend(call(node.op, arguments))
+            outputs = call(node.op, arguments)
+        for output, spec in zip(outputs, node.outputs, strict=False):
+            # The shape rule does not know what `set_shape` has said.
+            if isinstance(output, Symbol) and output.shape.is_compatible_with(spec.shape):
+                output.set_shape(spec.shape)
+        values.extend(outputs)
     return [values[number] for number in graph.outputs]

@@ -4,7 +4,8 @@ from typing import Any
 from numpy.typing import DTypeLike, NDArray
 
 from tfops._base.dtype import DType
-from tfops._base.shape import TensorShape
+from tfops._base.reference import Reference
+from tfops._base.shape import ShapeLike, TensorShape
 from tfops._native.operand import Operand
 
 LOCAL_DEVICE: str
@@ -17,6 +18,8 @@ class Tensor(Operand):
     @property
     def shape(self) -> TensorShape: ...
     def get_shape(self) -> TensorShape: ...
+    def set_shape(self, shape: ShapeLike) -> None: ...
+    def ref(self) -> Reference[Tensor]: ...
     @property
     def ndim(self) -> int: ...
     @property

@@ -17,7 +17,8 @@ import operator
 import numpy as np
 
 from tfops._base.dtype import BY_ENUM
-from tfops._base.shape import known_shape
+from tfops._base.reference import Reference
+from tfops._base.shape import known_shape, narrowed
 from tfops._base.errors import invalid_argument
 
 cnp.import_array()
@@ -118,6 +119,14 @@ cdef class Tensor(Operand):
 
     def get_shape(self):
         return self.shape
+
+    def set_shape(self, shape):
+        """Says what the shape is. A traced tensor takes this on trust, and any other checks it."""
+        narrowed("Tensor.set_shape", self.shape, shape)
+
+    def ref(self):
+        """Returns a hashable stand-in for this very tensor, to be a key of a dict or a set."""
+        return Reference(self)
 
     @property
     def ndim(self):

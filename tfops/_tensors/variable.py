@@ -8,7 +8,9 @@ from typing import Any
 from numpy.typing import NDArray
 
 from tfops._base.dtype import DType, DTypeLike
-from tfops._base.shape import ShapeLike, TensorShape
+from tfops._base.name_scope import scoped
+from tfops._base.reference import Reference
+from tfops._base.shape import ShapeLike, TensorShape, narrowed
 from tfops._base.tensor_spec import TensorSpec
 from tfops._dispatch.context import with_elements
 from tfops._graph.tracing import current_trace, init_scope
@@ -18,6 +20,11 @@ from tfops._native.tensor import Tensor
 from tfops._ops import ops
 from tfops._values.conversion import TensorLike, convert_to_tensor, naming, to_dtype
 from tfops._values.spec import describe
+
+
+def _full_name(name: str) -> str:
+    """A name that ends in `/` is whole, as that of a scope is."""
+    return name[:-1] if name.endswith("/") else scoped(name)
 
 
 class Variable(Operand):
@@ -47,7 +54,7 @@ class Variable(Operand):
         spec = TensorSpec(value.shape if shape is None else shape, value.dtype)
         if not value.dtype.is_numpy_compatible or not spec.is_compatible_with(value):
             raise ValueError(f"a variable of {describe(spec)} cannot hold {describe(value)}")
-        self._name, self._spec = name or "Variable", spec
+        self._name, self._spec = _full_name(name or "Variable"), spec
         self._cell = VariableCell(spec, trainable is None or bool(trainable))
         self._cell.assign(value)
         self._cell.variable = weakref.ref(self)
@@ -68,6 +75,17 @@ class Variable(Operand):
     @property
     def trainable(self) -> bool:
         return self._cell.trainable
+
+    def get_shape(self) -> TensorShape:
+        return self.shape
+
+    def set_shape(self, shape: ShapeLike) -> None:
+        """Fills in unknown parts of the shape, which `assign` then requires."""
+        self._spec = TensorSpec(narrowed("Variable.set_shape", self.shape, shape), self.dtype)
+
+    def ref(self) -> "Reference[Variable]":
+        """Returns a hashable stand-in for this variable, to be a key of a dict or a set."""
+        return Reference(self)
 
     def read_value(self) -> Tensor:
         """Returns the value as it is now. Later assignments do not change it."""
@@ -148,5 +166,5 @@ class Variable(Operand):
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        make = functools.partial(Variable, name=self._name, shape=self.shape)
+        make = functools.partial(Variable, name=f"{self._name}/", shape=self.shape)
         return make, (self._cell.read(), self.trainable)

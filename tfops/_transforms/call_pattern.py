@@ -14,7 +14,7 @@ from tfops._tensors.composite import Composite
 from tfops._values import nest
 from tfops._values.conversion import own_argument
 from tfops._values.kinds import is_array, is_packed_sequence
-from tfops._values.spec import describe, spec_of, with_shape
+from tfops._values.spec import describe, spec_of, widen, with_shape
 
 _TENSOR_TYPES = Tensor, np.ndarray, np.generic
 _PLAIN_TYPES = int, bool, str, type(None)
@@ -46,11 +46,30 @@ class Constant:
         return repr(self.value)
 
 
+def _without_shape(leaf: TensorSpec | Constant) -> TensorSpec | Constant:
+    return with_shape(leaf, None) if isinstance(leaf, TensorSpec) else leaf
+
+
 class CallPattern(NamedTuple):
     """A kind of call: the structure of (args, kwargs), and what stands at each leaf."""
 
     structure: nest.Structure
     leaves: tuple[TensorSpec | Constant, ...]
+
+    def widened(self, other: "CallPattern") -> "CallPattern | None":
+        """The narrowest pattern that covers both, or None if they differ in more than shapes."""
+        if self.structure != other.structure:
+            return None
+        pairs = list(zip(self.leaves, other.leaves, strict=True))
+        if any(_without_shape(ours) != _without_shape(theirs) for ours, theirs in pairs):
+            return None
+        leaves = (
+            widen(ours, theirs)
+            if isinstance(ours, TensorSpec) and isinstance(theirs, TensorSpec)
+            else ours
+            for ours, theirs in pairs
+        )
+        return CallPattern(self.structure, tuple(leaves))
 
     def __str__(self) -> str:
         return ", ".join(
@@ -123,7 +142,7 @@ def fingerprint(
             parts.append((type(value), *value._argument_specs()))
         elif (children := nest.children(value)) is not None:
             keys = [(type(key), key) for key in nest.keys_of(value) or ()]
-            parts.append((len(children), type(value), *keys))
+            parts.append((len(children), nest.maker_of(value), *keys))
             fingerprint(name, children, parts, tensors, converted, spread)
         elif _is_tensor_argument(value):
             tensors.append(_convert(name, value, converted))

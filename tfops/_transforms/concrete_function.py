@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from tfops._base.caching import cached_property
+from tfops._base.name_scope import name_scope
 from tfops._base.tensor_spec import TensorSpec
 from tfops._graph.bodies import Body, check_inputs, name_of
 from tfops._graph.graph import Graph, graphs_in
@@ -44,6 +45,8 @@ def _makes_tables(graph: Graph) -> bool:
 class ConcreteFunction:
     """One trace of a function. Printing it shows the graph."""
 
+    __module__ = "tfops"
+
     def __init__(
         self,
         python_function: Callable[..., Any],
@@ -67,7 +70,7 @@ class ConcreteFunction:
         self._accepts = (lambda _: False) if self._takes_tables else self._graph.plan.accepts
 
     def _trace(self, specs: Sequence[TensorSpec]) -> tuple[Closure, Any, list[int], bool]:
-        with tracing(self._name) as trace:
+        with tracing(self._name) as trace, name_scope(""):
             inputs = map(trace.add_input, specs)
             leaves = [
                 each.value if isinstance(each, Constant) else next(inputs)
@@ -97,6 +100,16 @@ class ConcreteFunction:
     def output_dtypes(self) -> Any:
         """The dtypes of the result, in its structure."""
         return self._structured([spec.dtype for spec in self._graph.output_specs])
+
+    @property
+    def structured_outputs(self) -> Any:
+        """The result, made of tensors that have a dtype and a shape but no elements."""
+        with tracing(self._name) as trace:
+            outputs = [
+                trace.add_input(spec, f"Identity_{place}:0" if place else "Identity:0")
+                for place, spec in enumerate(self._graph.output_specs)
+            ]
+        return self._structured(outputs)
 
     def _structured(self, outputs: list[Any]) -> Any:
         for place in self._absent:

@@ -1,5 +1,6 @@
 """`cond`, `switch_case` and `while_loop`. In a trace, each is one node."""
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -12,6 +13,7 @@ from tfops._graph.tracing import current_trace, tracing
 from tfops._native.plan import Closure, truth
 from tfops._native.tensor import Tensor, owned
 from tfops._ops import ops
+from tfops._tensors.tensor_array import TensorArray
 from tfops._transforms.loop_numbers import LoopNumber, as_result, loop_number
 from tfops._values import nest
 from tfops._values.conversion import TensorLike, naming, own_argument, to_tensor
@@ -36,7 +38,7 @@ def _trace_branches(
     owner: str, branches: Sequence[Branch], run: Callable[[list[Any], list[Closure]], list[Tensor]]
 ) -> Any:
     """Checks that the branches return alike, and gives that structure to what `run` returns."""
-    closures, outlines = [], []
+    closures, outlines, structures = [], [], []
     for branch in branches:
         with tracing(name_of(branch)) as trace:
             leaves, structure = nest.flatten(branch())
@@ -47,12 +49,14 @@ def _trace_branches(
             closures.append(trace.finish([each for each in tensors if each is not None]))
         dtypes = [None if each is None else each.dtype for each in tensors]
         outlines.append(f"{nest.outline(structure)} of {dtypes}")
+        structures.append(structure)
         if outlines[-1] != outlines[0]:
             raise TypeError(
                 "branches must return the same structure and dtypes, but one returns "
                 f"{outlines[0]} and another {outlines[-1]}"
             )
     results = iter(run([each for each in dtypes if each is not None], closures))
+    structure = functools.reduce(nest.joined, reversed(structures))
     return nest.pack(structure, [None if each is None else next(results) for each in dtypes])
 
 
@@ -104,30 +108,39 @@ def switch_case(
     )
 
 
+def _eager_children(value: Any) -> Sequence[Any] | None:
+    """Outside a trace an array changes in place, so the same object must go round the loop."""
+    return None if isinstance(value, TensorArray) else nest.children(value)
+
+
+def _first_state(value: Any, is_eager: bool) -> Any:
+    if is_eager and type(value) in (int, float):
+        return loop_number(value)
+    is_array = isinstance(value, TensorArray)
+    return value if is_array else own_argument("while_loop", "loop_vars", value)
+
+
 class _Loop:
     """The user's `cond` and `body`, as functions of a flat state."""
 
     def __init__(self, cond: Callable[..., Any], body: Callable[..., Any], loop_vars: Any) -> None:
         self._cond, self._body = cond, body
         self._is_spread = isinstance(loop_vars, list | tuple)
-        leaves, self.structure = nest.flatten(loop_vars)
+        is_eager = current_trace() is None
+        self._opener = _eager_children if is_eager else nest.children
+        leaves, self._structure = nest.walk(loop_vars, self._opener)
+        self.final_structure = self._structure  # With the shapes that `body` writes to arrays.
         if not leaves:
             raise ValueError(f"`loop_vars` must hold a tensor, but is {loop_vars!r}")
-        is_eager = current_trace() is None
-        self.start: list[Any] = [
-            loop_number(each)
-            if is_eager and type(each) in (int, float)
-            else own_argument("while_loop", "loop_vars", each)
-            for each in leaves
-        ]
+        self.start = [_first_state(each, is_eager) for each in leaves]
         self._is_single = self._is_spread and len(loop_vars) == 1
-        self._outline = nest.outline(self.structure)
+        self._outline = nest.outline(self._structure)
         self._is_flat = self._outline == f"[{', '.join('*' * len(leaves))}]"
 
     def _spread(self, state: Sequence[Tensor]) -> Any:
         if self._is_flat:
             return state
-        packed = nest.pack(self.structure, state)
+        packed = nest.pack(self._structure, state)
         return packed if self._is_spread else [packed]
 
     def goes_on(self, *state: Tensor) -> Tensor:
@@ -138,28 +151,35 @@ class _Loop:
         is_flat = self._is_flat and type(result) in (list, tuple) and len(result) == len(state)
         if is_flat and all(type(each) is Tensor for each in result):
             return list(result)
-        leaves, structure = nest.flatten(result)
+        leaves, structure = nest.walk(result, self._opener)
         outline = nest.outline(structure)
-        if outline != self._outline and not (self._is_single and f"[{outline}]" == self._outline):
+        if self._is_single and f"[{outline}]" == self._outline:
+            structure = nest.walk([result], self._opener)[1]
+        elif outline != self._outline:
             raise ValueError(
                 f"`body` must return the structure of `loop_vars`, {self._outline}, "
                 f"but returns {outline}"
             )
+        self.final_structure = nest.joined(self._structure, structure)
         return list(map(_successor, state, leaves))
 
 
 def _successor(old: Any, new: Any) -> Any:
+    if isinstance(old, TensorArray):
+        if not isinstance(new, TensorArray):
+            raise ValueError(f"`body` must return a TensorArray for {old}, but returns {new!r}")
+        return new
     if not isinstance(old, LoopNumber):
         return owned(to_tensor(new, old.dtype))
     is_number = type(new) in (int, float) or isinstance(new, LoopNumber)
     return loop_number(new) if is_number else own_argument("while_loop", "body", new)
 
 
-def _turn_on_numbers(
+def _turn_in_python(
     goes_on: Callable[..., Tensor], step: Callable[..., list[Any]], state: list[Any]
 ) -> tuple[list[Any], bool]:
-    """Turns while the state has a Python number. Also returns whether the loop has ended."""
-    while any(isinstance(each, LoopNumber) for each in state):
+    """Turns while the state has a number or an array. Also returns whether the loop has ended."""
+    while any(isinstance(each, LoopNumber | TensorArray) for each in state):
         if not truth(goes_on(*state)):
             return list(map(as_result, state)), True
         before, state = state, step(*state)
@@ -227,9 +247,9 @@ def while_loop(
     if len(shapes) != len(loop.start):  # A sparse or ragged tensor has one for several parts.
         shapes = []
     bodies = Body(goes_on, name_of(cond)), _WideBody(step, name_of(body), shapes)
-    state, has_ended = _turn_on_numbers(goes_on, step, [*counter, *loop.start])
+    state, has_ended = _turn_in_python(goes_on, step, [*counter, *loop.start])
     if not has_ended:
         state = ops.While(state, *bodies, name=name)
     if not back_prop and current_trace() is not None:
         state = list(map(ops.StopGradient, state))
-    return nest.pack(loop.structure, state[len(counter) :])
+    return nest.pack(loop.final_structure, state[len(counter) :])

@@ -9,7 +9,7 @@ import types
 import warnings
 import weakref
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, Literal, SupportsIndex, overload
+from typing import Any, SupportsIndex, overload
 
 from tfops._base.tensor_spec import TensorSpec
 from tfops._graph.bodies import Body, check_count, name_of
@@ -23,6 +23,9 @@ from tfops._values.conversion import naming
 
 _MANY_TRACES = 32
 _MOST_TRACES = 1024
+_MOST_SHORTCUTS = 8 * _MOST_TRACES
+
+METHODS_ATTRIBUTE = "_tfops_methods"  # Where an instance keeps its traced methods.
 
 # Two first calls at once would each make the function's variables. A forked child starts afresh,
 # since the threads that hold these locks are gone there.
@@ -59,14 +62,20 @@ class _Methods(dict["Function", "Function"]):
 class Function:
     """What `function` returns."""
 
+    __module__ = "tfops"
+
     def __init__(
-        self, python_function: Callable[..., Any], input_signature: Sequence[Any] | None
+        self,
+        python_function: Callable[..., Any],
+        input_signature: Sequence[Any] | None,
+        reduce_retracing: bool,
     ) -> None:
         if not callable(python_function):
             raise TypeError(f"`func` must be callable, but is {python_function!r}")
         self.__name__ = name_of(python_function)
         functools.update_wrapper(self, python_function, updated=())
         self._python_function, self._input_signature = python_function, input_signature
+        self._reduce_retracing = reduce_retracing
         self._signature = inspect.signature(python_function)
         self._traces: dict[CallPattern, ConcreteFunction] = {}
         # By the `layout_key` of a call with nothing but tensors, or else by its fingerprint.
@@ -92,19 +101,20 @@ class Function:
         if instance is None:
             return self
         attributes = vars(instance)
-        methods: Any = attributes.get("_tfops_methods")
+        methods: Any = attributes.get(METHODS_ATTRIBUTE)
         if getattr(methods, "owner", None) != id(instance):
             fresh = _Methods(id(instance))
-            methods = attributes.setdefault("_tfops_methods", fresh)  # Another thread may be first.
+            # Another thread may be first.
+            methods = attributes.setdefault(METHODS_ATTRIBUTE, fresh)
             if getattr(methods, "owner", None) != fresh.owner:
-                methods = attributes["_tfops_methods"] = fresh
+                methods = attributes[METHODS_ATTRIBUTE] = fresh
         if self not in methods:
             function: Any = self._python_function
             if hasattr(type(function), "__get__"):  # Such as a `custom_gradient`.
                 bound = function.__get__(instance, type(instance))
             else:
                 bound = types.MethodType(function, instance)
-            methods.setdefault(self, Function(bound, self._input_signature))
+            methods.setdefault(self, Function(bound, self._input_signature, self._reduce_retracing))
         method: Function = methods[self]
         return method
 
@@ -118,7 +128,10 @@ class Function:
                 each.__qualname__ = f"{name}.python_function"
             if int(protocol) < 4 and self._found_at(name) is self:
                 return name  # These protocols store a dotted name by way of its parent: this.
-        return function, (self._python_function, self._input_signature)
+        arguments = self._python_function, self._input_signature
+        if self._reduce_retracing:
+            return functools.partial(function, reduce_retracing=True), arguments
+        return function, arguments
 
     def _found_at(self, name: str) -> Any:
         found: Any = sys.modules.get(self.__module__)
@@ -142,6 +155,8 @@ class Function:
         return bound.args, bound.kwargs
 
     def _concrete_for(self, pattern: CallPattern) -> ConcreteFunction:
+        if self._reduce_retracing and pattern not in self._traces:
+            pattern = self._relaxed(pattern)
         concrete = self._traces.get(pattern)
         if concrete is not None:
             concrete._last_use = self._tracing_count
@@ -160,6 +175,15 @@ class Function:
                 if len(self._traces) == _MANY_TRACES:
                     self._warn_of_retracing(pattern)
         return concrete
+
+    def _relaxed(self, pattern: CallPattern) -> CallPattern:
+        """The first trace's pattern that covers this one, or else one that covers all its like."""
+        widest = pattern
+        for earlier in list(self._traces):  # Another thread may add one.
+            if pattern.widened(earlier) == earlier:
+                return earlier
+            widest = widest.widened(earlier) or widest
+        return widest
 
     def _drop_a_trace(self) -> None:
         """A call by a shortcut does not note its use, so the shortcuts are made anew."""
@@ -230,7 +254,9 @@ class Function:
         pattern, tensors = pattern_of(self.__name__, self._bind(arguments, keywords), converted)
         concrete = self._concrete_for(pattern)
         # Binding may reorder keywords and add defaults, but it leaves the positionals as they are.
-        if len(tensors) == positional_count and pattern in self._traces:
+        if len(tensors) == positional_count and concrete._pattern in self._traces:
+            if len(self._shortcuts) >= _MOST_SHORTCUTS:  # A relaxed trace has one for each shape.
+                self._shortcuts.clear()
             self._shortcuts[key] = concrete
         return concrete._run(tensors)
 
@@ -242,29 +268,36 @@ class Function:
 def function(
     func: Callable[..., Any],
     input_signature: Sequence[Any] | None = None,
-    *,
-    autograph: Literal[False] = False,
+    autograph: bool = False,
+    jit_compile: bool | None = None,
+    reduce_retracing: bool = False,
 ) -> Function: ...
 @overload
 def function(
     func: None = None,
     input_signature: Sequence[Any] | None = None,
-    *,
-    autograph: Literal[False] = False,
+    autograph: bool = False,
+    jit_compile: bool | None = None,
+    reduce_retracing: bool = False,
 ) -> Callable[[Callable[..., Any]], Function]: ...
 def function(
     func: Callable[..., Any] | None = None,
     input_signature: Sequence[Any] | None = None,
-    *,
     autograph: bool = False,
+    jit_compile: bool | None = None,
+    reduce_retracing: bool = False,
 ) -> Any:
     """Decorates a function, so that it is traced to a graph and the graph runs in its place.
 
     It is traced again for each new dtype or shape of a tensor or array, and for each new value of
-    another argument. With `input_signature`, a list of TensorSpecs, it is traced once.
+    another argument. With `input_signature`, a list of TensorSpecs, it is traced once. With
+    `reduce_retracing`, a new trace leaves open the lengths that have differed between calls.
+
+    `autograph` and `jit_compile` have no effect: write `cond` and `while_loop` for Python's `if`,
+    `while` and `for` on tensors.
     """
-    if autograph:
-        raise ValueError("`autograph` must be False; write tfops.cond and tfops.while_loop instead")
     if func is None:
-        return functools.partial(function, input_signature=input_signature)
-    return Function(func, input_signature)
+        return functools.partial(
+            function, input_signature=input_signature, reduce_retracing=reduce_retracing
+        )
+    return Function(func, input_signature, reduce_retracing)

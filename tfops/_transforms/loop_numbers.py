@@ -43,7 +43,7 @@ def _subclass_of(base: type) -> type:
     names = [f"__{each}__" for each in _OPERATORS if hasattr(base, f"__{each}__")]
     methods = {name: _wrapping(getattr(base, name)) for name in names}
     plain = {"__hash__": base.__hash__, "__reduce__": lambda self: (base, (base(self),))}
-    return type(base.__name__, (LoopNumber, base), methods | plain)
+    return type(base.__name__, (LoopNumber, base), methods | plain | {"__module__": "tfops"})
 
 
 _Int, _Float = _subclass_of(int), _subclass_of(float)

@@ -1,10 +1,12 @@
-"""Nested structures: lists, tuples, deques, mappings and composite tensors. The rest are leaves.
+"""Nested structures: lists, tuples, deques, mappings and composites. The rest are leaves.
 
-A composite tensor has `_components()` and the classmethod `_from_components(components)`.
+A composite has `_components()`, and its maker has `_from_components(components)`. The maker of a
+composite tensor is its class. That of a TensorArray is its hashable `_layout`, which also has
+`joined(other)`.
 """
 
 import collections
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from tfops._native.tensor import Tensor
@@ -23,17 +25,28 @@ class MayBeHuge(Exception):
 
 
 class _Branch(NamedTuple):
-    cls: Any
+    cls: Any  # Or the maker of a composite.
     keys: tuple[Any, ...] | None  # Of a dict, in its own order. Its children are in key order.
     children: tuple["Structure", ...]
 
 
 # Hashable. None stands for a leaf.
 Structure: TypeAlias = _Branch | None
+# Gives the parts of a value, or None for a leaf.
+Opener: TypeAlias = Callable[[Any], Sequence[Any] | None]
 
 
 def is_composite(value: Any) -> bool:
+    return hasattr(type(value), "_components")
+
+
+def is_composite_tensor(value: Any) -> bool:
     return hasattr(type(value), "_from_components")
+
+
+def maker_of(value: Any) -> Any:
+    has_layout = is_composite(value) and not is_composite_tensor(value)
+    return value._layout if has_layout else type(value)
 
 
 def _sorted_keys(keys: Iterable[Any]) -> list[Any]:
@@ -56,47 +69,70 @@ def children(value: Any) -> Sequence[Any] | None:
     return [value[key] for key in _sorted_keys(value)] if isinstance(value, Mapping) else None
 
 
+def _children_unless_composite(value: Any) -> Sequence[Any] | None:
+    return None if is_composite(value) else children(value)
+
+
+def in_own_order(keys: tuple[Any, ...], parts: Sequence[Any]) -> dict[Any, Any]:
+    """A dict with these keys, of parts that are in the order of the sorted keys."""
+    by_key = dict(zip(_sorted_keys(keys), parts, strict=True))
+    return {key: by_key[key] for key in keys}
+
+
 def keys_of(value: Any) -> tuple[Any, ...] | None:
     """Returns None unless `value` is a mapping."""
     return None if type(value) in (list, tuple) or not isinstance(value, Mapping) else tuple(value)
 
 
-def _size_of(value: Any, known: dict[int, tuple[Any, int]]) -> int:
-    parts = children(value)
+def _size_of(value: Any, opener: Opener, known: dict[int, tuple[Any, int]]) -> int:
+    parts = opener(value)
     if not parts:
         return 1
     if id(value) not in known:  # The value is kept, so that no other gets its id.
-        known[id(value)] = value, sum(_size_of(part, known) for part in parts)
+        known[id(value)] = value, sum(_size_of(part, opener, known) for part in parts)
     return known[id(value)][1]
 
 
-def check_size(value: Any) -> None:
+def check_size(value: Any, opener: Opener = children) -> None:
     """Counts the leaves, and visits a part only once however often it is held."""
-    size = _size_of(value, {})
+    size = _size_of(value, opener, {})
     if size > MAX_ELEMENTS:
         raise ValueError(f"a nested structure has {size} leaves, over the limit of 2**31")
 
 
-def _walk(value: Any, leaves: list[Any], opens_composites: bool, spread: int) -> Structure:
-    parts = children(value) if opens_composites or not is_composite(value) else None
+def _walk(value: Any, leaves: list[Any], opener: Opener, spread: int) -> Structure:
+    parts = opener(value)
     if parts is None:
         leaves.append(value)
         return None
     spread *= len(parts)
     if spread > SAFE_SPREAD:
         raise MayBeHuge
-    walked = [_walk(part, leaves, opens_composites, spread) for part in parts]
-    return _Branch(type(value), keys_of(value), tuple(walked))
+    walked = [_walk(part, leaves, opener, spread) for part in parts]
+    return _Branch(maker_of(value), keys_of(value), tuple(walked))
+
+
+def walk(value: Any, opener: Opener) -> tuple[list[Any], Structure]:
+    """Returns the leaves, and the structure around them."""
+    leaves: list[Any] = []
+    try:
+        return leaves, _walk(value, leaves, opener, spread=1)
+    except MayBeHuge:
+        leaves.clear()
+    check_size(value, opener)
+    return leaves, _walk(value, leaves, opener, spread=0)
 
 
 def flatten(value: Any, opens_composites: bool = True) -> tuple[list[Any], Structure]:
-    leaves: list[Any] = []
-    try:
-        return leaves, _walk(value, leaves, opens_composites, spread=1)
-    except MayBeHuge:
-        leaves.clear()
-    check_size(value)
-    return leaves, _walk(value, leaves, opens_composites, spread=0)
+    return walk(value, children if opens_composites else _children_unless_composite)
+
+
+def joined(first: Structure, second: Structure) -> Structure:
+    """`first`, with layouts that also hold for `second`, which has the same outline."""
+    if first is None or second is None:
+        return None
+    maker = first.cls if isinstance(first.cls, type) else first.cls.joined(second.cls)
+    return _Branch(maker, first.keys, tuple(map(joined, first.children, second.children)))
 
 
 def _build(structure: Structure, leaves: Iterator[Any], builds_composites: bool) -> Any:
@@ -107,8 +143,7 @@ def _build(structure: Structure, leaves: Iterator[Any], builds_composites: bool)
     if hasattr(cls, "_from_components"):
         return cls._from_components(tuple(children)) if builds_composites else tuple(children)
     if keys is not None:
-        by_key = dict(zip(_sorted_keys(keys), children, strict=True))
-        items = {key: by_key[key] for key in keys}
+        items = in_own_order(keys, children)
         return cls(None, items) if issubclass(cls, collections.defaultdict) else cls(items)
     return cls(*children) if hasattr(cls, "_fields") else cls(children)
 
@@ -123,6 +158,8 @@ def outline(structure: Structure) -> str:
     if structure is None:
         return "*"
     cls, keys, parts = structure
+    if not isinstance(cls, type):
+        return str(cls)
     children = [outline(part) for part in parts]
     if keys is not None:
         pairs = zip(_sorted_keys(keys), children, strict=True)

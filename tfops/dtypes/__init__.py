@@ -1,5 +1,8 @@
 """Every TensorFlow dtype, with its enum number."""
 
+from typing import TYPE_CHECKING
+
+import tfops as _tfops
 from tfops._base.dtype import (
     DType,
     as_dtype,
@@ -40,12 +43,16 @@ from tfops._base.dtype import bool_ as bool
 from tfops._base.public import publish
 from tfops.dtypes import experimental
 
+if TYPE_CHECKING:
+    from tfops._tensors.casting import cast
+
 __all__ = [
     "QUANTIZED_DTYPES",
     "DType",
     "as_dtype",
     "bfloat16",
     "bool",
+    "cast",
     "complex64",
     "complex128",
     "double",
@@ -86,4 +93,4 @@ half = float16
 double = float64
 QUANTIZED_DTYPES = frozenset({qint8, quint8, qint16, quint16, qint32})
 
-publish(globals())
+publish(globals(), lazy={"cast"}, load=lambda name: getattr(_tfops, name))

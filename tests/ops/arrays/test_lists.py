@@ -38,6 +38,21 @@ def test_setting_an_item_leaves_the_old_list_as_it_was(lib, run):
     assert_tensor(old, [[1, 2], [0, 0]])
 
 
+def test_scatter_lengthens_a_list_and_gather_picks_from_it(lib, run):
+    def gathered(indices):
+        items = lib.raw_ops.TensorListScatterIntoExistingList(
+            input_handle=reserve(lib, 1), tensor=[[1.0, 2.0], [3.0, 4.0]], indices=[2, 0]
+        )
+        return lib.raw_ops.TensorListGather(
+            input_handle=items, indices=indices, element_shape=-1, element_dtype="float32"
+        )
+
+    assert_tensor(run(lib, lambda: gathered([2, 0, 2])), [[1, 2], [3, 4], [1, 2]])
+    assert run(lib, lambda: gathered(np.zeros(0, np.int32))).shape == [0, 2]
+    with pytest.raises(lib.errors.InvalidArgumentError, match="3"):
+        run(lib, lambda: gathered([3]))
+
+
 def test_every_version_of_a_long_list_keeps_its_own_items():
     versions = [reserve(tfops, 1100, (), "int64")]
     expected = [np.zeros(1100, np.int64)]

@@ -41,6 +41,12 @@ def through_lists(x):
     return ops.tensor_list_stack(ops.tensor_list_resize(rows, 5), [2], x.dtype)
 
 
+def through_scatter(x):
+    rows = tf.ops.tensor_list_from_tensor(x, [2])
+    rows = tf.ops.tensor_list_scatter_into_existing_list(rows, x * x, [1, 4, 1])
+    return tf.ops.tensor_list_gather(rows, [4, 1, 0, 3, 1], [2], x.dtype)
+
+
 def through_pieces(x):
     pieces = tf.ops.tensor_list_split(x, [-1, 2], [2, 0, 1])
     first = tf.ops.tensor_list_get_item(pieces, 0, [-1, 2], x.dtype)
@@ -113,6 +119,7 @@ CASES = {
     "no nan": (lambda x, y: tf.ops.mul_no_nan(tf.ops.div_no_nan(x, y), x), (2, 1), (3,)),
     "conjugate": (lambda x: registry.find("_Conj").positional(x), (2,)),
     "lists": (through_lists, (3, 2)),
+    "list scatter and gather": (through_scatter, (3, 2)),
     "list of pieces": (through_pieces, (3, 2)),
     "ragged variants": (lambda x: through_variants(through_variants(x, True) * x, False), (3, 2)),
     "concat": (lambda x, y: tf.concat([x, y, x], -1), (2, 1), (2, 3)),

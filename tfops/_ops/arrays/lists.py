@@ -17,7 +17,7 @@ from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
 from tfops._ops.arrays.common import Dims, Elements, Integers, known_shape, pass_on, scalar_of
-from tfops._ops.arrays.recipes import shape_of, with_zeros
+from tfops._ops.arrays.recipes import shape_of, with_zeros, zeros_like
 
 _ANY_SHAPE = -1
 
@@ -96,7 +96,7 @@ def _item_like(gradients: Tensor, index: Tensor, item: Tensor) -> Any:
 
 
 @_gives_list(
-    input_handle=lambda call, g: _resize_back(call, ops._UnsetItem(g, call.index)),
+    input_handle=lambda call, g: _resize_back(call, ops._UnsetItems(g, call.index)),
     item=lambda call, g: _item_like(g, call.index, call.item),
 )
 def TensorListSetItem(
@@ -143,6 +143,50 @@ def TensorListStack(
     """Returns the items as the rows of a tensor. `num_elements` is their number, or -1."""
 
 
+def _gathered_spec(call: Call) -> TensorSpec:
+    item, count = _item_dims(call), call.indices.shape.num_elements()
+    return TensorSpec(None if item is None else (count, *item), call.element_dtype)
+
+
+def _gather_back(call: Call, upstream: Tensor) -> Any:
+    indices, places = ops.Unique(ops.Reshape(call.indices, [-1]))
+    sums = ops.UnsortedSegmentSum(upstream, places, ops.Size(indices))
+    return TensorListScatterIntoExistingList(_ZerosLikeList(call.input_handle), sums, indices)
+
+
+@op(
+    kernel=Native(),
+    outputs="values",
+    shape=_gathered_spec,
+    gradients={"input_handle": _gather_back},
+)
+def TensorListGather(
+    input_handle: Input, indices: Integers, element_shape: Integers, element_dtype: Type
+) -> Tensor:
+    """Returns the items at `indices` as the rows of a tensor."""
+
+
+def _scatter_back(call: Call, upstream: Tensor) -> Any:
+    """A row that a later one replaced gets zeros. Scattering the rows' numbers shows which."""
+    numbers = ops.Range(0, ops.Size(call.indices), 1)
+    placed = TensorListScatterIntoExistingList(
+        TensorListReserve([], 0, int32), numbers, call.indices
+    )
+    stayed = ops.Equal(TensorListGather(placed, call.indices, [], int32), numbers)
+    rows = TensorListGather(upstream, call.indices, shape_of(call.tensor)[1:], call.tensor.dtype)
+    return ops.Select(stayed, rows, zeros_like(rows))
+
+
+@_gives_list(
+    input_handle=lambda call, g: _resize_back(call, ops._UnsetItems(g, call.indices)),
+    tensor=_scatter_back,
+)
+def TensorListScatterIntoExistingList(
+    input_handle: Input, tensor: Elements, indices: Integers
+) -> Tensor:
+    """Returns the list with row i of `tensor` at `indices[i]`, and lengthened if need be."""
+
+
 def _concatenated_specs(call: Call) -> list[TensorSpec]:
     item = _item_dims(call)
     joined = TensorSpec((None, *item[1:]) if item else None, call.element_dtype)
@@ -169,9 +213,9 @@ def TensorListConcatV2(
     """
 
 
-@_gives_list(input_handle=lambda call, g: ops._UnsetItem(g, call.index))
-def _UnsetItem(input_handle: Input, index: Integers) -> Tensor:
-    """Returns the list with one item no longer set."""
+@_gives_list(input_handle=lambda call, g: ops._UnsetItems(g, call.indices))
+def _UnsetItems(input_handle: Input, indices: Integers) -> Tensor:
+    """Returns the list with the items at a scalar or a vector of indices no longer set."""
 
 
 @_gives_list()
