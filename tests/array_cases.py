@@ -4,6 +4,7 @@ import numpy as np
 
 REALS = ["float16", "float32", "float64", "int8", "int32", "int64", "uint8"]
 FLOATS, INTEGERS = ["float32", "float64"], ["int8", "int32", "int64", "uint8"]
+ALL_FLOATS = ["float16", *FLOATS]
 NUMBERS = ["float32", "float64", "int32", "int64", "complex64"]
 EVERY_DTYPE = ["bool", "uint8", "float16", "float32", "int64", "complex128", "string", "string"]
 WORDS = np.array([b"", b"a", b"b", b"\0", b"a much longer word than the others"], object)
@@ -71,8 +72,16 @@ def _dtype_of(array):
     return "string" if array.dtype == object else array.dtype.name
 
 
-def unary(dtypes, argument="x"):
-    return lambda draw: {argument: draw.array(draw.shape(), draw.pick(dtypes), odd=True)}
+def unary(dtypes, argument="x", scale=1):
+    def case(draw):
+        x = draw.array(draw.shape(), draw.pick(dtypes), odd=True)
+        return {argument: x if scale == 1 else x * scale}
+
+    return case
+
+
+def halves(dtypes):
+    return lambda draw: {"x": (draw.any_array(dtypes=FLOATS) / 2).astype(draw.pick(dtypes))}
 
 
 def binary(dtypes, odd=True):
@@ -129,8 +138,8 @@ def concat(draw):
     return {"values": values, "axis": draw.integers(draw.slip(axis))}
 
 
-def pack(draw):
-    shape, dtype = draw.shape(), draw.pick(EVERY_DTYPE)
+def pack(draw, dtypes=EVERY_DTYPE):
+    shape, dtype = draw.shape(), draw.pick(dtypes)
     values = [draw.array(shape, dtype) for _ in range(draw.number(1, 3))]
     return {"values": values, "axis": draw.axis(len(shape) + 1)}
 
@@ -171,10 +180,171 @@ def gather_rows(draw):
     return {"params": x, "indices": draw.indices(draw.shape(0, 2), len(x))}
 
 
-def segment_sum(draw):
-    x, count = draw.any_array(1, NUMBERS), draw.number(1, 4)
-    ids = draw.indices(x.shape[: draw.number(1, x.ndim)], count + 1) - 1
-    return {"data": x, "segment_ids": ids, "num_segments": draw.integers(count)}
+def unsorted_segments(dtypes):
+    def case(draw):
+        x, count = draw.array(draw.shape(1), draw.pick(dtypes), odd=True), draw.number(1, 4)
+        ids = draw.indices(x.shape[: draw.number(1, x.ndim)], count + 1) - 1
+        return {"data": x, "segment_ids": ids, "num_segments": draw.integers(count)}
+
+    return case
+
+
+def sorted_segments(dtypes):
+    def case(draw):
+        x = draw.any_array(1, dtypes)
+        ids = [draw.slip(int(n)) for n in np.sort(draw.indices(len(x), 5))]
+        return {"data": x, "segment_ids": draw.integers(ids)}
+
+    return case
+
+
+def along_axis(argument, axis, dtypes, odd=True, **makers):
+    def case(draw):
+        x = draw.array(draw.shape(1), draw.pick(dtypes), odd)
+        more = {name: make(draw) for name, make in makers.items()}
+        return {argument: x, axis: draw.integers(draw.axis(x.ndim)), **more}
+
+    return case
+
+
+def index_type(draw):
+    return draw.pick(["int32", "int64"])
+
+
+def top_k(draw):
+    length = draw.pick([0, 1, 5, 70, 300])
+    x = draw.array([*draw.shape(0, 2), length], draw.pick(REALS))
+    k = draw.slip(draw.pick([min(length, 3), draw.number(0, length)]))
+    return {"input": x, "k": draw.integers(k), "index_type": index_type(draw)}
+
+
+def bounds(draw):
+    (rows, length, count), dtype = draw.shape(3, 3), draw.pick(REALS)
+    return {
+        "sorted_inputs": np.sort(draw.array([rows, length], dtype)),
+        "values": draw.array([abs(draw.slip(rows)), count], dtype, odd=True),
+        "out_type": index_type(draw),
+    }
+
+
+def bins(argument, most_rank, **makers):
+    def case(draw):
+        values = draw.integers(draw.indices(draw.shape(1, most_rank), 6) + min(draw.slip(0), 0))
+        weights = draw.array(draw.pick([[0], values.shape]), draw.pick(NUMBERS[:4]))
+        size = draw.integers(draw.slip(draw.number(1, 7)))
+        more = {name: make(draw) for name, make in makers.items()}
+        return {argument: values, "size": size, "weights": weights, **more}
+
+    return case
+
+
+def clip(draw):
+    x = draw.array(draw.shape(), draw.pick([*REALS, "complex64"]))
+    low, high = (draw.array(draw.pick([(), (), x.shape, x.shape, [2]]), x.dtype.name) for _ in "lh")
+    return {"t": x, "clip_value_min": low, "clip_value_max": high}
+
+
+def bias(draw):
+    x, layout = draw.any_array(1, NUMBERS), draw.pick(["NHWC", "NCHW"])
+    length = abs(draw.slip(x.shape[-1 if layout == "NHWC" else 1 % x.ndim]))
+    return {"value": x, "bias": draw.array([length], x.dtype.name), "data_format": layout}
+
+
+def one_hot(draw):
+    shape, dtype = draw.shape(0, 3), draw.pick(EVERY_DTYPE)
+    return {
+        "indices": draw.array(shape, draw.pick(["uint8", "int32", "int64"])),
+        "depth": draw.integers(draw.slip(draw.number(0, 4))),
+        "on_value": draw.array((), dtype),
+        "off_value": draw.array((), dtype),
+        "axis": draw.slip(draw.number(-1, len(shape))),
+    }
+
+
+def band(draw):
+    lower, upper = (draw.integers(draw.number(-1, 2)) for _ in "lu")
+    x = draw.any_array(1, ["bool", "float16", *NUMBERS])
+    return {"input": x, "num_lower": lower, "num_upper": upper}
+
+
+def _coordinates(draw, dtypes):
+    x = draw.array([n or 2 for n in draw.shape(1)], draw.pick(dtypes))
+    picks, depth = draw.shape(1, 2), draw.number(1, x.ndim)
+    columns = [draw.indices(picks, n + (draw.number(0, 9) == 0)) for n in x.shape[:depth]]
+    updates = draw.array([*picks, *x.shape[depth:]], _dtype_of(x))
+    policy = draw.pick(["", "ERROR", "IGNORE"])
+    return x, {"indices": np.stack(columns, -1), "bad_indices_policy": policy}, updates
+
+
+def gather_by_coordinates(draw):
+    x, case, _ = _coordinates(draw, EVERY_DTYPE)
+    return {"params": x, **case}
+
+
+def scatter(draw):
+    x, case, updates = _coordinates(draw, EVERY_DTYPE)
+    return {"updates": updates, "shape": np.array(x.shape, case["indices"].dtype), **case}
+
+
+def scatter_onto(dtypes):
+    def case(draw):
+        x, more, updates = _coordinates(draw, dtypes)
+        return {"tensor": x, "updates": updates, **more}
+
+    return case
+
+
+def partition(draw):
+    x, count = draw.any_array(), draw.number(1, 3)
+    numbers = draw.integers(draw.indices(x.shape[: draw.number(0, x.ndim)], count))
+    return {"data": x, "partitions": numbers, "num_partitions": count}
+
+
+def stitch(repeats):
+    def case(draw):
+        shapes = [draw.shape(0, 2) for _ in range(draw.number(1, 3))]
+        sizes = [int(np.prod(shape)) for shape in shapes]
+        numbers = draw.random.permutation(sum(sizes)) // (2 if repeats else 1) + min(
+            draw.slip(0), 0
+        )
+        runs = np.split(numbers, np.cumsum(sizes)[:-1])
+        row, dtype = draw.shape(0, 2), draw.pick(EVERY_DTYPE)
+        return {
+            "data": [draw.array(shape + row, dtype) for shape in shapes],
+            "indices": [draw.integers(r).reshape(s) for r, s in zip(runs, shapes, strict=True)],
+        }
+
+    return case
+
+
+def einsum(draw):
+    lengths, batch = dict(zip("abXY", draw.shape(4, 4), strict=True)), draw.shape(0, 2)
+    dtype, terms, inputs = draw.pick([*NUMBERS, "float16"]), [], []
+    for _ in range(draw.number(1, 2)):
+        term = [draw.pick("abXY") for _ in range(draw.number(0, 3))]
+        shape = [abs(draw.slip(lengths[label])) for label in term]
+        if draw.flag():
+            place = draw.number(0, len(term))
+            term.insert(place, "...")
+            shape[place:place] = draw.broadcastable(batch)
+        terms.append(term)
+        inputs.append(draw.array(shape, dtype))
+    labels = sorted({label for term in terms for label in term})
+    output = [label for label in draw.random.permutation(labels) if label == "..." or draw.flag()]
+    output += [label for label in output[:1] if label != "..." and draw.number(0, 5) == 0]
+    return {"inputs": inputs, "equation": f"{','.join(map(''.join, terms))}->{''.join(output)}"}
+
+
+def bitcast(draw):
+    dtypes = ["uint8", "int16", "int32", "int64"]
+    x = draw.array([*draw.shape(0, 2), draw.pick([2, 2, 4, 8])], draw.pick([*dtypes, "float32"]))
+    return {"input": x, "type": draw.pick(dtypes)}
+
+
+def broadcast_shapes(draw):
+    shape = draw.shape()
+    first, second = ([abs(draw.slip(n)) for n in draw.broadcastable(shape)] for _ in "01")
+    return {"s0": draw.integers(first), "s1": draw.integers(second)}
 
 
 def select(draw):
@@ -202,13 +372,17 @@ def pad_with_value(draw):
     return {**case, "constant_values": draw.array((), _dtype_of(case["input"]))}
 
 
-def product(names, batched):
+def product(names, batched, broadcasts=True):
     def case(draw):
         (rows, inner, columns), dtype = draw.shape(3, 3), draw.pick([*NUMBERS, "float16"])
         batch, flags = draw.shape(0, 2) * batched, [draw.flag(), draw.flag()]
         shapes = [rows, inner], [abs(draw.slip(inner)), columns]
+
+        def batch_of_factor():
+            return draw.broadcastable(batch) if broadcasts else [abs(draw.slip(n)) for n in batch]
+
         factors = [
-            draw.array(draw.broadcastable(batch) + (shape[::-1] if flag else shape), dtype)
+            draw.array(batch_of_factor() + (shape[::-1] if flag else shape), dtype)
             for shape, flag in zip(shapes, flags, strict=True)
         ]
         return dict(zip(names, factors + flags, strict=True))
@@ -314,5 +488,55 @@ CASES = {
     "SplitV": split_by_sizes,
     "StridedSlice": strided_slice,
     "Unpack": unpack,
-    "UnsortedSegmentSum": segment_sum,
+    "UnsortedSegmentSum": unsorted_segments(NUMBERS),
+    **dict.fromkeys(["UnsortedSegmentMax", "UnsortedSegmentMin"], unsorted_segments(REALS)),
+    **dict.fromkeys(["SegmentSum", "SegmentMean"], sorted_segments([*NUMBERS, "float16"])),
+    **dict.fromkeys(["SegmentMax", "SegmentMin"], sorted_segments(REALS)),
+    **dict.fromkeys(["Rsqrt", "Reciprocal", "Expm1", "Log1p", "Sin", "Cos"], unary(ALL_FLOATS)),
+    **dict.fromkeys(["Erf", "Erfc", "IsNan", "IsInf", "IsFinite"], unary(ALL_FLOATS)),
+    **dict.fromkeys(["Floor", "Ceil", "Rint"], halves(FLOATS)),
+    **dict.fromkeys(["Relu", "Relu6"], unary(REALS, "features", scale=7)),
+    **dict.fromkeys(["Elu", "Selu", "Softsign"], unary(ALL_FLOATS, "features")),
+    **dict.fromkeys(["Softmax", "LogSoftmax"], lambda draw: {"logits": draw.any_array(1, FLOATS)}),
+    **dict.fromkeys(["Div", "SquaredDifference"], binary([*FLOATS, "int32", "int64"])),
+    **dict.fromkeys(["LeftShift", "RightShift"], binary(INTEGERS)),
+    **dict.fromkeys(["LowerBound", "UpperBound"], bounds),
+    **dict.fromkeys(
+        ["ArgMax", "ArgMin"],
+        along_axis("input", "dimension", ["bool", *REALS], output_type=index_type),
+    ),
+    **dict.fromkeys(
+        ["Cumsum", "Cumprod"],
+        along_axis("x", "axis", NUMBERS, odd=False, exclusive=Draw.flag, reverse=Draw.flag),
+    ),
+    "Round": halves([*ALL_FLOATS, "int32"]),
+    "LeakyRelu": lambda draw: {**unary(FLOATS, "features")(draw), "alpha": draw.pick([0.1, 2.0])},
+    "Prod": reduction(["float64", "int32", "int64"]),
+    "AddN": lambda draw: {"inputs": pack(draw, NUMBERS)["values"]},
+    "IdentityN": lambda draw: {"input": [draw.any_array() for _ in range(draw.number(1, 3))]},
+    "OnesLike": unary(["bool", *NUMBERS]),
+    "EnsureShape": with_more(
+        "input", shape=lambda draw, x: [draw.pick([None, abs(draw.slip(n))]) for n in x.shape]
+    ),
+    "CheckNumerics": lambda draw: {**unary(ALL_FLOATS, "tensor")(draw), "message": "here"},
+    "Assert": lambda draw: {"condition": np.bool_(draw.number(0, 2)), "data": [draw.any_array()]},
+    "MirrorPad": lambda draw: {**pad(draw), "mode": draw.pick(["REFLECT", "SYMMETRIC"])},
+    "BatchMatMul": product(["x", "y", "adj_x", "adj_y"], batched=True, broadcasts=False),
+    "Bincount": bins("arr", 3),
+    "DenseBincount": bins("input", 2, binary_output=Draw.flag),
+    "TensorScatterAdd": scatter_onto([*NUMBERS, "float16"]),
+    "TensorScatterUpdate": scatter_onto(EVERY_DTYPE),
+    "DynamicStitch": stitch(repeats=True),
+    "ParallelDynamicStitch": stitch(repeats=False),
+    "BiasAdd": bias,
+    "Bitcast": bitcast,
+    "BroadcastArgs": broadcast_shapes,
+    "ClipByValue": clip,
+    "DynamicPartition": partition,
+    "Einsum": einsum,
+    "GatherNd": gather_by_coordinates,
+    "MatrixBandPart": band,
+    "OneHot": one_hot,
+    "ScatterNd": scatter,
+    "TopKV2": top_k,
 }

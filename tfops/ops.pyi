@@ -24,6 +24,13 @@ def add(
     """Returns `x + y`. Strings are joined.
     """
 
+def add_n(
+    inputs: Sequence[TensorLike],
+    name: str | None = None,
+) -> Tensor:
+    """Adds up tensors of one shape.
+    """
+
 def add_v2(
     x: TensorLike,
     y: TensorLike,
@@ -89,6 +96,24 @@ def _any(
     """Returns whether any element is true along the axes.
     """
 
+def arg_max(
+    input: TensorLike,
+    dimension: TensorLike,
+    output_type: DTypeLike | None = ...,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the place of the largest element along the axis `dimension`.
+    """
+
+def arg_min(
+    input: TensorLike,
+    dimension: TensorLike,
+    output_type: DTypeLike | None = ...,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the place of the smallest element along the axis `dimension`.
+    """
+
 def as_string(
     input: TensorLike,
     precision: int | None = -1,
@@ -99,6 +124,15 @@ def as_string(
     name: str | None = None,
 ) -> Tensor:
     """Writes integers as decimal text. `width` and `fill` are printf's field width and flag.
+    """
+
+def _assert(
+    condition: TensorLike,
+    data: Sequence[TensorLike],
+    summarize: int | None = 3,
+    name: str | None = None,
+) -> None:
+    """Fails unless the scalar `condition` holds. Shows `summarize` elements of each of `data`.
     """
 
 def assign_add_variable_op(
@@ -126,6 +160,18 @@ def assign_variable_op(
     """Replaces the value. It must fit the handle's shape, whatever `validate_shape` is.
     """
 
+def batch_mat_mul(
+    x: TensorLike,
+    y: TensorLike,
+    adj_x: bool | None = False,
+    adj_y: bool | None = False,
+    grad_x: bool | None = False,
+    grad_y: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """As BatchMatMulV2, but the other axes must be equal.
+    """
+
 def batch_mat_mul_v2(
     x: TensorLike,
     y: TensorLike,
@@ -138,6 +184,32 @@ def batch_mat_mul_v2(
     """Multiplies the matrices in the last two axes. The other axes broadcast.
 
     `adj_x` and `adj_y` transpose and conjugate a factor. `grad_x` and `grad_y` change nothing.
+    """
+
+def bias_add(
+    value: TensorLike,
+    bias: TensorLike,
+    data_format: str | bytes | None = 'NHWC',
+    name: str | None = None,
+) -> Tensor:
+    """Adds a vector along the last axis, or with "NCHW" along the second.
+    """
+
+def bincount(
+    arr: TensorLike,
+    size: TensorLike,
+    weights: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Counts each value below `size`, or adds up its weights unless `weights` is empty.
+    """
+
+def bitcast(
+    input: TensorLike,
+    type: DTypeLike,
+    name: str | None = None,
+) -> Tensor:
+    """Reads the same bytes as another dtype. A narrower one adds an axis, a wider one takes one.
     """
 
 def bitwise_and(
@@ -162,6 +234,14 @@ def bitwise_xor(
     name: str | None = None,
 ) -> Tensor:
     """Returns `x ^ y`.
+    """
+
+def broadcast_args(
+    s0: TensorLike,
+    s1: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the shape to which the two shapes broadcast.
     """
 
 def broadcast_to(
@@ -195,12 +275,73 @@ def cast(
     to infinity or NaN. Integer dtypes drop the fraction and wrap. A real dtype takes the real part.
     """
 
+def ceil(
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x` rounded up.
+    """
+
+def check_numerics(
+    tensor: TensorLike,
+    message: str | bytes,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `tensor`, which must hold no infinity and no NaN. Nor may its gradient.
+    """
+
+def _clip_by_value(
+    t: TensorLike,
+    clip_value_min: TensorLike,
+    clip_value_max: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Keeps `t` within the bounds, which are scalars or have its shape.
+    """
+
 def concat_v2(
     values: Sequence[TensorLike],
     axis: TensorLike,
     name: str | None = None,
 ) -> Tensor:
     """Joins tensors along an axis. Their other lengths must be equal.
+    """
+
+def cos(
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the cosine.
+    """
+
+def cumprod(
+    x: TensorLike,
+    axis: TensorLike,
+    exclusive: bool | None = False,
+    reverse: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """As Cumsum, for the product.
+    """
+
+def cumsum(
+    x: TensorLike,
+    axis: TensorLike,
+    exclusive: bool | None = False,
+    reverse: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the sum up to each element: without it if `exclusive`, from the end if `reverse`.
+    """
+
+def dense_bincount(
+    input: TensorLike,
+    size: TensorLike,
+    weights: TensorLike,
+    binary_output: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Bincount of a vector, or of each row of a matrix. With `binary_output` a bin is 0 or 1.
     """
 
 class _DenseCountSparseOutput(NamedTuple):
@@ -230,12 +371,56 @@ def device_index(
     """Returns the first position of "CPU" among the names, or their number if it is absent.
     """
 
+def div(
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x / y`. Integers round towards zero.
+    """
+
 def div_no_nan(
     x: TensorLike,
     y: TensorLike,
     name: str | None = None,
 ) -> Tensor:
     """Returns `x / y`, or 0 where `y` is 0.
+    """
+
+def dynamic_partition(
+    data: TensorLike,
+    partitions: TensorLike,
+    num_partitions: int,
+    name: str | None = None,
+) -> list[Tensor]:
+    """Sends each row of `data`, in order, to the output that its number in `partitions` names.
+    """
+
+def dynamic_stitch(
+    indices: Sequence[TensorLike],
+    data: Sequence[TensorLike],
+    name: str | None = None,
+) -> Tensor:
+    """Puts the rows of each tensor in `data` at the places that its `indices` name.
+
+    The last row for a place wins, and gets its gradient. A place that gets none is zeros.
+    """
+
+def einsum(
+    inputs: Sequence[TensorLike],
+    equation: str | bytes,
+    name: str | None = None,
+) -> Tensor:
+    """Multiplies one or two tensors, and sums over the labels that the output lacks.
+
+    "..." stands for axes that broadcast. A label that repeats in one term is a diagonal.
+    """
+
+def elu(
+    features: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Replaces what is negative by `exp(features) - 1`.
     """
 
 def empty_tensor_list(
@@ -249,6 +434,14 @@ def empty_tensor_list(
     In `element_shape`, -1 is any length. A scalar -1 is any shape.
     """
 
+def ensure_shape(
+    input: TensorLike,
+    shape: ShapeLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `input`, whose shape must fit `shape`. A trace learns that shape.
+    """
+
 def equal(
     x: TensorLike,
     y: TensorLike,
@@ -256,6 +449,20 @@ def equal(
     name: str | None = None,
 ) -> Tensor:
     """Returns `x == y`. Shapes that do not broadcast are an error, or else give one False.
+    """
+
+def erf(
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the error function.
+    """
+
+def erfc(
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `1 - erf(x)`, accurately for large `x`.
     """
 
 def exp(
@@ -273,6 +480,13 @@ def expand_dims(
     """Adds an axis of length 1.
     """
 
+def expm1(
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `exp(x) - 1`, accurately for small `x`.
+    """
+
 def fake_param(
     dtype: DTypeLike,
     shape: ShapeLike,
@@ -287,6 +501,13 @@ def fill(
     name: str | None = None,
 ) -> Tensor:
     """Returns a tensor of the shape `dims` that holds one value.
+    """
+
+def floor(
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x` rounded down.
     """
 
 def floor_div(
@@ -323,6 +544,15 @@ def gather(
     name: str | None = None,
 ) -> Tensor:
     """Picks rows. Indices are always checked, so `validate_indices` changes nothing.
+    """
+
+def gather_nd(
+    params: TensorLike,
+    indices: TensorLike,
+    bad_indices_policy: str | bytes | None = '',
+    name: str | None = None,
+) -> Tensor:
+    """Picks the rows that `indices` names. An ignored one is zeros.
     """
 
 def gather_v2(
@@ -382,6 +612,13 @@ def identity(
     name: str | None = None,
 ) -> Tensor:
     """Returns a new tensor with the same elements.
+    """
+
+def identity_n(
+    input: Sequence[TensorLike],
+    name: str | None = None,
+) -> list[Tensor]:
+    """Identity of each tensor.
     """
 
 def _if(
@@ -450,6 +687,43 @@ def invert(
     """Returns `~x`.
     """
 
+def is_finite(
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns whether `x` is neither infinite nor NaN.
+    """
+
+def is_inf(
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns whether `x` is infinite.
+    """
+
+def is_nan(
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns whether `x` is NaN.
+    """
+
+def leaky_relu(
+    features: TensorLike,
+    alpha: float | None = 0.2,
+    name: str | None = None,
+) -> Tensor:
+    """Multiplies what is not positive by `alpha`.
+    """
+
+def left_shift(
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x << y`, with `y` clamped to the bits of the dtype.
+    """
+
 def less(
     x: TensorLike,
     y: TensorLike,
@@ -471,6 +745,20 @@ def log(
     name: str | None = None,
 ) -> Tensor:
     """Returns the natural logarithm.
+    """
+
+def log1p(
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `log(1 + x)`, accurately for small `x`.
+    """
+
+def log_softmax(
+    logits: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the logarithm of Softmax, also where that is too small for the dtype.
     """
 
 def logical_and(
@@ -600,6 +888,15 @@ def lookup_table_size_v2(
     """Returns the number of entries, as an int64 scalar.
     """
 
+def lower_bound(
+    sorted_inputs: TensorLike,
+    values: TensorLike,
+    out_type: DTypeLike | None = ...,
+    name: str | None = None,
+) -> Tensor:
+    """For each of `values`, counts the smaller elements in the same row of `sorted_inputs`.
+    """
+
 def mat_mul(
     a: TensorLike,
     b: TensorLike,
@@ -610,6 +907,15 @@ def mat_mul(
     name: str | None = None,
 ) -> Tensor:
     """Multiplies two matrices. `grad_a` and `grad_b` change nothing.
+    """
+
+def matrix_band_part(
+    input: TensorLike,
+    num_lower: TensorLike,
+    num_upper: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Zeroes all but this many diagonals below and above the main one. Negative means all.
     """
 
 def _max(
@@ -653,6 +959,15 @@ def minimum(
     name: str | None = None,
 ) -> Tensor:
     """Returns the smaller of `x` and `y`. In a tie, `x` gets the gradient.
+    """
+
+def mirror_pad(
+    input: TensorLike,
+    paddings: TensorLike,
+    mode: str | bytes,
+    name: str | None = None,
+) -> Tensor:
+    """As Pad, with a mirror image for a border. Only "SYMMETRIC" repeats the edge.
     """
 
 def mul(
@@ -753,6 +1068,12 @@ def neg(
     """Returns `-x`.
     """
 
+def no_op(
+    name: str | None = None,
+) -> None:
+    """Does nothing.
+    """
+
 def not_equal(
     x: TensorLike,
     y: TensorLike,
@@ -760,6 +1081,26 @@ def not_equal(
     name: str | None = None,
 ) -> Tensor:
     """Returns `x != y`. Shapes that do not broadcast are an error, or else give one True.
+    """
+
+def one_hot(
+    indices: TensorLike,
+    depth: TensorLike,
+    on_value: TensorLike,
+    off_value: TensorLike,
+    axis: int | None = -1,
+    name: str | None = None,
+) -> Tensor:
+    """Adds an axis of length `depth` that has `on_value` at each index, and `off_value` elsewhere.
+
+    An index that is negative or too large is on nowhere.
+    """
+
+def ones_like(
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns ones or True, with the dtype and the shape of `x`.
     """
 
 def pack(
@@ -787,6 +1128,14 @@ def pad_v2(
     """As Pad, with the scalar `constant_values` in place of zeros.
     """
 
+def parallel_dynamic_stitch(
+    indices: Sequence[TensorLike],
+    data: Sequence[TensorLike],
+    name: str | None = None,
+) -> Tensor:
+    """The same as DynamicStitch.
+    """
+
 def partitioned_call(
     args: Sequence[TensorLike],
     Tout: Sequence[DTypeLike],
@@ -805,6 +1154,15 @@ def _pow(
     name: str | None = None,
 ) -> Tensor:
     """Returns `x ** y`.
+    """
+
+def prod(
+    input: TensorLike,
+    axis: TensorLike,
+    keep_dims: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Multiplies along the axes.
     """
 
 class _RaggedCountSparseOutput(NamedTuple):
@@ -882,6 +1240,13 @@ def real_div(
     """Returns `x / y`.
     """
 
+def reciprocal(
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `1 / x`.
+    """
+
 def recv(
     tensor_type: DTypeLike,
     tensor_name: str | bytes,
@@ -895,6 +1260,20 @@ def recv(
 
     Raises DeadlineExceededError after `context().operation_timeout_in_ms`, and UnavailableError
     if the sending task has gone and left no such value.
+    """
+
+def relu(
+    features: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `max(features, 0)`.
+    """
+
+def relu6(
+    features: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `min(max(features, 0), 6)`.
     """
 
 def remote_call(
@@ -915,12 +1294,96 @@ def reshape(
     """Returns the same elements under another shape, in which one length may be -1.
     """
 
+def resource_gather(
+    resource: Tensor,
+    indices: TensorLike,
+    dtype: DTypeLike,
+    batch_dims: int | None = 0,
+    validate_indices: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """GatherV2 of the value, along the axis `batch_dims`. Indices are always checked.
+    """
+
 def reverse_v2(
     tensor: TensorLike,
     axis: TensorLike,
     name: str | None = None,
 ) -> Tensor:
     """Reverses the order along each axis in the vector `axis`.
+    """
+
+def right_shift(
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x >> y`, with `y` clamped to the bits of the dtype.
+    """
+
+def rint(
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the nearest whole number, and in a tie the even one.
+    """
+
+def round(
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns what Rint does, and integers as they are.
+    """
+
+def rsqrt(
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `1 / sqrt(x)`.
+    """
+
+def scatter_nd(
+    indices: TensorLike,
+    updates: TensorLike,
+    shape: TensorLike,
+    bad_indices_policy: str | bytes | None = '',
+    name: str | None = None,
+) -> Tensor:
+    """Adds each row of `updates` to the row that `indices` names, in zeros of that shape.
+
+    Strings are joined, and bools are true if any is.
+    """
+
+def segment_max(
+    data: TensorLike,
+    segment_ids: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """As SegmentSum, for the largest elements. Equal ones share the gradient.
+    """
+
+def segment_mean(
+    data: TensorLike,
+    segment_ids: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """As SegmentSum, for the average. Integers round towards zero.
+    """
+
+def segment_min(
+    data: TensorLike,
+    segment_ids: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """As SegmentSum, for the smallest elements. Equal ones share the gradient.
+    """
+
+def segment_sum(
+    data: TensorLike,
+    segment_ids: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Adds up the rows of each segment. The ids ascend from 0 or more, and a missing one gets 0.
     """
 
 def select(
@@ -939,6 +1402,13 @@ def select_v2(
     name: str | None = None,
 ) -> Tensor:
     """Takes `t` where `condition` holds, and `e` elsewhere. All three broadcast.
+    """
+
+def selu(
+    features: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """As Elu, times about 1.76 below 0 and 1.05 above.
     """
 
 def send(
@@ -983,7 +1453,14 @@ def sign(
     x: TensorLike,
     name: str | None = None,
 ) -> Tensor:
-    """Returns -1, 0 or 1.
+    """Returns `x / abs(x)`, or 0 for 0.
+    """
+
+def sin(
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the sine.
     """
 
 def size(
@@ -1003,11 +1480,25 @@ def _slice(
     """Takes `size[i]` elements of axis i from `begin[i]` on. A size of -1 takes the rest.
     """
 
+def softmax(
+    logits: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `exp(logits)`, scaled so that it adds up to 1 along the last axis.
+    """
+
 def softplus(
     features: TensorLike,
     name: str | None = None,
 ) -> Tensor:
     """Returns `log(1 + exp(features))`, without overflow.
+    """
+
+def softsign(
+    features: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `features / (abs(features) + 1)`.
     """
 
 class _SparseCountSparseOutput(NamedTuple):
@@ -1072,6 +1563,14 @@ def square(
     name: str | None = None,
 ) -> Tensor:
     """Returns `x * x`.
+    """
+
+def squared_difference(
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `abs(x - y) ** 2`.
     """
 
 def squeeze(
@@ -1341,6 +1840,26 @@ def tensor_list_stack(
     """Returns the items as the rows of a tensor. `num_elements` is their number, or -1.
     """
 
+def tensor_scatter_add(
+    tensor: TensorLike,
+    indices: TensorLike,
+    updates: TensorLike,
+    bad_indices_policy: str | bytes | None = '',
+    name: str | None = None,
+) -> Tensor:
+    """As ScatterNd, onto a copy of `tensor`.
+    """
+
+def tensor_scatter_update(
+    tensor: TensorLike,
+    indices: TensorLike,
+    updates: TensorLike,
+    bad_indices_policy: str | bytes | None = '',
+    name: str | None = None,
+) -> Tensor:
+    """Replaces rows in a copy of `tensor`. The last update of a row wins, and gets its gradient.
+    """
+
 def tile(
     input: TensorLike,
     multiples: TensorLike,
@@ -1354,6 +1873,22 @@ def to_bool(
     name: str | None = None,
 ) -> Tensor:
     """A scalar is true unless it is zero or "". Any other tensor is true if it has elements.
+    """
+
+class _TopKV2(NamedTuple):
+    values: Tensor
+    indices: Tensor
+
+def top_kv2(
+    input: TensorLike,
+    k: TensorLike,
+    sorted: bool | None = True,
+    index_type: DTypeLike | None = ...,
+    name: str | None = None,
+) -> _TopKV2:
+    """Returns the `k` largest elements along the last axis, and their places.
+
+    They always come largest first, so `sorted` changes nothing.
     """
 
 def transpose(
@@ -1398,6 +1933,24 @@ def unpack(
     """Undoes Pack. `num` must be the length of the axis.
     """
 
+def unsorted_segment_max(
+    data: TensorLike,
+    segment_ids: TensorLike,
+    num_segments: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """The largest elements of each segment's rows. An empty one gets the lowest finite number.
+    """
+
+def unsorted_segment_min(
+    data: TensorLike,
+    segment_ids: TensorLike,
+    num_segments: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """The smallest elements of each segment's rows. An empty one gets the highest finite number.
+    """
+
 def unsorted_segment_sum(
     data: TensorLike,
     segment_ids: TensorLike,
@@ -1405,6 +1958,15 @@ def unsorted_segment_sum(
     name: str | None = None,
 ) -> Tensor:
     """Adds each row of `data` to the row of the result that its id names. Negative ids drop.
+    """
+
+def upper_bound(
+    sorted_inputs: TensorLike,
+    values: TensorLike,
+    out_type: DTypeLike | None = ...,
+    name: str | None = None,
+) -> Tensor:
+    """As LowerBound, but equal elements count too.
     """
 
 def var_handle_op(

@@ -26,6 +26,14 @@ def Add(
     """Returns `x + y`. Strings are joined.
     """
 
+def AddN(
+    *,
+    inputs: Sequence[TensorLike],
+    name: str | None = None,
+) -> Tensor:
+    """Adds up tensors of one shape.
+    """
+
 def AddV2(
     *,
     x: TensorLike,
@@ -98,6 +106,26 @@ def Any(
     """Returns whether any element is true along the axes.
     """
 
+def ArgMax(
+    *,
+    input: TensorLike,
+    dimension: TensorLike,
+    output_type: DTypeLike | None = ...,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the place of the largest element along the axis `dimension`.
+    """
+
+def ArgMin(
+    *,
+    input: TensorLike,
+    dimension: TensorLike,
+    output_type: DTypeLike | None = ...,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the place of the smallest element along the axis `dimension`.
+    """
+
 def AsString(
     *,
     input: TensorLike,
@@ -109,6 +137,16 @@ def AsString(
     name: str | None = None,
 ) -> Tensor:
     """Writes integers as decimal text. `width` and `fill` are printf's field width and flag.
+    """
+
+def Assert(
+    *,
+    condition: TensorLike,
+    data: Sequence[TensorLike],
+    summarize: int | None = 3,
+    name: str | None = None,
+) -> None:
+    """Fails unless the scalar `condition` holds. Shows `summarize` elements of each of `data`.
     """
 
 def AssignAddVariableOp(
@@ -139,6 +177,19 @@ def AssignVariableOp(
     """Replaces the value. It must fit the handle's shape, whatever `validate_shape` is.
     """
 
+def BatchMatMul(
+    *,
+    x: TensorLike,
+    y: TensorLike,
+    adj_x: bool | None = False,
+    adj_y: bool | None = False,
+    grad_x: bool | None = False,
+    grad_y: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """As BatchMatMulV2, but the other axes must be equal.
+    """
+
 def BatchMatMulV2(
     *,
     x: TensorLike,
@@ -152,6 +203,35 @@ def BatchMatMulV2(
     """Multiplies the matrices in the last two axes. The other axes broadcast.
 
     `adj_x` and `adj_y` transpose and conjugate a factor. `grad_x` and `grad_y` change nothing.
+    """
+
+def BiasAdd(
+    *,
+    value: TensorLike,
+    bias: TensorLike,
+    data_format: str | bytes | None = 'NHWC',
+    name: str | None = None,
+) -> Tensor:
+    """Adds a vector along the last axis, or with "NCHW" along the second.
+    """
+
+def Bincount(
+    *,
+    arr: TensorLike,
+    size: TensorLike,
+    weights: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Counts each value below `size`, or adds up its weights unless `weights` is empty.
+    """
+
+def Bitcast(
+    *,
+    input: TensorLike,
+    type: DTypeLike,
+    name: str | None = None,
+) -> Tensor:
+    """Reads the same bytes as another dtype. A narrower one adds an axis, a wider one takes one.
     """
 
 def BitwiseAnd(
@@ -179,6 +259,15 @@ def BitwiseXor(
     name: str | None = None,
 ) -> Tensor:
     """Returns `x ^ y`.
+    """
+
+def BroadcastArgs(
+    *,
+    s0: TensorLike,
+    s1: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the shape to which the two shapes broadcast.
     """
 
 def BroadcastTo(
@@ -215,6 +304,33 @@ def Cast(
     to infinity or NaN. Integer dtypes drop the fraction and wrap. A real dtype takes the real part.
     """
 
+def Ceil(
+    *,
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x` rounded up.
+    """
+
+def CheckNumerics(
+    *,
+    tensor: TensorLike,
+    message: str | bytes,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `tensor`, which must hold no infinity and no NaN. Nor may its gradient.
+    """
+
+def ClipByValue(
+    *,
+    t: TensorLike,
+    clip_value_min: TensorLike,
+    clip_value_max: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Keeps `t` within the bounds, which are scalars or have its shape.
+    """
+
 def ConcatV2(
     *,
     values: Sequence[TensorLike],
@@ -222,6 +338,47 @@ def ConcatV2(
     name: str | None = None,
 ) -> Tensor:
     """Joins tensors along an axis. Their other lengths must be equal.
+    """
+
+def Cos(
+    *,
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the cosine.
+    """
+
+def Cumprod(
+    *,
+    x: TensorLike,
+    axis: TensorLike,
+    exclusive: bool | None = False,
+    reverse: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """As Cumsum, for the product.
+    """
+
+def Cumsum(
+    *,
+    x: TensorLike,
+    axis: TensorLike,
+    exclusive: bool | None = False,
+    reverse: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the sum up to each element: without it if `exclusive`, from the end if `reverse`.
+    """
+
+def DenseBincount(
+    *,
+    input: TensorLike,
+    size: TensorLike,
+    weights: TensorLike,
+    binary_output: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Bincount of a vector, or of each row of a matrix. With `binary_output` a bin is 0 or 1.
     """
 
 class _DenseCountSparseOutput(NamedTuple):
@@ -253,6 +410,15 @@ def DeviceIndex(
     """Returns the first position of "CPU" among the names, or their number if it is absent.
     """
 
+def Div(
+    *,
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x / y`. Integers round towards zero.
+    """
+
 def DivNoNan(
     *,
     x: TensorLike,
@@ -260,6 +426,46 @@ def DivNoNan(
     name: str | None = None,
 ) -> Tensor:
     """Returns `x / y`, or 0 where `y` is 0.
+    """
+
+def DynamicPartition(
+    *,
+    data: TensorLike,
+    partitions: TensorLike,
+    num_partitions: int,
+    name: str | None = None,
+) -> list[Tensor]:
+    """Sends each row of `data`, in order, to the output that its number in `partitions` names.
+    """
+
+def DynamicStitch(
+    *,
+    indices: Sequence[TensorLike],
+    data: Sequence[TensorLike],
+    name: str | None = None,
+) -> Tensor:
+    """Puts the rows of each tensor in `data` at the places that its `indices` name.
+
+    The last row for a place wins, and gets its gradient. A place that gets none is zeros.
+    """
+
+def Einsum(
+    *,
+    inputs: Sequence[TensorLike],
+    equation: str | bytes,
+    name: str | None = None,
+) -> Tensor:
+    """Multiplies one or two tensors, and sums over the labels that the output lacks.
+
+    "..." stands for axes that broadcast. A label that repeats in one term is a diagonal.
+    """
+
+def Elu(
+    *,
+    features: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Replaces what is negative by `exp(features) - 1`.
     """
 
 def EmptyTensorList(
@@ -274,6 +480,15 @@ def EmptyTensorList(
     In `element_shape`, -1 is any length. A scalar -1 is any shape.
     """
 
+def EnsureShape(
+    *,
+    input: TensorLike,
+    shape: ShapeLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `input`, whose shape must fit `shape`. A trace learns that shape.
+    """
+
 def Equal(
     *,
     x: TensorLike,
@@ -282,6 +497,22 @@ def Equal(
     name: str | None = None,
 ) -> Tensor:
     """Returns `x == y`. Shapes that do not broadcast are an error, or else give one False.
+    """
+
+def Erf(
+    *,
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the error function.
+    """
+
+def Erfc(
+    *,
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `1 - erf(x)`, accurately for large `x`.
     """
 
 def Exp(
@@ -301,6 +532,14 @@ def ExpandDims(
     """Adds an axis of length 1.
     """
 
+def Expm1(
+    *,
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `exp(x) - 1`, accurately for small `x`.
+    """
+
 def FakeParam(
     *,
     dtype: DTypeLike,
@@ -317,6 +556,14 @@ def Fill(
     name: str | None = None,
 ) -> Tensor:
     """Returns a tensor of the shape `dims` that holds one value.
+    """
+
+def Floor(
+    *,
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x` rounded down.
     """
 
 def FloorDiv(
@@ -357,6 +604,16 @@ def Gather(
     name: str | None = None,
 ) -> Tensor:
     """Picks rows. Indices are always checked, so `validate_indices` changes nothing.
+    """
+
+def GatherNd(
+    *,
+    params: TensorLike,
+    indices: TensorLike,
+    bad_indices_policy: str | bytes | None = '',
+    name: str | None = None,
+) -> Tensor:
+    """Picks the rows that `indices` names. An ignored one is zeros.
     """
 
 def GatherV2(
@@ -422,6 +679,14 @@ def Identity(
     name: str | None = None,
 ) -> Tensor:
     """Returns a new tensor with the same elements.
+    """
+
+def IdentityN(
+    *,
+    input: Sequence[TensorLike],
+    name: str | None = None,
+) -> list[Tensor]:
+    """Identity of each tensor.
     """
 
 def If(
@@ -496,6 +761,48 @@ def Invert(
     """Returns `~x`.
     """
 
+def IsFinite(
+    *,
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns whether `x` is neither infinite nor NaN.
+    """
+
+def IsInf(
+    *,
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns whether `x` is infinite.
+    """
+
+def IsNan(
+    *,
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns whether `x` is NaN.
+    """
+
+def LeakyRelu(
+    *,
+    features: TensorLike,
+    alpha: float | None = 0.2,
+    name: str | None = None,
+) -> Tensor:
+    """Multiplies what is not positive by `alpha`.
+    """
+
+def LeftShift(
+    *,
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x << y`, with `y` clamped to the bits of the dtype.
+    """
+
 def Less(
     *,
     x: TensorLike,
@@ -520,6 +827,22 @@ def Log(
     name: str | None = None,
 ) -> Tensor:
     """Returns the natural logarithm.
+    """
+
+def Log1p(
+    *,
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `log(1 + x)`, accurately for small `x`.
+    """
+
+def LogSoftmax(
+    *,
+    logits: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the logarithm of Softmax, also where that is too small for the dtype.
     """
 
 def LogicalAnd(
@@ -663,6 +986,16 @@ def LookupTableSizeV2(
     """Returns the number of entries, as an int64 scalar.
     """
 
+def LowerBound(
+    *,
+    sorted_inputs: TensorLike,
+    values: TensorLike,
+    out_type: DTypeLike | None = ...,
+    name: str | None = None,
+) -> Tensor:
+    """For each of `values`, counts the smaller elements in the same row of `sorted_inputs`.
+    """
+
 def MatMul(
     *,
     a: TensorLike,
@@ -674,6 +1007,16 @@ def MatMul(
     name: str | None = None,
 ) -> Tensor:
     """Multiplies two matrices. `grad_a` and `grad_b` change nothing.
+    """
+
+def MatrixBandPart(
+    *,
+    input: TensorLike,
+    num_lower: TensorLike,
+    num_upper: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Zeroes all but this many diagonals below and above the main one. Negative means all.
     """
 
 def Max(
@@ -722,6 +1065,16 @@ def Minimum(
     name: str | None = None,
 ) -> Tensor:
     """Returns the smaller of `x` and `y`. In a tie, `x` gets the gradient.
+    """
+
+def MirrorPad(
+    *,
+    input: TensorLike,
+    paddings: TensorLike,
+    mode: str | bytes,
+    name: str | None = None,
+) -> Tensor:
+    """As Pad, with a mirror image for a border. Only "SYMMETRIC" repeats the edge.
     """
 
 def Mul(
@@ -831,6 +1184,13 @@ def Neg(
     """Returns `-x`.
     """
 
+def NoOp(
+    *,
+    name: str | None = None,
+) -> None:
+    """Does nothing.
+    """
+
 def NotEqual(
     *,
     x: TensorLike,
@@ -839,6 +1199,28 @@ def NotEqual(
     name: str | None = None,
 ) -> Tensor:
     """Returns `x != y`. Shapes that do not broadcast are an error, or else give one True.
+    """
+
+def OneHot(
+    *,
+    indices: TensorLike,
+    depth: TensorLike,
+    on_value: TensorLike,
+    off_value: TensorLike,
+    axis: int | None = -1,
+    name: str | None = None,
+) -> Tensor:
+    """Adds an axis of length `depth` that has `on_value` at each index, and `off_value` elsewhere.
+
+    An index that is negative or too large is on nowhere.
+    """
+
+def OnesLike(
+    *,
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns ones or True, with the dtype and the shape of `x`.
     """
 
 def Pack(
@@ -869,6 +1251,15 @@ def PadV2(
     """As Pad, with the scalar `constant_values` in place of zeros.
     """
 
+def ParallelDynamicStitch(
+    *,
+    indices: Sequence[TensorLike],
+    data: Sequence[TensorLike],
+    name: str | None = None,
+) -> Tensor:
+    """The same as DynamicStitch.
+    """
+
 def PartitionedCall(
     *,
     args: Sequence[TensorLike],
@@ -889,6 +1280,16 @@ def Pow(
     name: str | None = None,
 ) -> Tensor:
     """Returns `x ** y`.
+    """
+
+def Prod(
+    *,
+    input: TensorLike,
+    axis: TensorLike,
+    keep_dims: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Multiplies along the axes.
     """
 
 class _RaggedCountSparseOutput(NamedTuple):
@@ -973,6 +1374,14 @@ def RealDiv(
     """Returns `x / y`.
     """
 
+def Reciprocal(
+    *,
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `1 / x`.
+    """
+
 def Recv(
     *,
     tensor_type: DTypeLike,
@@ -987,6 +1396,22 @@ def Recv(
 
     Raises DeadlineExceededError after `context().operation_timeout_in_ms`, and UnavailableError
     if the sending task has gone and left no such value.
+    """
+
+def Relu(
+    *,
+    features: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `max(features, 0)`.
+    """
+
+def Relu6(
+    *,
+    features: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `min(max(features, 0), 6)`.
     """
 
 def RemoteCall(
@@ -1009,6 +1434,18 @@ def Reshape(
     """Returns the same elements under another shape, in which one length may be -1.
     """
 
+def ResourceGather(
+    *,
+    resource: Tensor,
+    indices: TensorLike,
+    dtype: DTypeLike,
+    batch_dims: int | None = 0,
+    validate_indices: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """GatherV2 of the value, along the axis `batch_dims`. Indices are always checked.
+    """
+
 def ReverseV2(
     *,
     tensor: TensorLike,
@@ -1016,6 +1453,88 @@ def ReverseV2(
     name: str | None = None,
 ) -> Tensor:
     """Reverses the order along each axis in the vector `axis`.
+    """
+
+def RightShift(
+    *,
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `x >> y`, with `y` clamped to the bits of the dtype.
+    """
+
+def Rint(
+    *,
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the nearest whole number, and in a tie the even one.
+    """
+
+def Round(
+    *,
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns what Rint does, and integers as they are.
+    """
+
+def Rsqrt(
+    *,
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `1 / sqrt(x)`.
+    """
+
+def ScatterNd(
+    *,
+    indices: TensorLike,
+    updates: TensorLike,
+    shape: TensorLike,
+    bad_indices_policy: str | bytes | None = '',
+    name: str | None = None,
+) -> Tensor:
+    """Adds each row of `updates` to the row that `indices` names, in zeros of that shape.
+
+    Strings are joined, and bools are true if any is.
+    """
+
+def SegmentMax(
+    *,
+    data: TensorLike,
+    segment_ids: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """As SegmentSum, for the largest elements. Equal ones share the gradient.
+    """
+
+def SegmentMean(
+    *,
+    data: TensorLike,
+    segment_ids: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """As SegmentSum, for the average. Integers round towards zero.
+    """
+
+def SegmentMin(
+    *,
+    data: TensorLike,
+    segment_ids: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """As SegmentSum, for the smallest elements. Equal ones share the gradient.
+    """
+
+def SegmentSum(
+    *,
+    data: TensorLike,
+    segment_ids: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Adds up the rows of each segment. The ids ascend from 0 or more, and a missing one gets 0.
     """
 
 def Select(
@@ -1036,6 +1555,14 @@ def SelectV2(
     name: str | None = None,
 ) -> Tensor:
     """Takes `t` where `condition` holds, and `e` elsewhere. All three broadcast.
+    """
+
+def Selu(
+    *,
+    features: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """As Elu, times about 1.76 below 0 and 1.05 above.
     """
 
 def Send(
@@ -1085,7 +1612,15 @@ def Sign(
     x: TensorLike,
     name: str | None = None,
 ) -> Tensor:
-    """Returns -1, 0 or 1.
+    """Returns `x / abs(x)`, or 0 for 0.
+    """
+
+def Sin(
+    *,
+    x: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the sine.
     """
 
 def Size(
@@ -1107,12 +1642,28 @@ def Slice(
     """Takes `size[i]` elements of axis i from `begin[i]` on. A size of -1 takes the rest.
     """
 
+def Softmax(
+    *,
+    logits: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `exp(logits)`, scaled so that it adds up to 1 along the last axis.
+    """
+
 def Softplus(
     *,
     features: TensorLike,
     name: str | None = None,
 ) -> Tensor:
     """Returns `log(1 + exp(features))`, without overflow.
+    """
+
+def Softsign(
+    *,
+    features: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `features / (abs(features) + 1)`.
     """
 
 class _SparseCountSparseOutput(NamedTuple):
@@ -1183,6 +1734,15 @@ def Square(
     name: str | None = None,
 ) -> Tensor:
     """Returns `x * x`.
+    """
+
+def SquaredDifference(
+    *,
+    x: TensorLike,
+    y: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `abs(x - y) ** 2`.
     """
 
 def Squeeze(
@@ -1479,6 +2039,28 @@ def TensorListStack(
     """Returns the items as the rows of a tensor. `num_elements` is their number, or -1.
     """
 
+def TensorScatterAdd(
+    *,
+    tensor: TensorLike,
+    indices: TensorLike,
+    updates: TensorLike,
+    bad_indices_policy: str | bytes | None = '',
+    name: str | None = None,
+) -> Tensor:
+    """As ScatterNd, onto a copy of `tensor`.
+    """
+
+def TensorScatterUpdate(
+    *,
+    tensor: TensorLike,
+    indices: TensorLike,
+    updates: TensorLike,
+    bad_indices_policy: str | bytes | None = '',
+    name: str | None = None,
+) -> Tensor:
+    """Replaces rows in a copy of `tensor`. The last update of a row wins, and gets its gradient.
+    """
+
 def Tile(
     *,
     input: TensorLike,
@@ -1494,6 +2076,23 @@ def ToBool(
     name: str | None = None,
 ) -> Tensor:
     """A scalar is true unless it is zero or "". Any other tensor is true if it has elements.
+    """
+
+class _TopKV2(NamedTuple):
+    values: Tensor
+    indices: Tensor
+
+def TopKV2(
+    *,
+    input: TensorLike,
+    k: TensorLike,
+    sorted: bool | None = True,
+    index_type: DTypeLike | None = ...,
+    name: str | None = None,
+) -> _TopKV2:
+    """Returns the `k` largest elements along the last axis, and their places.
+
+    They always come largest first, so `sorted` changes nothing.
     """
 
 def Transpose(
@@ -1542,6 +2141,26 @@ def Unpack(
     """Undoes Pack. `num` must be the length of the axis.
     """
 
+def UnsortedSegmentMax(
+    *,
+    data: TensorLike,
+    segment_ids: TensorLike,
+    num_segments: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """The largest elements of each segment's rows. An empty one gets the lowest finite number.
+    """
+
+def UnsortedSegmentMin(
+    *,
+    data: TensorLike,
+    segment_ids: TensorLike,
+    num_segments: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """The smallest elements of each segment's rows. An empty one gets the highest finite number.
+    """
+
 def UnsortedSegmentSum(
     *,
     data: TensorLike,
@@ -1550,6 +2169,16 @@ def UnsortedSegmentSum(
     name: str | None = None,
 ) -> Tensor:
     """Adds each row of `data` to the row of the result that its id names. Negative ids drop.
+    """
+
+def UpperBound(
+    *,
+    sorted_inputs: TensorLike,
+    values: TensorLike,
+    out_type: DTypeLike | None = ...,
+    name: str | None = None,
+) -> Tensor:
+    """As LowerBound, but equal elements count too.
     """
 
 def VarHandleOp(

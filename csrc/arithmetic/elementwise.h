@@ -13,6 +13,9 @@ namespace tfops {
 // The shape to which `x` and `y` broadcast. Sets up `walk` unless that has no elements.
 Shape WalkOperands(Walk<2>& walk, const Tensor& x, const Tensor& y);
 
+// The kernel that runs these loops on two operands, which broadcast.
+Kernel BinaryOf(const Loops& loops, bool gives_bool = false);
+
 Tensor RunUnary(const Loop& loop, const Tensor& x, DType result);
 Tensor RunBinary(const Loop& loop, const Tensor& x, const Tensor& y, DType result);
 
@@ -38,13 +41,46 @@ void BinaryLoop(char** pointers, const int64_t* counts, const int64_t* steps, vo
   }
 }
 
-// Calls block(from, to, count) for parts of a float tensor that stay in cache between its passes.
+// The families of dtypes that a kernel may take.
+struct Floats {
+  static constexpr char kName[] = "floats";
+  template <class Body>
+  static bool With(DType dtype, Body body) {
+    return WithFloatType(dtype, body);
+  }
+};
+
+struct Integers {
+  static constexpr char kName[] = "integers";
+  template <class Body>
+  static bool With(DType dtype, Body body) {
+    return WithIntegerType(dtype, body);
+  }
+};
+
+struct Reals {
+  static constexpr char kName[] = "integers or floats";
+  template <class Body>
+  static bool With(DType dtype, Body body) {
+    return WithRealType(dtype, body);
+  }
+};
+
+struct Inexact {
+  static constexpr char kName[] = "floats or complex numbers";
+  template <class Body>
+  static bool With(DType dtype, Body body) {
+    return WithFloatType(dtype, body) || WithComplexType(dtype, body);
+  }
+};
+
+// Calls block(from, to, count) for parts of a tensor that stay in cache between its passes.
 inline constexpr int64_t kBlockElements = 1024;
 
-template <class Block>
-Tensor MapFloats(const Tensor& x, const Block& block) {
+template <class Family, class Block>
+Tensor MapBlocks(const Tensor& x, const Block& block) {
   Tensor result = Tensor::Allocate(x.dtype(), x.shape());
-  const bool is_float = WithFloatType(x.dtype(), [&](auto zero) {
+  const bool fits = Family::With(x.dtype(), [&](auto zero) {
     using T = decltype(zero);
     ForPieces(x.size(), 4, [&](int64_t begin, int64_t end) {
       WithBestIsa([&](auto) {
@@ -55,7 +91,7 @@ Tensor MapFloats(const Tensor& x, const Block& block) {
       });
     });
   });
-  if (!is_float) FailDType("x", x, "floats");
+  if (!fits) FailDType("x", x, Family::kName);
   return result;
 }
 

@@ -105,7 +105,22 @@ Kernel BatchMatMul(const Attributes& attributes) {
   });
 }
 
-const KernelEntry kKernels[] = {{"MatMul", MatMul}, {"BatchMatMulV2", BatchMatMul}};
+Kernel BatchMatMulOfEqualBatches(const Attributes& attributes) {
+  return [broadcasting = BatchMatMul(attributes)](Inputs in, Outputs out) {
+    const Shape &x = in[0].shape(), &y = in[1].shape();
+    if (x.size() != y.size() || (x.size() > 2 && !std::equal(x.begin(), x.end() - 2, y.begin()))) {
+      FailArgument("`x` and `y` must have equal batches, but are ", Describe(in[0]), " and ",
+                   Describe(in[1]));
+    }
+    broadcasting(in, out);
+  };
+}
+
+const KernelEntry kKernels[] = {
+    {"MatMul", MatMul},
+    {"BatchMatMul", BatchMatMulOfEqualBatches},
+    {"BatchMatMulV2", BatchMatMul},
+};
 
 }  // namespace
 }  // namespace tfops

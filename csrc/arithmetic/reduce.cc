@@ -3,12 +3,10 @@
 // A large tensor is cut along its outermost axis. If that axis is reduced, each piece gets a result
 // of its own, and those are folded in order. The cuts depend on the shape alone, and so do the
 // bits.
-#include <limits>
-
 #include "arithmetic/cast.h"
+#include "arithmetic/row_folds.h"
 #include "arithmetic/short_floats.h"
 #include "arrays/strided.h"
-#include "base/cpu.h"
 #include "kernel/arguments.h"
 
 namespace tfops {
@@ -21,10 +19,7 @@ void FillWithStart(Tensor& tensor, Start start) {
   const DType part = tensor.dtype() == DType::kBool ? DType::kUInt8 : PartOf(tensor.dtype());
   WithRealType(part, [&](auto zero) {
     using T = decltype(zero);
-    using Limits = std::numeric_limits<T>;
-    constexpr T kLowest = Limits::has_infinity ? -Limits::infinity() : Limits::min();
-    constexpr T kHighest = Limits::has_infinity ? Limits::infinity() : Limits::max();
-    const T starts[] = {0, 1, kLowest, kHighest};
+    const T starts[] = {0, 1, Lowest<T>(), Highest<T>()};
     T* const out = tensor.mutable_data<T>();
     const int64_t count = tensor.size();
     if (SizeOf(tensor.dtype()) == sizeof(T)) {
@@ -84,33 +79,6 @@ Tensor Reduce(const Loop& loop, Start start, const Tensor& input, uint64_t axes,
   if (pieces == 1) return result;
   Tensor total = Reduce(loop, start, parts, 1, false);
   total.Reshape(result.shape());
-  return total;
-}
-
-// Adds in 32 lanes, and a long row by halves, which keeps the error small. Short rows cost less
-// than in NumPy's loop, and long ones get vector instructions.
-template <class T>
-T SumOf(const T* x, int64_t count) {
-  constexpr int64_t kLanes = 32;
-  if (count > 64 * kLanes) {
-    const int64_t half = count / 2 / kLanes * kLanes;
-    return SumOf(x, half) + SumOf(x + half, count - half);
-  }
-  const int64_t whole = count / kLanes * kLanes;
-  T total = 0;
-  if (whole > 0) {
-    total = WithBestIsa([=](auto) {
-      T lanes[kLanes] = {};
-      for (int64_t i = 0; i < whole; i += kLanes) {
-        for (int64_t lane = 0; lane < kLanes; ++lane) lanes[lane] += x[i + lane];
-      }
-      for (int64_t width = kLanes / 2; width > 0; width /= 2) {
-        for (int64_t lane = 0; lane < width; ++lane) lanes[lane] += lanes[lane + width];
-      }
-      return lanes[0];
-    });
-  }
-  for (int64_t i = whole; i < count; ++i) total += x[i];
   return total;
 }
 
@@ -194,6 +162,7 @@ const KernelEntry kKernels[] = {
     {"Sum", Sum},
     {"Mean", Mean},
     {"_SumLike", SumLike},
+    {"Prod", From<Start::kOne>},
     {"Max", From<Start::kLowest>},
     {"Min", From<Start::kHighest>},
     {"Any", From<Start::kZero>},

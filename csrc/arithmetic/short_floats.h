@@ -9,6 +9,10 @@ inline bool IsShortFloat(DType dtype) {
   return dtype == DType::kFloat16 || dtype == DType::kBFloat16;
 }
 
+inline float LargestShortFloat(DType dtype) {
+  return dtype == DType::kFloat16 ? 0x1.ffcp15f : 0x1.fep127f;
+}
+
 // Widens the inputs that have the dtype of the first, and narrows the float32 outputs to it.
 void RunThroughFloat32(const Kernel& kernel, Inputs in, Outputs out);
 

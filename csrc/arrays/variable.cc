@@ -3,6 +3,7 @@
 #include <mutex>
 #include <shared_mutex>
 
+#include "arrays/gather.h"
 #include "base/host.h"
 #include "kernel/arguments.h"
 #include "kernel/kernel.h"
@@ -10,18 +11,31 @@
 namespace tfops {
 namespace {
 
+Tensor ValueOf(const Tensor& handle, DType dtype) {
+  const auto* const variable = dynamic_cast<const Variable*>(handle.resource());
+  if (variable == nullptr) FailDType("resource", handle, "the handle of a variable");
+  Tensor value = variable->Read();
+  if (value.dtype() != dtype) {
+    FailArgument("`dtype` is ", NameOf(dtype), ", but the variable holds ", Describe(value));
+  }
+  return value;
+}
+
 Kernel ReadVariable(const Attributes& attributes) {
   return [dtype = attributes.Type("dtype")](Inputs in, Outputs out) {
-    const auto* const variable = dynamic_cast<const Variable*>(in[0].resource());
-    if (variable == nullptr) FailDType("resource", in[0], "the handle of a variable");
-    out[0] = variable->Read();
-    if (out[0].dtype() != dtype) {
-      FailArgument("`dtype` is ", NameOf(dtype), ", but the variable holds ", Describe(out[0]));
-    }
+    out[0] = ValueOf(in[0], dtype);
   };
 }
 
-const KernelEntry kRead("ReadVariableOp", ReadVariable);
+Kernel ResourceGather(const Attributes& attributes) {
+  const int64_t batch_dims = attributes.Int("batch_dims");
+  return [batch_dims, dtype = attributes.Type("dtype")](Inputs in, Outputs out) {
+    out[0] = Gather(ValueOf(in[0], dtype), in[1], batch_dims, batch_dims);
+  };
+}
+
+const KernelEntry kKernels[] = {{"ReadVariableOp", ReadVariable},
+                                {"ResourceGather", ResourceGather}};
 
 }  // namespace
 

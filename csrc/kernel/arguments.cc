@@ -1,5 +1,6 @@
 #include "kernel/arguments.h"
 
+#include <limits>
 #include <type_traits>
 
 namespace tfops {
@@ -62,6 +63,12 @@ int64_t ReadInteger(const char* argument, const Tensor& tensor) {
   return only;
 }
 
+int64_t ReadScalar(const char* argument, const Tensor& tensor) {
+  if (tensor.rank() != 0)
+    FailArgument("`", argument, "` must be a scalar, but is ", Describe(tensor));
+  return ReadInteger(argument, tensor);
+}
+
 Tensor AsIndices(const char* argument, const Tensor& tensor) {
   if (tensor.dtype() == DType::kInt32 || tensor.dtype() == DType::kInt64) return tensor;
   Tensor wide = Tensor::Allocate(DType::kInt64, tensor.shape());
@@ -88,6 +95,16 @@ Tensor WriteIntegers(const char* argument, DType dtype, Shape shape, const int64
   }
   if (largest > INT32_MAX) FailArgument(largest, " does not fit `", argument, "` int32");
   return result;
+}
+
+void CheckPositionType(const char* argument, DType dtype, int64_t limit) {
+  const bool is_integer = WithIntegerType(dtype, [&](auto zero) {
+    if (limit > 0 && uint64_t(limit - 1) > uint64_t(std::numeric_limits<decltype(zero)>::max())) {
+      FailArgument("`", argument, "` is ", NameOf(dtype), ", which cannot hold ", limit - 1);
+    }
+  });
+  if (!is_integer)
+    FailArgument("`", argument, "` must be an integer dtype, but is ", NameOf(dtype));
 }
 
 uint64_t ReadAxes(const char* argument, const Tensor& axes, int64_t rank) {

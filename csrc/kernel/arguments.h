@@ -46,6 +46,13 @@ bool WithRealType(DType dtype, Body body) {
   return WithFloatType(dtype, body) || WithIntegerType(dtype, body);
 }
 
+template <class Body>
+bool WithComplexType(DType dtype, Body body) {
+  if (dtype == DType::kComplex64) return body(std::complex<float>{}), true;
+  if (dtype == DType::kComplex128) return body(std::complex<double>{}), true;
+  return false;
+}
+
 // The dtype of the two parts of a complex number, and any other dtype as it is.
 inline DType PartOf(DType dtype) {
   if (dtype == DType::kComplex64) return DType::kFloat32;
@@ -64,11 +71,17 @@ Shape ReadLengths(const char* argument, const Tensor& tensor);
 // The element of a scalar, or of a vector of one.
 int64_t ReadInteger(const char* argument, const Tensor& tensor);
 
+// That of a scalar alone.
+int64_t ReadScalar(const char* argument, const Tensor& tensor);
+
 // The tensor itself if it is int32 or int64, and otherwise as int64.
 Tensor AsIndices(const char* argument, const Tensor& tensor);
 
 // An int32 or int64 tensor of these integers. `argument` names the dtype.
 Tensor WriteIntegers(const char* argument, DType dtype, Shape shape, const int64_t* integers);
+
+// Refuses a dtype that cannot hold every position below `limit`.
+void CheckPositionType(const char* argument, DType dtype, int64_t limit);
 
 // Counts `axis` from the front.
 inline int64_t CheckedAxis(const char* argument, int64_t axis, int64_t rank) {

@@ -257,6 +257,21 @@ class _Bytes(Argument):
         return value.encode() if isinstance(value, str) else bytes(value)
 
 
+class OneOf(_Bytes):
+    """A string attribute with a few allowed values."""
+
+    def __init__(self, *choices: str) -> None:
+        super().__init__(FastRule.IN_PYTHON)
+        self.choices = {each: each.encode() for each in choices}
+
+    def convert(self, value: Any, arguments: Sequence[Any]) -> bytes:
+        text = super().convert(value, arguments)
+        if text not in self.choices.values():
+            listed = " or ".join(map(repr, self.choices))
+            raise invalid_argument(f"expected {listed}, but got {reprlib.repr(value)}")
+        return text
+
+
 class _Shape(Argument):
     annotation = "ShapeLike"
 

@@ -1,12 +1,15 @@
 """The array ops on random arguments: eagerly, traced, and against TensorFlow."""
 
+import os
+
 import numpy as np
 import pytest
 from array_cases import CASES, Draw
 
 import tfops
+from tfops._dispatch.op_index import INDEX
 
-SEEDS = range(40)
+SEEDS = range(int(os.environ.get("TFOPS_SEEDS", 40)))
 
 # The cases in which TensorFlow answers otherwise, by op.
 KNOWN_DIFFERENCES = {
@@ -35,13 +38,17 @@ def inputs_and_attributes(lib, case):
     return inputs, {name: value for name, value in case.items() if name not in inputs}
 
 
+def as_list(result):
+    return [] if result is None else list(result) if isinstance(result, list | tuple) else [result]
+
+
 def outcome(lib, call):
-    """The outputs as a list, or None if the call is refused."""
+    """The outputs as a list, or the name of the error's class."""
     try:
         result = call()
-    except (lib.errors.InvalidArgumentError, lib.errors.FailedPreconditionError):
-        return None
-    return list(result) if isinstance(result, list | tuple) else [result]
+    except lib.errors.OpError as error:
+        return type(error).__name__
+    return as_list(result)
 
 
 def eager_outcome(lib, name, case):
@@ -50,8 +57,10 @@ def eager_outcome(lib, name, case):
 
 
 def assert_same(found, expected, case, tolerance=0):
-    assert (found is None) == (expected is None), case
-    for ours, theirs in zip(found or (), expected or (), strict=True):
+    if isinstance(found, str) or isinstance(expected, str):
+        assert found == expected, case
+        return
+    for ours, theirs in zip(found, expected, strict=True):
         assert (ours.dtype.name, list(ours.shape)) == (theirs.dtype.name, list(theirs.shape)), case
         if tolerance and (ours.dtype.is_floating or ours.dtype.is_complex):
             bound = tolerance * (500 if ours.dtype.name == "float16" else 1)
@@ -79,14 +88,24 @@ def traced_outcome(name, case, known):
 
     def program(passed):
         result = getattr(tfops.raw_ops, name)(**{**inputs, **passed}, **attributes)
-        symbols[:] = result if isinstance(result, list | tuple) else [result]
+        symbols[:] = as_list(result)
         return result
 
     specs = {key: each_array(spec_knowing(known), value) for key, value in passed.items()}
     results = outcome(tfops, lambda: tfops.function(program, [specs])(passed))
-    for symbol, result in zip(symbols, results or (), strict=False):
+    for symbol, result in zip(symbols, () if isinstance(results, str) else results, strict=False):
         assert tfops.TensorSpec.from_tensor(symbol).is_compatible_with(result), case
     return results
+
+
+def test_every_public_array_op_has_random_cases():
+    # These work on handles and lists, and have tests of their own.
+    others = {"arrays.variables", "arrays.lists"}
+    families = {name: family for name, (family, _) in INDEX.items() if not name.startswith("_")}
+    wanted = {
+        n for n, family in families.items() if family.startswith("arrays") and family not in others
+    }
+    assert wanted - CASES.keys() == {"NoOp"}
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -95,7 +114,7 @@ def test_graph_gives_what_an_eager_call_does(name):
     for seed in SEEDS:
         case = CASES[name](Draw(seed))
         expected = eager_outcome(tfops, name, case)
-        accepted += expected is not None
+        accepted += not isinstance(expected, str)
         for known in ("shape", "rank", "dtype"):
             assert_same(traced_outcome(name, case, known), expected, (case, known))
     assert accepted > len(SEEDS) / 4

@@ -9,6 +9,7 @@ from tfops._dispatch.op_index import INDEX
 from tfops._ops.autodiff import backprop
 
 MASK = np.array([[True, False, True], [False, False, True]])
+POINTS = [[1, 0], [0, 1], [1, 0], [2, 0]]  # One repeats, and one is out of range.
 VALUES = [[1, 7, 1], [0, 2, 2]]
 
 
@@ -88,6 +89,85 @@ CASES = {
             "transpose",
         ]
     },
+    **{
+        name: (lambda x, name=name: getattr(tf.ops, name)(x * 7 - 6), (2, 3))
+        for name in "expm1 sin cos erf erfc relu relu6 leaky_relu elu selu softsign softmax".split()
+    },
+    **{
+        name: (getattr(tf.ops, name), (2, 3))
+        for name in "rsqrt reciprocal log1p log_softmax".split()
+    },
+    **{name: (getattr(tf.ops, name), (2, 1), (3,)) for name in ["div", "squared_difference"]},
+    **{
+        f"{name} {exclusive} {reverse}": (
+            lambda x, how=(name, exclusive, reverse): getattr(tf.ops, how[0])(x, -1, *how[1:]),
+            (2, 3),
+        )
+        for name in ["cumsum", "cumprod"]
+        for exclusive in [False, True]
+        for reverse in [False, True]
+    },
+    **{
+        name: (lambda x, name=name: getattr(tf.ops, name)(x, [0, 0, 0, 2]), (4, 2))
+        for name in ["segment_sum", "segment_mean", "segment_max", "segment_min"]
+    },
+    **{
+        name: (lambda x, name=name: getattr(tf.ops, name)(x, [[2, -1], [2, 0]], 3)[::2], (2, 2, 3))
+        for name in ["unsorted_segment_max", "unsorted_segment_min"]
+    },
+    **{
+        equation: (lambda *xs, equation=equation: tf.ops.einsum(xs, equation), *shapes)
+        for equation, *shapes in [
+            ("ij,jk->ki", (2, 3), (3, 4)),
+            ("a...b,...bc->c...", (2, 3, 1, 2), (4, 2, 3)),
+            ("iij,k->jj", (2, 2, 3), (2,)),
+            ("...i,j->...j", (2, 3), (2,)),
+            ("ii->", (3, 3)),
+        ]
+    },
+    **{
+        mode: (lambda x, mode=mode: tf.ops.mirror_pad(x, [[1, 0], [2, 1]], mode), (2, 3))
+        for mode in ["REFLECT", "SYMMETRIC"]
+    },
+    **{
+        layout: (lambda x, b, layout=layout: tf.ops.bias_add(x, b, layout), (2, 3, 3), (3,))
+        for layout in ["NHWC", "NCHW"]
+    },
+    **{
+        name: (
+            lambda x, y, name=name: getattr(tf.ops, name)([[0, 4], [[1], [0]]], [x, y]),
+            (2, 3),
+            (2, 1, 3),
+        )
+        for name in ["dynamic_stitch", "parallel_dynamic_stitch"]
+    },
+    **{
+        name: (
+            lambda x, y, name=name: getattr(tf.ops, name)(x, POINTS, y, "IGNORE"),
+            (2, 2, 3),
+            (4, 3),
+        )
+        for name in ["tensor_scatter_add", "tensor_scatter_update"]
+    },
+    "scatter": (lambda x: tf.ops.scatter_nd(POINTS, x, [2, 2, 3], "IGNORE"), (4, 3)),
+    "gather points": (lambda x: tf.ops.gather_nd(x, POINTS, "IGNORE"), (2, 2, 3)),
+    "gather rows as points": (lambda x: tf.ops.gather_nd(x, [[1], [1], [0]]), (3, 2)),
+    "partition": (
+        lambda x: tf.multiply(*tf.ops.dynamic_partition(x, [[1, 0], [2, 1]], 3)[:2]),
+        (2, 2, 3),
+    ),
+    "product": (lambda x: tf.ops.prod(x, [2, 0]) + tf.ops.prod(x, -1, True), (2, 3, 2)),
+    "top k": (lambda x: tf.ops.top_kv2(x, 2).values, (2, 4)),
+    "add many": (lambda x, y: tf.ops.add_n([x, y, x]), (2,), (2,)),
+    "clip": (lambda x, y: tf.ops._clip_by_value(x, y - 0.2, y[0, 0] * 0 + x[0, 0]), (3, 4), (3, 4)),
+    "one hot": (lambda x: tf.ops.one_hot([1, -1], 3, x[0], x[1], 0), (2,)),
+    "band": (lambda x: tf.ops.matrix_band_part(x, 0, 1), (2, 3, 3)),
+    "equal batches": (lambda x, y: tf.ops.batch_mat_mul(x, y, True), (2, 3, 2), (2, 3, 4)),
+    "checks": (lambda x: tf.ops.check_numerics(tf.ops.ensure_shape(x, [None]), "x"), (2,)),
+    "identities": (lambda x, y: tf.multiply(*tf.ops.identity_n([x, y, x])[:2]), (2,), (2,)),
+    "bins": (lambda w: tf.ops.bincount(VALUES, 3, w), (2, 3)),
+    "bins of rows": (lambda w: tf.ops.dense_bincount(VALUES, 3, w), (2, 3)),
+    "bins of presence": (lambda w: tf.ops.dense_bincount(VALUES, 3, w, True), (2, 3)),
     "sqrt": (tf.sqrt, (3,)),
     "log": (tf.log, (3,)),
     **{
@@ -176,7 +256,7 @@ CASES = {
 }
 # Their rules are checked where there is a variable, a second task or a table: see test_tape.py,
 # test_other_tasks.py and embedding/test_gradients.py.
-CHECKED_ELSEWHERE = {"ReadVariableOp", "_CallInTask", "_EmbeddingLookup"}
+CHECKED_ELSEWHERE = {"ReadVariableOp", "ResourceGather", "_CallInTask", "_EmbeddingLookup"}
 
 
 def directional(f, directions):

@@ -59,6 +59,13 @@ Reals = Annotated[Any, InputIn("iuf")]
 Integers = Annotated[Any, _Integers("iu")]
 Alike = Annotated[Any, _Alike(AnyInput(), FastRule.TENSOR_LIST, 1)]
 Bools = Annotated[Any, InputIn("b")]
+Floats = Annotated[Any, InputIn("f")]
+
+
+@functools.cache
+def operand(kinds: str, partner: int = -1) -> Any:
+    """An annotation for the declarations that are made from a table."""
+    return Annotated[Tensor, InputIn(kinds, partner)]
 
 
 def numpy_op(
@@ -79,6 +86,11 @@ def numpy_op(
         return declared
 
     return decorate
+
+
+def run_kernel(function: OpFunction, *arguments: Any) -> Any:
+    """For one kernel to use another. No tape sees it, and the arguments must be converted."""
+    return function._op.kernel(*arguments)
 
 
 @functools.cache
@@ -150,7 +162,7 @@ def replaced(shape: Dims, axis: int | None, length: int | None) -> Dims:
     return (*shape[:axis], length, *shape[axis + 1 :])
 
 
-def with_axis(shape: Dims, axis: int | None, length: int) -> Dims:
+def with_axis(shape: Dims, axis: int | None, length: int | None) -> Dims:
     if shape is None:
         return None
     if axis is None:
@@ -163,6 +175,27 @@ def index_dtype(argument: str, dtype: DType) -> DType:
     if dtype is not int32 and dtype is not int64:
         raise invalid_argument(f"`{argument}` must be int32 or int64, but is {dtype.name}")
     return dtype
+
+
+def check_rank(argument: str, tensor: Tensor, lowest: int, highest: int = MAX_RANK) -> None:
+    """Passes a tensor whose rank is not known yet."""
+    if tensor.ndim is not None and not lowest <= tensor.ndim <= highest:
+        wanted = f"{lowest} or more" if highest == MAX_RANK else f"from {lowest} to {highest}"
+        raise invalid_argument(
+            f"`{argument}` must have a rank of {lowest if lowest == highest else wanted}, but has "
+            f"the shape {tensor.shape}"
+        )
+
+
+def common_shape(argument: str, shapes: Sequence[Dims], tensors: Sequence[Tensor]) -> Dims:
+    """All that the shapes say together. The error lists those of `tensors`."""
+    merged = TensorShape(None)
+    for shape in shapes:
+        if not merged.is_compatible_with(shape):
+            listed = ", ".join(str(each.shape) for each in tensors[:8])
+            raise invalid_argument(f"the shapes of `{argument}` do not match: {listed}")
+        merged = merged.merge_with(shape)
+    return merged._dims
 
 
 def check_shape(argument: str, array: Any, expected: tuple[int, ...]) -> None:

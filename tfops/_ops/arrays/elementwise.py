@@ -1,6 +1,5 @@
-"""Arithmetic, comparison and logic, element by element. Operands broadcast."""
+"""Arithmetic, comparison and logic on several operands, element by element."""
 
-import functools
 from collections.abc import Mapping
 from typing import Annotated, Any
 
@@ -16,36 +15,20 @@ from tfops._native.dispatch import OpFunction
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
-from tfops._ops.arrays.common import Numbers, broadcast, dims, like_first, numpy_op, one, zero
-from tfops._ops.arrays.recipes import sum_like, zeros_like
+from tfops._ops.arrays.common import (
+    Alike,
+    Numbers,
+    broadcast,
+    common_shape,
+    dims,
+    like_first,
+    one,
+    operand,
+    zero,
+)
+from tfops._ops.arrays.recipes import sum_like
 
 _REAL, _NUMBER, _INEXACT = "iuf", "iufc", "fc"
-
-
-@functools.cache
-def _operand(kinds: str, partner: int = -1) -> Any:
-    return Annotated[Tensor, InputIn(kinds, partner)]
-
-
-def _unary(
-    name: str,
-    formula: str,
-    kinds: str,
-    kernel: np.ufunc | Native,
-    rule: GradientRule | None = None,
-    snake_case: str | None = None,
-) -> None:
-    def declaration(x: Tensor) -> Tensor: ...
-
-    declaration.__name__, declaration.__doc__ = name, f"Returns {formula}."
-    declaration.__annotations__["x"] = _operand(kinds)
-    op(
-        kernel=kernel if isinstance(kernel, Native) else Native("unary", kernel),
-        outputs="y",
-        shape=like_first,
-        gradients=NO_GRADIENT if rule is None else {"x": rule},
-        snake_case=snake_case,
-    )(declaration)
 
 
 def _summed_back(argument: str, rule: GradientRule) -> GradientRule:
@@ -73,7 +56,7 @@ def _binary(
     def declaration(x: Tensor, y: Tensor) -> Tensor: ...
 
     declaration.__name__, declaration.__doc__ = name, f"Returns {formula}."
-    declaration.__annotations__.update(x=_operand(kinds, 1), y=_operand(kinds, 0))
+    declaration.__annotations__.update(x=operand(kinds, 1), y=operand(kinds, 0))
     return op(
         kernel=kernel if isinstance(kernel, Native) else Native("binary", kernel),
         outputs="z",
@@ -110,6 +93,10 @@ def _choice_rules(comparison: str) -> dict[str, GradientRule]:
 
 
 _SUM_RULES: Mapping[str, GradientRule] = {"x": lambda call, g: g, "y": lambda call, g: g}
+_QUOTIENT_RULES: Mapping[str, GradientRule] = {
+    "x": lambda call, g: g / call.y,
+    "y": lambda call, g: g * (-call.result / call.y),
+}
 
 _binary("Add", "`x + y`. Strings are joined", _NUMBER + "S", Native(ufunc=np.add), _SUM_RULES)
 AddV2 = _binary("AddV2", "`x + y`", _NUMBER, np.add, _SUM_RULES)
@@ -126,24 +113,35 @@ _binary(
 _binary(
     "MulNoNan",
     "`x * y`, or 0 where `y` is 0, even if `x` is infinite or NaN",
-    "f",
+    _INEXACT,
     Native(),
     {
         "x": lambda call, g: ops.MulNoNan(g, call.y),
         "y": lambda call, g: ops.MulNoNan(call.x, g),
     },
 )
+_binary("RealDiv", "`x / y`", _INEXACT, np.true_divide, _QUOTIENT_RULES)
 _binary(
-    "RealDiv",
-    "`x / y`",
-    _INEXACT,
-    np.true_divide,
-    {"x": lambda call, g: g / call.y, "y": lambda call, g: g * (-call.result / call.y)},
+    "Div",
+    "`x / y`. Integers round towards zero",
+    _NUMBER,
+    Native(ufunc=np.true_divide),
+    _QUOTIENT_RULES,
+)
+_binary(
+    "SquaredDifference",
+    "`abs(x - y) ** 2`",
+    _NUMBER,
+    Native(),
+    {
+        "x": lambda call, g: g * (call.x - call.y) * 2,
+        "y": lambda call, g: g * (call.y - call.x) * 2,
+    },
 )
 _binary(
     "DivNoNan",
     "`x / y`, or 0 where `y` is 0",
-    "f",
+    _INEXACT,
     Native(),
     {
         "x": lambda call, g: ops.DivNoNan(g, call.y),
@@ -188,52 +186,11 @@ _predicate("GreaterEqual", "x >= y", _REAL, np.greater_equal)
 _predicate("LogicalAnd", "x & y", "b", np.logical_and)
 _predicate("LogicalOr", "x | y", "b", np.logical_or)
 _predicate("_LogicalXor", "x ^ y", "b", np.logical_xor)
-_unary("LogicalNot", "`~x`", "b", np.logical_not)
 _binary("BitwiseAnd", "`x & y`", "iu", np.bitwise_and)
 _binary("BitwiseOr", "`x | y`", "iu", np.bitwise_or)
 _binary("BitwiseXor", "`x ^ y`", "iu", np.bitwise_xor)
-_unary("Invert", "`~x`", "iu", np.invert)
-
-_unary("Neg", "`-x`", "ifc", np.negative, lambda call, g: -g)
-_unary("Sign", "-1, 0 or 1", _REAL, np.sign, lambda call, g: zeros_like(g))
-_unary("Abs", "`abs(x)`", _REAL, np.absolute, lambda call, g: g * ops.Sign(call.x), "_abs")
-_unary("Square", "`x * x`", _NUMBER, np.square, lambda call, g: g * (call.x * 2))
-# A gradient of 0 stays 0, so that `where` can keep a root of 0 or less out.
-_unary(
-    "Sqrt", "the square root", _INEXACT, np.sqrt, lambda call, g: ops.MulNoNan(0.5 / call.result, g)
-)
-_unary("Exp", "`e ** x`", _INEXACT, np.exp, lambda call, g: g * call.result)
-_unary("Log", "the natural logarithm", _INEXACT, np.log, lambda call, g: g / call.x)
-_unary(
-    "Tanh",
-    "the hyperbolic tangent",
-    _INEXACT,
-    np.tanh,
-    lambda call, g: g * (1 - ops.Square(call.result)),
-)
-_unary(
-    "Sigmoid",
-    "`1 / (1 + exp(-x))`",
-    "f",
-    Native(ufunc=np.exp),
-    lambda call, g: g * call.result * (1 - call.result),
-)
-
-
-@op(
-    kernel=Native(ufunc=np.exp),
-    outputs="activations",
-    shape=like_first,
-    gradients={"features": lambda call, g: g * ops.Sigmoid(call.features)},
-)
-def Softplus(features: Annotated[Tensor, InputIn("f")]) -> Tensor:
-    """Returns `log(1 + exp(features))`, without overflow."""
-
-
-@numpy_op(shape=like_first, gradients={"input": lambda call, g: ops._Conj(g)})
-def _Conj(input: Numbers) -> Any:
-    """Returns the complex conjugate."""
-    return np.conj(input)
+_binary("LeftShift", "`x << y`, with `y` clamped to the bits of the dtype", "iu", Native())
+_binary("RightShift", "`x >> y`, with `y` clamped to the bits of the dtype", "iu", Native())
 
 
 def _equality_spec(call: Call) -> TensorSpec:
@@ -259,3 +216,51 @@ def Equal(x: _Left, y: _Right, incompatible_shape_error: Bool = True) -> Tensor:
 @op(kernel=Native(ufunc=np.not_equal), outputs="z", shape=_equality_spec, gradients=NO_GRADIENT)
 def NotEqual(x: _Left, y: _Right, incompatible_shape_error: Bool = True) -> Tensor:
     """Returns `x != y`. Shapes that do not broadcast are an error, or else give one True."""
+
+
+def _total_spec(call: Call) -> TensorSpec:
+    shape = common_shape("inputs", list(map(dims, call.inputs)), call.inputs)
+    return TensorSpec(shape, call.inputs[0].dtype)
+
+
+@op(
+    kernel=Native(ufunc=np.add),
+    outputs="sum",
+    shape=_total_spec,
+    gradients={"inputs": lambda call, g: [g] * len(call.inputs)},
+)
+def AddN(inputs: Alike) -> Tensor:
+    """Adds up tensors of one shape."""
+
+
+def _is_raised(call: Call) -> Any:
+    return ops.Minimum(call.t, call.clip_value_max) < call.clip_value_min
+
+
+def _is_lowered(call: Call) -> Any:
+    return (call.t > call.clip_value_max) & ~_is_raised(call)
+
+
+def _where(condition: Tensor, upstream: Tensor) -> Any:
+    return ops.SelectV2(condition, upstream, zero(upstream.dtype))
+
+
+_Bound = Annotated[Tensor, InputIn(_NUMBER, partner=0)]
+
+
+@op(
+    kernel=Native(),
+    shape=like_first,
+    gradients={
+        "t": lambda call, g: _where(~(_is_raised(call) | _is_lowered(call)), g),
+        "clip_value_min": _summed_back(
+            "clip_value_min", lambda call, g: _where(_is_raised(call), g)
+        ),
+        "clip_value_max": _summed_back(
+            "clip_value_max", lambda call, g: _where(_is_lowered(call), g)
+        ),
+    },
+    snake_case="_clip_by_value",
+)
+def ClipByValue(t: Numbers, clip_value_min: _Bound, clip_value_max: _Bound) -> Tensor:
+    """Keeps `t` within the bounds, which are scalars or have its shape."""

@@ -1,13 +1,14 @@
 """The ops that fill a shape, by repeating or by counting."""
 
 import math
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from tfops._base.dtype import int64
 from tfops._base.errors import invalid_argument
 from tfops._base.tensor_spec import TensorSpec
+from tfops._dispatch.arguments import InputIn, Int
 from tfops._dispatch.declaration import NO_GRADIENT, Native
 from tfops._dispatch.registry import op
 from tfops._native.tape import Call
@@ -18,9 +19,14 @@ from tfops._ops.arrays.common import (
     Integers,
     Reals,
     dims,
+    known_integer,
     known_shape,
     like_first,
     numpy_op,
+    one,
+    run_kernel,
+    with_axis,
+    zero,
 )
 from tfops._ops.arrays.recipes import reshape_like, shape_of, sum_all, sum_like
 
@@ -46,6 +52,48 @@ def Fill(dims: Integers, value: Elements) -> Tensor:
 @op(kernel=Native(), outputs="y", shape=like_first, gradients=NO_GRADIENT)
 def ZerosLike(x: Elements) -> Tensor:
     """Returns zeros, False or empty strings, with the dtype and the shape of `x`."""
+
+
+@op(outputs="y", shape=like_first, gradients=NO_GRADIENT)
+def OnesLike(x: Annotated[Tensor, InputIn("biufc")]) -> Tensor:
+    """Returns ones or True, with the dtype and the shape of `x`."""
+    filled: Tensor = run_kernel(Fill, run_kernel(ops.Shape, x, int64), one(x.dtype))
+    return filled
+
+
+def _one_hot_spec(call: Call) -> TensorSpec:
+    depth = known_integer(call.depth)
+    if call.axis < -1 or (depth or 0) < 0:
+        raise invalid_argument(
+            f"`axis` must be -1 or more and `depth` 0 or more, but they are {call.axis} and {depth}"
+        )
+    return TensorSpec(with_axis(dims(call.indices), call.axis, depth), call.on_value.dtype)
+
+
+def _sum_where(call: Call, upstream: Tensor, is_on: bool) -> Any:
+    is_taken = OneHot(call.indices, call.depth, is_on, not is_on, call.axis)
+    return sum_all(ops.SelectV2(is_taken, upstream, zero(upstream.dtype)))
+
+
+@op(
+    kernel=Native(),
+    shape=_one_hot_spec,
+    gradients={
+        "on_value": lambda call, g: _sum_where(call, g, is_on=True),
+        "off_value": lambda call, g: _sum_where(call, g, is_on=False),
+    },
+)
+def OneHot(
+    indices: Integers,
+    depth: Integers,
+    on_value: Annotated[Tensor, InputIn("*", partner=3)],
+    off_value: Annotated[Tensor, InputIn("*", partner=2)],
+    axis: Int = -1,
+) -> Tensor:
+    """Adds an axis of length `depth` that has `on_value` at each index, and `off_value` elsewhere.
+
+    An index that is negative or too large is on nowhere.
+    """
 
 
 def _tiled_spec(call: Call) -> TensorSpec:

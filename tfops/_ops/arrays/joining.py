@@ -1,13 +1,10 @@
 """The ops that lay tensors side by side, and those that take them apart again."""
 
-from collections.abc import Sequence
 from typing import Annotated, Any
 
-from tfops._base.dtype import int64
 from tfops._base.errors import invalid_argument
-from tfops._base.shape import TensorShape
 from tfops._base.tensor_spec import TensorSpec
-from tfops._dispatch.arguments import InputIn, Int, OutputCount
+from tfops._dispatch.arguments import Int, OutputCount
 from tfops._dispatch.declaration import Native, list_output
 from tfops._dispatch.registry import op
 from tfops._native.tape import Call
@@ -19,25 +16,16 @@ from tfops._ops.arrays.common import (
     Elements,
     Integers,
     checked_axis,
+    common_shape,
     dims,
     known_integer,
     known_integers,
     replaced,
     with_axis,
 )
-from tfops._ops.arrays.recipes import shape_of, sum_all, with_zeros
+from tfops._ops.arrays.recipes import shape_of, with_zeros
 
 _PartCount = Annotated[int, OutputCount(1)]
-
-
-def _common_shape(shapes: Sequence[Dims], values: Sequence[Tensor]) -> Dims:
-    merged = TensorShape(None)
-    for shape in shapes:
-        if not merged.is_compatible_with(shape):
-            listed = ", ".join(str(each.shape) for each in values[:8])
-            raise invalid_argument(f"the shapes of `values` do not match: {listed}")
-        merged = merged.merge_with(shape)
-    return merged._dims
 
 
 def _joined_elements(call: Call) -> Dims:
@@ -50,7 +38,7 @@ def _joined_elements(call: Call) -> Dims:
 
 def _concat_spec(call: Call) -> TensorSpec:
     values, axis = call.values, known_integer(call.axis)
-    shape = _common_shape([replaced(dims(each), axis, None) for each in values], values)
+    shape = common_shape("values", [replaced(dims(each), axis, None) for each in values], values)
     lengths = [None if axis is None else each.shape[axis] for each in values]
     total = None if None in lengths else sum(filter(None, lengths))
     return TensorSpec(replaced(shape, axis, total), values[0].dtype)
@@ -116,7 +104,7 @@ def SplitV(
 
 
 def _pack_spec(call: Call) -> TensorSpec:
-    shape = _common_shape([dims(each) for each in call.values], call.values)
+    shape = common_shape("values", [dims(each) for each in call.values], call.values)
     return TensorSpec(with_axis(shape, call.axis, len(call.values)), call.values[0].dtype)
 
 
@@ -150,44 +138,3 @@ def _unpack_specs(call: Call) -> list[TensorSpec]:
 )
 def Unpack(value: Elements, num: Annotated[int, OutputCount(0)], axis: Int = 0) -> list[Tensor]:
     """Undoes Pack. `num` must be the length of the axis."""
-
-
-def _padded_spec(call: Call) -> TensorSpec:
-    shape, widths, dtype = dims(call.input), known_integers(call.paddings), call.input.dtype
-    if not call.paddings.shape.is_compatible_with([call.input.ndim, 2]):
-        raise invalid_argument(
-            f"`paddings` must have two widths for each axis of {call.input.shape}, but has the "
-            f"shape {call.paddings.shape}"
-        )
-    if shape is None or widths is None:
-        return TensorSpec(shape and [None] * len(shape), dtype)
-    if any(width is not None and width < 0 for width in widths):
-        raise invalid_argument(f"`paddings` must not be negative, but holds {widths}")
-    terms = zip(widths[::2], shape, widths[1::2], strict=False)
-    return TensorSpec([None if None in each else sum(each) for each in terms], dtype)
-
-
-def _unpad(call: Call, upstream: Tensor) -> Any:
-    return ops.Slice(upstream, ops.Cast(call.paddings, int64)[:, 0], shape_of(call.input))
-
-
-def _sum_padding(call: Call, upstream: Tensor) -> Any:
-    return sum_all(upstream - Pad(_unpad(call, upstream), call.paddings))
-
-
-@op(kernel=Native(), shape=_padded_spec, gradients={"input": _unpad})
-def Pad(input: Elements, paddings: Integers) -> Tensor:
-    """Adds `paddings[i, 0]` zeros before the elements of axis i, and `paddings[i, 1]` after."""
-
-
-@op(
-    kernel=Native(),
-    shape=_padded_spec,
-    gradients={"input": _unpad, "constant_values": _sum_padding},
-)
-def PadV2(
-    input: Annotated[Tensor, InputIn("*", partner=2)],
-    paddings: Integers,
-    constant_values: Annotated[Tensor, InputIn("*", partner=0)],
-) -> Tensor:
-    """As Pad, with the scalar `constant_values` in place of zeros."""

@@ -8,7 +8,7 @@ from tfops._base.errors import invalid_argument
 from tfops._base.tensor_spec import TensorSpec
 from tfops._dispatch.arguments import Bool, InputIn
 from tfops._dispatch.declaration import Native
-from tfops._dispatch.registry import call_op, op
+from tfops._dispatch.registry import call_op, op, twin
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
 from tfops._ops.arrays.common import Dims, broadcast, dims
@@ -91,3 +91,10 @@ def BatchMatMulV2(
 
     `adj_x` and `adj_y` transpose and conjugate a factor. `grad_x` and `grad_y` change nothing.
     """
+
+
+twin(
+    BatchMatMulV2,
+    "BatchMatMul",
+    doc="As BatchMatMulV2, but the other axes must be equal.",
+)

@@ -1,12 +1,12 @@
 """Short runs of ops that gradient rules and array functions share."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from tfops._base.dtype import int32, int64, variant
 from tfops._native.tensor import Tensor, kept, same_shape
 from tfops._ops import ops
-from tfops._ops.arrays.common import zero
+from tfops._ops.arrays.common import one, zero
 from tfops._values.conversion import to_dtype
 
 
@@ -48,6 +48,21 @@ def _first_axes(count: int) -> Tensor:
 def all_axes(tensor: Tensor) -> Tensor:
     rank: int | None = tensor.ndim
     return ops.Range(0, ops.Rank(tensor), 1) if rank is None else _first_axes(rank)
+
+
+def moved_back(
+    move: Callable[[list[Tensor]], Tensor], upstream: Tensor, sources: Sequence[Tensor]
+) -> list[Tensor]:
+    """The gradients of an op that only moves the elements of `sources`, and fills in zeros.
+
+    `move` runs the op on tensors that number those elements from 1, which shows where each went.
+    """
+    sizes = [ops.Size(each, int64) for each in sources]
+    end = ops.AddN(sizes) + 1
+    runs = ops.SplitV(ops.Range(one(int64), end, one(int64)), ops.Pack(sizes), 0, len(sizes))
+    origins = move(list(map(reshape_like, runs, sources))) - 1
+    totals = ops.UnsortedSegmentSum(upstream, origins, end - 1)
+    return list(map(reshape_like, ops.SplitV(totals, ops.Pack(sizes), 0, len(sizes)), sources))
 
 
 def sum_all(tensor: Tensor) -> Tensor:

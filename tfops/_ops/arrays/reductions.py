@@ -7,7 +7,7 @@ import numpy as np
 from tfops._base.dtype import float32, int64
 from tfops._base.errors import invalid_argument
 from tfops._base.tensor_spec import TensorSpec
-from tfops._dispatch.arguments import Bool
+from tfops._dispatch.arguments import Bool, Indices
 from tfops._dispatch.declaration import NO_GRADIENT, GradientRule, Native
 from tfops._dispatch.registry import Decorator, op
 from tfops._native.tape import Call
@@ -22,6 +22,7 @@ from tfops._ops.arrays.common import (
     checked_axis,
     dims,
     known_integers,
+    numpy_op,
     shaped_like,
 )
 from tfops._ops.arrays.recipes import reshape_like, shape_of
@@ -96,6 +97,37 @@ def _share_evenly(call: Call, upstream: Tensor) -> typing.Any:
 @_reduction(np.add, _share_evenly)
 def Mean(input: Numbers, axis: Integers, keep_dims: Bool = False) -> Tensor:
     """Averages along the axes. Integers round towards zero."""
+
+
+def _rows_of_terms_specs(call: Call) -> list[TensorSpec]:
+    count = call.shape.shape.num_elements()
+    return [TensorSpec([count], int64), TensorSpec([2], int64)]
+
+
+@numpy_op(outputs=("perm", "matrix"), shape=_rows_of_terms_specs, gradients=NO_GRADIENT)
+def _RowsOfTerms(shape: Indices, axis: Integers) -> typing.Any:
+    """How to transpose and reshape the input of a reduction, so that each result has one row."""
+    is_reduced = np.zeros(len(shape), bool)
+    is_reduced[axis] = True
+    return np.argsort(is_reduced, kind="stable"), [
+        shape[~is_reduced].prod(),
+        shape[is_reduced].prod(),
+    ]
+
+
+def _times_the_others(call: Call, upstream: Tensor) -> typing.Any:
+    """Without a division, so that it is right at a zero too."""
+    order, matrix = _RowsOfTerms(shape_of(call.input), call.axis)
+    moved = ops.Transpose(call.input, order)
+    rows = ops.Reshape(moved, matrix)
+    others = ops.Cumprod(rows, 1, True) * ops.Cumprod(rows, 1, True, True)
+    others = ops.Transpose(reshape_like(others, moved), ops._InverseOrder(order))
+    return reshape_like(others, call.input) * _spread(call, upstream)
+
+
+@_reduction(np.multiply, _times_the_others)
+def Prod(input: Numbers, axis: Integers, keep_dims: Bool = False) -> Tensor:
+    """Multiplies along the axes."""
 
 
 def _share_among_extremes(call: Call, upstream: Tensor) -> typing.Any:

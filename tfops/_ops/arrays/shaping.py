@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from tfops._base.dtype import BY_ENUM, int32, resource
 from tfops._base.errors import invalid_argument
 from tfops._base.tensor_spec import TensorSpec
-from tfops._dispatch.arguments import Input, Inputs, Ints, Type
+from tfops._dispatch.arguments import Input, InputIn, Inputs, Ints, Type
 from tfops._dispatch.declaration import NO_GRADIENT, Native, list_output
 from tfops._dispatch.registry import op
 from tfops._native.tape import Call
@@ -19,6 +19,8 @@ from tfops._ops.arrays.common import (
     Dims,
     Elements,
     Integers,
+    broadcast,
+    check_rank,
     checked_axis,
     dims,
     index_dtype,
@@ -32,6 +34,7 @@ from tfops._ops.arrays.common import (
     with_axis,
 )
 from tfops._ops.arrays.recipes import reshape_like
+from tfops._values.spec import spec_of
 
 _ALIAS = Native("Identity", limits={"input": [e for e in BY_ENUM.values() if e is not resource]})
 
@@ -46,6 +49,16 @@ def Identity(input: Input) -> Tensor:
 def StopGradient(input: Input) -> Tensor:
     """Returns the same elements, as a constant to every tape."""
     return alias(input)
+
+
+@op(
+    outputs=[list_output("output", counted_by="input")],
+    shape=lambda call: list(map(spec_of, call.input)),
+    gradients={"input": pass_on},
+)
+def IdentityN(input: Inputs) -> list[Tensor]:
+    """Identity of each tensor."""
+    return list(map(alias, input))
 
 
 def _shape_spec(call: Call, tensor: Tensor) -> TensorSpec:
@@ -91,6 +104,27 @@ def Size(input: Input, out_type: Type = int32) -> Tensor:
 )
 def Rank(input: Input) -> Tensor:
     """Returns the number of axes."""
+
+
+def _broadcast_lengths(call: Call) -> Dims:
+    for name in ("s0", "s1"):
+        check_rank(name, getattr(call, name), 1, 1)
+    return broadcast(known_integers(call.s0), known_integers(call.s1))
+
+
+def _broadcast_spec(call: Call) -> TensorSpec:
+    lengths = _broadcast_lengths(call)
+    return TensorSpec([None if lengths is None else len(lengths)], call.s0.dtype)
+
+
+@numpy_op(outputs="r0", shape=_broadcast_spec, fold=_broadcast_lengths, gradients=NO_GRADIENT)
+def BroadcastArgs(
+    s0: Annotated[Any, InputIn("i", partner=1)], s1: Annotated[Any, InputIn("i", partner=0)]
+) -> Any:
+    """Returns the shape to which the two shapes broadcast."""
+    if s0.ndim != 1 or s1.ndim != 1:
+        raise ValueError
+    return np.array(broadcast(tuple(s0.tolist()), tuple(s1.tolist())))
 
 
 def _reshaped(old: Tensor, lengths: Dims) -> Dims:

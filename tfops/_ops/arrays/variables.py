@@ -8,6 +8,7 @@ from tfops._base.errors import invalid_argument
 from tfops._base.tensor_spec import ResourceSpec, TensorSpec
 from tfops._dispatch.arguments import (
     AnyInput,
+    AtLeast,
     Bool,
     Bytes,
     BytesList,
@@ -23,8 +24,9 @@ from tfops._native.dispatch import FastRule, OpFunction
 from tfops._native.resources import VariableCell, new_handle, resource_of
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor, same_shape
-from tfops._ops.arrays.common import Numbers, pass_on, scalar_of
+from tfops._ops.arrays.common import Integers, Numbers, pass_on, run_kernel, scalar_of
 from tfops._ops.arrays.elementwise import AddV2, Sub
+from tfops._ops.arrays.gathering import gather_back, gathered_spec, picked_rows
 from tfops._values.conversion import constant
 from tfops._values.spec import contents_of, describe, handle_spec
 
@@ -90,6 +92,31 @@ def ReadVariableOp(resource: Handle, dtype: Type) -> Tensor:
     """Returns the value as it is now. Later assignments do not change it."""
 
 
+def _picked_back(call: Call, upstream: Tensor) -> Any:
+    value = ReadVariableOp(call.resource, call.dtype)
+    if call.batch_dims == 0:
+        return picked_rows(value, call.indices, upstream)
+    return gather_back(value, call.indices, call.batch_dims, call.batch_dims, upstream)
+
+
+@op(
+    kernel=Native(),
+    shape=lambda call: gathered_spec(
+        _value_spec(call), call.indices, call.batch_dims, call.batch_dims
+    ),
+    gradients={"resource": _picked_back},
+    stateful=True,
+)
+def ResourceGather(
+    resource: Handle,
+    indices: Integers,
+    dtype: Type,
+    batch_dims: Annotated[int, AtLeast(0)] = 0,
+    validate_indices: Bool = True,
+) -> Tensor:
+    """GatherV2 of the value, along the axis `batch_dims`. Indices are always checked."""
+
+
 @op(outputs="is_initialized", shape=scalar_of(bool_), gradients=NO_GRADIENT, stateful=True)
 def VarIsInitializedOp(resource: Handle) -> Tensor:
     """Returns whether the variable has a value."""
@@ -112,7 +139,7 @@ def _update(handle: Tensor, delta: Tensor, combine: OpFunction) -> None:
         old = cell.read()
         if delta.dtype is not old.dtype or not same_shape(delta, old):
             raise invalid_argument(f"`value` must be {describe(old)}, but is {describe(delta)}")
-        if cell.assign_if(old, combine._op.kernel(old, delta)):
+        if cell.assign_if(old, run_kernel(combine, old, delta)):
             return
 
 

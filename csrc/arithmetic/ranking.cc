@@ -1,0 +1,211 @@
+// The kernels that find elements by their order. Of equal elements the first wins, and NaN loses to
+// every number.
+#include <cstring>
+#include <type_traits>
+#include <vector>
+
+#include "arithmetic/cast.h"
+#include "arithmetic/row_folds.h"
+#include "arithmetic/short_floats.h"
+#include "arrays/walk.h"
+#include "kernel/arguments.h"
+
+namespace tfops {
+namespace {
+
+// A scan looks closer only at a block of this many elements that holds a better one.
+constexpr int64_t kScanBlock = 256;
+
+template <bool kLargest, class T>
+bool Beats(T x, T y) {
+  return kLargest ? x > y : x < y;
+}
+
+template <bool kLargest, class T>
+int64_t BestInRow(const T* row, int64_t length) {
+  T best = kLargest ? Lowest<T>() : Highest<T>();
+  int64_t first = 0;
+  for (int64_t begin = 0; begin < length; begin += kScanBlock) {
+    const T found = ExtremeOf<kLargest>(row + begin, std::min(kScanBlock, length - begin));
+    if (Beats<kLargest>(found, best)) best = found, first = begin;
+  }
+  for (int64_t i = first; i < length; ++i) {
+    if (row[i] == best) return i;
+  }
+  return 0;
+}
+
+// For `count` neighbouring columns, at most kScanBlock, of rows that are `width` apart.
+template <bool kLargest, class T>
+void BestInColumns(const T* rows, int64_t length, int64_t width, int64_t count, int64_t* places) {
+  T best[kScanBlock];
+  std::fill_n(best, count, kLargest ? Lowest<T>() : Highest<T>());
+  std::fill_n(places, count, 0);
+  WithBestIsa([&](auto) {
+    for (int64_t row = 0; row < length; ++row, rows += width) {
+      for (int64_t i = 0; i < count; ++i) {
+        if (Beats<kLargest>(rows[i], best[i])) best[i] = rows[i], places[i] = row;
+      }
+    }
+  });
+}
+
+template <bool kLargest>
+Kernel ArgBest(const Attributes& attributes) {
+  return WithShortFloats([dtype = attributes.Type("output_type")](Inputs in, Outputs out) {
+    const Tensor& input = in[0];
+    const int64_t axis = CheckedAxis("dimension", ReadScalar("dimension", in[1]), input.rank());
+    const int64_t length = input.shape()[axis];
+    const int64_t width = input.shape().Product(axis + 1, input.rank());
+    if (length == 0) FailArgument("`dimension` ", axis, " of ", Describe(input), " is empty");
+    CheckPositionType("output_type", dtype, length);
+    Tensor places = Tensor::Allocate(DType::kInt64, input.shape().Without(axis));
+    int64_t* const place = places.mutable_data<int64_t>();
+    const DType compared = input.dtype() == DType::kBool ? DType::kUInt8 : input.dtype();
+    const bool is_real = WithRealType(compared, [&](auto zero) {
+      const auto* const x = input.data<decltype(zero)>();
+      // Counting long columns as short ones keeps a piece of them wider than a cache line.
+      const int64_t cost = width == 1 ? length : std::min(length, kTaskElements / kScanBlock);
+      ReleaseHostFor(input.size() / 2);
+      ForPieces(places.size(), cost, [&](int64_t begin, int64_t end) {
+        if (width == 1) {
+          for (; begin < end; ++begin)
+            place[begin] = BestInRow<kLargest>(x + begin * length, length);
+        }
+        while (begin < end) {
+          const int64_t column = begin % width;
+          const int64_t count = std::min({kScanBlock, width - column, end - begin});
+          BestInColumns<kLargest>(x + (begin - column) * length + column, length, width, count,
+                                  place + begin);
+          begin += count;
+        }
+      });
+    });
+    if (!is_real) FailDType("input", input, "integers or floats");
+    out[0] = Cast(places, dtype);
+  });
+}
+
+// An element and its place as one unsigned number, which is larger for the better element.
+template <class T>
+struct Candidate {
+  using Word = std::conditional_t<sizeof(T) <= 4, uint32_t, uint64_t>;
+  using Number = std::conditional_t<sizeof(T) <= 4, uint64_t, __uint128_t>;
+  static constexpr Word kSign = Word{1} << (8 * sizeof(Word) - 1);
+
+  static Number Of(T x, uint32_t place) { return Number{Key(x)} << 32 | uint32_t{~place}; }
+  static uint32_t Place(Number number) { return ~static_cast<uint32_t>(number); }
+
+  static Word Key(T x) {
+    if constexpr (std::is_floating_point_v<T>) {
+      const T signless_zero = x + 0;
+      Word bits;
+      std::memcpy(&bits, &signless_zero, sizeof bits);
+      return x != x ? 0 : bits & kSign ? ~bits : bits | kSign;
+    } else {
+      return std::is_signed_v<T> ? static_cast<Word>(x) ^ kSign : x;
+    }
+  }
+};
+
+// Collects the elements that beat the k-th best so far, and sorts them out when `room` is full.
+template <class T, class Number>
+void TopOfRow(const T* row, int64_t length, int64_t k, std::vector<Number>& room, T* values,
+              int64_t* places) {
+  Number* const found = room.data();
+  const int64_t capacity = room.size();
+  int64_t count = std::min(length, capacity), next = count;
+  for (int64_t i = 0; i < count; ++i) found[i] = Candidate<T>::Of(row[i], i);
+  while (next < length) {
+    std::nth_element(found, found + k - 1, found + count, std::greater<>());
+    const T bar = row[Candidate<T>::Place(found[k - 1])];
+    for (count = k; next < length && count + kFoldLanes <= capacity; next += kFoldLanes) {
+      const int64_t end = std::min(length, next + kFoldLanes);
+      int passing = 0;
+      for (int64_t i = next; i < end; ++i) passing += !(row[i] <= bar);
+      if (passing == 0) continue;
+      for (int64_t i = next; i < end; ++i) {
+        if (!(row[i] <= bar)) found[count++] = Candidate<T>::Of(row[i], i);
+      }
+    }
+  }
+  if (count > k) std::nth_element(found, found + k, found + count, std::greater<>());
+  std::sort(found, found + k, std::greater<>());
+  for (int64_t i = 0; i < k; ++i) values[i] = row[places[i] = Candidate<T>::Place(found[i])];
+}
+
+Kernel TopK(const Attributes& attributes) {
+  return WithShortFloats([dtype = attributes.Type("index_type")](Inputs in, Outputs out) {
+    const Tensor& input = in[0];
+    const int64_t k = ReadScalar("k", in[1]), length = input.rank() ? input.shape().back() : -1;
+    if (k < 0 || k > length) {
+      FailArgument("`k` is ", k, ", but must be from 0 to the last length of ", Describe(input));
+    }
+    if (length > UINT32_MAX) FailArgument("`input` has rows of 2**32 or more: ", Describe(input));
+    CheckPositionType("index_type", dtype, length);
+    const Shape shape = input.shape().Without(input.rank() - 1).With(input.rank() - 1, k);
+    Tensor values = Tensor::Allocate(input.dtype(), shape);
+    Tensor places = Tensor::Allocate(DType::kInt64, shape);
+    const bool is_real = WithRealType(input.dtype(), [&](auto zero) {
+      using T = decltype(zero);
+      if (values.size() == 0) return;
+      ForPieces(values.size() / k, length + 16 * k, [&](int64_t begin, int64_t end) {
+        std::vector<typename Candidate<T>::Number> room(std::min(length, 2 * k + kFoldLanes));
+        for (int64_t row = begin; row < end; ++row) {
+          TopOfRow(input.data<T>() + row * length, length, k, room,
+                   values.mutable_data<T>() + row * k, places.mutable_data<int64_t>() + row * k);
+        }
+      });
+    });
+    if (!is_real) FailDType("input", input, "integers or floats");
+    out[0] = std::move(values);
+    out[1] = Cast(places, dtype);
+  });
+}
+
+// The first place that `is_before` does not hold for, without a branch on the elements.
+template <class T, class IsBefore>
+int64_t Bisect(const T* row, int64_t length, IsBefore is_before) {
+  if (length == 0) return 0;
+  int64_t first = 0;
+  for (; length > 1; length -= length / 2) {
+    first += is_before(row[first + length / 2 - 1]) ? length / 2 : 0;
+  }
+  return first + is_before(row[first]);
+}
+
+template <bool kIsUpper>
+Kernel Bound(const Attributes& attributes) {
+  return WithShortFloats([dtype = attributes.Type("out_type")](Inputs in, Outputs out) {
+    const Tensor &sorted = in[0], &values = in[1];
+    if (sorted.rank() != 2 || values.rank() != 2 || sorted.shape()[0] != values.shape()[0]) {
+      FailArgument("`sorted_inputs` and `values` must be matrices of one height, but are ",
+                   Describe(sorted), " and ", Describe(values));
+    }
+    CheckDType("values", values, sorted.dtype());
+    const int64_t length = sorted.shape()[1], width = values.shape()[1];
+    CheckPositionType("out_type", dtype, length + 1);
+    Tensor places = Tensor::Allocate(DType::kInt64, values.shape());
+    const bool is_real = WithRealType(sorted.dtype(), [&](auto zero) {
+      using T = decltype(zero);
+      ForPieces(values.size(), 16, [&](int64_t begin, int64_t end) {
+        for (int64_t i = begin; i < end; ++i) {
+          const T value = values.data<T>()[i];
+          places.mutable_data<int64_t>()[i] =
+              Bisect(sorted.data<T>() + i / width * length, length,
+                     [value](T each) { return kIsUpper ? !(value < each) : each < value; });
+        }
+      });
+    });
+    if (!is_real) FailDType("sorted_inputs", sorted, "integers or floats");
+    out[0] = Cast(places, dtype);
+  });
+}
+
+const KernelEntry kKernels[] = {
+    {"ArgMax", ArgBest<true>},    {"ArgMin", ArgBest<false>},  {"TopKV2", TopK},
+    {"LowerBound", Bound<false>}, {"UpperBound", Bound<true>},
+};
+
+}  // namespace
+}  // namespace tfops
