@@ -102,14 +102,20 @@ def race(
     calls: int = 1,
     unit: str = "ns",
     view: Callable[[Any], Any] = np.asarray,
+    tolerance: float = 0,
 ) -> Row:
     """Compares with the fastest peer: at least `speedup` times as fast, or at most `cost` as slow.
 
     Times are per item. `view` brings each contender's result to one form, outside the timing.
+    Floats may differ by the share `tolerance`, where the contenders round in different orders.
     """
     expected = view(ours())
     for name, call in peers.items():
-        np.testing.assert_equal(view(call()), expected, f"{work}: {name} gives another result")
+        complaint = f"{work}: {name} gives another result"
+        if tolerance:
+            np.testing.assert_allclose(view(call()), expected, tolerance, err_msg=complaint)
+        else:
+            np.testing.assert_equal(view(call()), expected, complaint)
     seconds = best_seconds({"tfops": ours, **peers, **({"floor": floor} if floor else {})}, calls)
     times = {name: each * UNITS[unit] / items for name, each in seconds.items()}
     own = f"{figure(times['tfops'])} {unit}"

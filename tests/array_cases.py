@@ -2,6 +2,8 @@
 
 import numpy as np
 
+import tfops
+
 REALS = ["float16", "float32", "float64", "int8", "int32", "int64", "uint8"]
 FLOATS, INTEGERS = ["float32", "float64"], ["int8", "int32", "int64", "uint8"]
 ALL_FLOATS = ["float16", *FLOATS]
@@ -120,6 +122,16 @@ def strided_slice(draw):
     }
     masks["ellipsis_mask"] = draw.flag() * 2 ** draw.number(0, count - 1) * (count > 0)
     return {"input": x, "begin": begin, "end": end, "strides": steps, **masks}
+
+
+def strided_slice_back(draw):
+    case = strided_slice(draw)
+    try:
+        picked = tfops.raw_ops.StridedSlice(**case).shape
+    except tfops.errors.InvalidArgumentError:
+        picked = ()
+    shape = draw.integers(case.pop("input").shape)
+    return {"dy": draw.array(list(picked), draw.pick(NUMBERS)), "shape": shape, **case}
 
 
 def block(draw):
@@ -487,6 +499,7 @@ CASES = {
     "Split": split,
     "SplitV": split_by_sizes,
     "StridedSlice": strided_slice,
+    "StridedSliceGrad": strided_slice_back,
     "Unpack": unpack,
     "UnsortedSegmentSum": unsorted_segments(NUMBERS),
     **dict.fromkeys(["UnsortedSegmentMax", "UnsortedSegmentMin"], unsorted_segments(REALS)),

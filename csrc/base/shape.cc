@@ -36,12 +36,15 @@ int64_t ElementCount(const Shape& shape) {
     FailArgument("a tensor has at most ", kMaxRank, " dimensions, but this needs ", shape.size());
   }
   // An empty tensor's other dimensions are checked too, since strides are made from them.
-  size_t count = 1;
+  int64_t count = 1;
   bool empty = false;
   for (const int64_t length : shape) {
     empty |= length == 0;
-    count = CheckedBytes(count, length == 0 ? 1 : length);
+    if (__builtin_mul_overflow(count, length == 0 ? 1 : length, &count)) {
+      FailArgument("the shape ", Describe(shape), " has more than 2**63 - 1 elements");
+    }
   }
+  CheckedBytes(count, 1);
   return empty ? 0 : count;
 }
 

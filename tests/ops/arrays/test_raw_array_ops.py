@@ -16,6 +16,8 @@ KNOWN_DIFFERENCES = {
     "Where": lambda case: case["condition"].ndim == 0,  # It refuses a scalar.
     # Its mean of no complex numbers is 0, and that of no floats is NaN, as both are here.
     "Mean": lambda case: case["input"].dtype.kind == "c" and case["input"].size == 0,
+    # Its float64 error function of infinity is NaN.
+    "Erf": lambda case: case["x"].dtype == "float64" and np.isinf(case["x"]).any(),
     # It does not check the indices of rows that have no elements.
     **dict.fromkeys(["Gather", "GatherV2"], lambda case: case["params"].size == 0),
 }

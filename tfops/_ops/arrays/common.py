@@ -180,7 +180,7 @@ def index_dtype(argument: str, dtype: DType) -> DType:
 def check_rank(argument: str, tensor: Tensor, lowest: int, highest: int = MAX_RANK) -> None:
     """Passes a tensor whose rank is not known yet."""
     if tensor.ndim is not None and not lowest <= tensor.ndim <= highest:
-        wanted = f"{lowest} or more" if highest == MAX_RANK else f"from {lowest} to {highest}"
+        wanted = f"{lowest} or more" if highest == MAX_RANK else f"{lowest} to {highest}"
         raise invalid_argument(
             f"`{argument}` must have a rank of {lowest if lowest == highest else wanted}, but has "
             f"the shape {tensor.shape}"

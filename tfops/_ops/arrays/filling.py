@@ -17,7 +17,6 @@ from tfops._ops import ops
 from tfops._ops.arrays.common import (
     Elements,
     Integers,
-    Reals,
     dims,
     known_integer,
     known_shape,
@@ -119,6 +118,10 @@ def Tile(input: Elements, multiples: Integers) -> Tensor:
     """Repeats the whole of `input` along each axis, as many times as `multiples` says."""
 
 
+_Start = Annotated[Any, InputIn("iuf", partner=1)]
+_LikeStart = Annotated[Any, InputIn("iuf", partner=0)]
+
+
 def _count_steps(start: Any, limit: Any, delta: Any) -> int:
     if start.ndim or limit.ndim or delta.ndim or not start.dtype == limit.dtype == delta.dtype:
         raise invalid_argument("`start`, `limit` and `delta` must be scalars of one dtype")
@@ -141,6 +144,6 @@ def _range_spec(call: Call) -> TensorSpec:
 
 
 @numpy_op(shape=_range_spec, gradients=NO_GRADIENT, snake_case="_range")
-def Range(start: Reals, limit: Reals, delta: Reals) -> Any:
+def Range(start: _Start, limit: _LikeStart, delta: _LikeStart) -> Any:
     """Returns the numbers from `start` up to but without `limit`, in steps of `delta`."""
     return start + np.arange(_count_steps(start, limit, delta)).astype(start.dtype) * delta

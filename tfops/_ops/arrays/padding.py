@@ -75,8 +75,8 @@ def _mirrored_spec(call: Call) -> TensorSpec:
         most = length - 1 if call.mode == b"REFLECT" else length
         if any(width is not None and width > most for width in widths[2 * axis : 2 * axis + 2]):
             raise invalid_argument(
-                f"`paddings` holds {widths}, but axis {axis} of {call.input.shape} has at most "
-                f"{most} elements to mirror"
+                f"`paddings` holds {widths}, but axis {axis} of {call.input.shape} is too short "
+                f"to mirror that in the mode {call.mode.decode()}"
             )
     return spec
 

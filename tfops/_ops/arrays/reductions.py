@@ -109,10 +109,8 @@ def _RowsOfTerms(shape: Indices, axis: Integers) -> typing.Any:
     """How to transpose and reshape the input of a reduction, so that each result has one row."""
     is_reduced = np.zeros(len(shape), bool)
     is_reduced[axis] = True
-    return np.argsort(is_reduced, kind="stable"), [
-        shape[~is_reduced].prod(),
-        shape[is_reduced].prod(),
-    ]
+    matrix = np.array([shape[~is_reduced].prod(), shape[is_reduced].prod()])
+    return np.argsort(is_reduced, kind="stable"), matrix
 
 
 def _times_the_others(call: Call, upstream: Tensor) -> typing.Any:

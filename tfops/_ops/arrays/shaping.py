@@ -106,18 +106,14 @@ def Rank(input: Input) -> Tensor:
     """Returns the number of axes."""
 
 
-def _broadcast_lengths(call: Call) -> Dims:
-    for name in ("s0", "s1"):
-        check_rank(name, getattr(call, name), 1, 1)
-    return broadcast(known_integers(call.s0), known_integers(call.s1))
-
-
 def _broadcast_spec(call: Call) -> TensorSpec:
-    lengths = _broadcast_lengths(call)
-    return TensorSpec([None if lengths is None else len(lengths)], call.s0.dtype)
+    check_rank("s0", call.s0, 1, 1)
+    check_rank("s1", call.s1, 1, 1)
+    counts = [call.s0.shape.num_elements(), call.s1.shape.num_elements()]
+    return TensorSpec([None if None in counts else max(counts)], call.s0.dtype)
 
 
-@numpy_op(outputs="r0", shape=_broadcast_spec, fold=_broadcast_lengths, gradients=NO_GRADIENT)
+@numpy_op(outputs="r0", shape=_broadcast_spec, gradients=NO_GRADIENT)
 def BroadcastArgs(
     s0: Annotated[Any, InputIn("i", partner=1)], s1: Annotated[Any, InputIn("i", partner=0)]
 ) -> Any:
