@@ -1,8 +1,11 @@
 """Calls of each family of the library, good and bad, that leave no state behind."""
 
+import contextlib
+import functools
 import pickle
 
 import numpy as np
+from array_cases import CASES, Draw
 from support import RawTable
 from task_runner import device
 
@@ -137,6 +140,33 @@ def tensors():
     ]
 
 
+def array_ops():
+    """Each op on two sets of random arguments, of which some are refused."""
+
+    def attempt(op, case):
+        with contextlib.suppress(errors.InvalidArgumentError):
+            op(**case)
+
+    return [
+        functools.partial(attempt, getattr(tf.raw_ops, name), make(Draw(seed)))
+        for name, make in CASES.items()
+        for seed in (1, 2)
+    ]
+
+
+def tensor_arrays():
+    rows, words = tf.constant([[1.0], [2.0]]), tf.constant(["a", LONG])
+    mapped = tf.function(lambda rows: tf.map_fn(lambda row: row * row, rows))
+    handle = ops.tensor_list_from_tensor(words, [])
+    return [
+        lambda: mapped(rows),
+        lambda: tf.TensorArray(tf.string, 2).unstack(words).stack(),
+        lambda: ops.tensor_list_stack(ops.tensor_list_push_back(handle, LONG), [], tf.string),
+        lambda: ops.tensor_list_set_item(handle, 0, LONG),
+        failing(errors.InvalidArgumentError, lambda: ops.tensor_list_set_item(handle, 2, LONG)),
+    ]
+
+
 def traced_functions():
     x, table = tf.constant([1.0, 2.0]), RawTable(tf, "dense")
     keys, reserved = tf.constant([5], tf.int64), tf.constant([-1], tf.int64)
@@ -235,6 +265,8 @@ IN_PROCESS = [
     counting,
     low_bit,
     tensors,
+    array_ops,
+    tensor_arrays,
     traced_functions,
     tape,
     embeddings,

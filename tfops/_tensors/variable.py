@@ -76,6 +76,11 @@ class Variable(Operand):
     def trainable(self) -> bool:
         return self._cell.trainable
 
+    @property
+    def handle(self) -> Tensor:
+        """What raw ops such as ResourceGather take as `resource`."""
+        return self._gradient_handle
+
     def get_shape(self) -> TensorShape:
         return self.shape
 

@@ -45,7 +45,7 @@ def _count(argument: str, values: Tensor, shape: tuple[Any, ...], weights: Tenso
         )
     places[is_beyond] = -1
     ids, bins = (
-        adopt_array(places.reshape(weights.shape), int64),
+        adopt_array(places.reshape(tuple(weights.shape)), int64),
         adopt_array(np.array(total), int64),
     )
     return array_view(run_kernel(ops.UnsortedSegmentSum, weights, ids, bins)).reshape(shape)

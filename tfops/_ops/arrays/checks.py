@@ -10,6 +10,7 @@ from tfops._dispatch.arguments import Bytes, Input, Inputs, Int, Shape
 from tfops._dispatch.registry import op
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor, alias, array_view
+from tfops._ops import ops
 from tfops._ops.arrays.common import Bools, Floats, check_rank, like_first, pass_on
 
 
@@ -32,7 +33,7 @@ def EnsureShape(input: Input, shape: Shape) -> Tensor:
 
 @op(
     shape=like_first,
-    gradients={"tensor": lambda call, g: CheckNumerics(g, b"the gradient of " + call.message)},
+    gradients={"tensor": lambda call, g: ops.CheckNumerics(g, b"the gradient of " + call.message)},
     stateful=True,
 )
 def CheckNumerics(tensor: Floats, message: Bytes) -> Tensor:

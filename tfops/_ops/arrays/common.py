@@ -88,7 +88,7 @@ def numpy_op(
     return decorate
 
 
-def run_kernel(function: OpFunction, *arguments: Any) -> Any:
+def run_kernel(function: Any, *arguments: Any) -> Any:
     """For one kernel to use another. No tape sees it, and the arguments must be converted."""
     return function._op.kernel(*arguments)
 

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tfops._base.dtype import of_array_dtype
 from tfops._base.errors import invalid_argument
 from tfops._base.tensor_spec import TensorSpec
 from tfops._dispatch.arguments import Bytes
@@ -136,7 +135,9 @@ def Einsum(inputs: Alike, equation: Bytes) -> Any:
     """
     dtype = inputs[0].dtype
     if dtype.kind in "Ob":
-        raise invalid_argument(f"`inputs` must be numbers, but are {of_array_dtype(dtype).name}")
+        raise invalid_argument(
+            f"`inputs` must be numbers, but are {'strings' if dtype.kind == 'O' else 'bools'}"
+        )
     if dtype.itemsize <= 2 and dtype.kind not in "iu":
         inputs = [each.astype(np.float32) for each in inputs]
     for_numpy, is_large, diagonal, shape = _plan(equation, tuple([each.shape for each in inputs]))

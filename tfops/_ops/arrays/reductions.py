@@ -7,7 +7,7 @@ import numpy as np
 from tfops._base.dtype import float32, int64
 from tfops._base.errors import invalid_argument
 from tfops._base.tensor_spec import TensorSpec
-from tfops._dispatch.arguments import Bool, Indices
+from tfops._dispatch.arguments import Bool
 from tfops._dispatch.declaration import NO_GRADIENT, GradientRule, Native
 from tfops._dispatch.registry import Decorator, op
 from tfops._native.tape import Call
@@ -105,7 +105,7 @@ def _rows_of_terms_specs(call: Call) -> list[TensorSpec]:
 
 
 @numpy_op(outputs=("perm", "matrix"), shape=_rows_of_terms_specs, gradients=NO_GRADIENT)
-def _RowsOfTerms(shape: Indices, axis: Integers) -> typing.Any:
+def _RowsOfTerms(shape: Integers, axis: Integers) -> typing.Any:
     """How to transpose and reshape the input of a reduction, so that each result has one row."""
     is_reduced = np.zeros(len(shape), bool)
     is_reduced[axis] = True
