@@ -153,8 +153,39 @@ def test_arguments_have_tensorflows_names_order_and_defaults(tensorflow):
         positional = [name for name, each in ours.items() if each.kind is not each.KEYWORD_ONLY]
         assert positional == list(theirs)[: len(positional)], path
         for name, parameter in ours.items():
-            if name in OWN_KEYWORDS:
+            if name in OWN_KEYWORDS or (name not in theirs and "kwargs" in theirs):
                 continue
             if repr(parameter.default) != repr(theirs[name].default):
                 other_defaults.setdefault(path, set()).add(name)
     assert other_defaults == OTHER_DEFAULTS
+
+
+ARRAY_MODULES = ("tf", "tf.bitwise", "tf.debugging", "tf.linalg", "tf.math", "tf.nn")
+# `layout` is for DTensor, and `var` for assigning to a slice.
+LACKING_ARGUMENTS = {
+    **{f"tf.{name}": {"layout"} for name in ("fill", "ones", "ones_like", "zeros", "zeros_like")},
+    "tf.strided_slice": {"var"},
+}
+
+
+@pytest.mark.tensorflow
+def test_array_functions_take_all_of_tensorflows_arguments(tensorflow):
+    lacking = {}
+    for path, *pair in namesakes("tf", tfops, tensorflow):
+        ours, theirs = (inspect.signature(each).parameters.keys() for each in pair)
+        missing = {
+            name for name in theirs - ours if not name.startswith(("experimental", "kwargs"))
+        }
+        if missing and path.rpartition(".")[0] in ARRAY_MODULES:
+            lacking[path] = missing
+    assert lacking == LACKING_ARGUMENTS
+
+
+@pytest.mark.tensorflow
+def test_function_has_every_alias_that_it_has_in_tensorflow(tensorflow):
+    paths_of = {}
+    for module in ARRAY_MODULES:
+        ours, theirs = (eval(module, {"tf": lib}) for lib in (tfops, tensorflow))
+        for name, function in inspect.getmembers(theirs, inspect.isfunction):
+            paths_of.setdefault(function, {})[f"{module}.{name}"] = getattr(ours, name, None)
+    assert [list(found) for found in paths_of.values() if len(set(found.values())) > 1] == []

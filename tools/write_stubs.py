@@ -78,7 +78,8 @@ def describe_offers(module: str) -> str:
     lines = ["# Written by tools/write_stubs.py from the module's table of names.", ""]
     namespace = vars(importlib.import_module(module))
     for name, (home, original) in sorted(namespace["_SOURCES"].items()):
-        lines.append(f"from {f'tfops.{home}' if home else module} import {original} as {name}")
+        source = f"tfops.{home}".rstrip(".") if home else module
+        lines.append(f"from {source} import {original} as {name}")
     lines += ["", "__all__ = [", *(f'    "{name}",' for name in namespace["__all__"]), "]"]
     return "\n".join(lines) + "\n" + "__version__: str\n" * ("__version__" in namespace)
 

@@ -48,8 +48,9 @@ def publish(
 def offer(namespace: dict[str, Any], homes: Mapping[str, str], unlisted: str = "") -> None:
     """As `publish`, for a module whose names all load at their first use.
 
-    `homes` gives the names that come from each module of tfops, and under "" the submodules.
-    `new=old` renames. `unlisted` names stay out of `__all__`. tools/write_stubs.py writes the stub.
+    `homes` gives the names that come from each module of tfops, under "." those from tfops itself,
+    and under "" the submodules. `new=old` renames. `unlisted` names stay out of `__all__`.
+    tools/write_stubs.py writes the stub.
 
     A class that users can get without naming it must set its own `__module__`.
     """
@@ -62,7 +63,7 @@ def offer(namespace: dict[str, Any], homes: Mapping[str, str], unlisted: str = "
         home, original = sources[name]
         if not home:
             return load_module(f"{namespace['__name__']}.{name}")
-        return getattr(load_module(f"tfops.{home}"), original)
+        return getattr(load_module(f"tfops.{home}".rstrip(".")), original)
 
     namespace["_SOURCES"] = sources
     namespace["__all__"] = sorted(sources.keys() - unlisted.split())

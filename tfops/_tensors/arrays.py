@@ -1,27 +1,28 @@
-"""The functions that make, combine and rearrange tensors, with TensorFlow's names."""
+"""The functions that measure, rearrange, join and cut tensors."""
 
 import operator
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from tfops._base.dtype import DTypeLike, as_dtype, float32, float64, int32, int64
-from tfops._base.shape import TensorShape
+from tfops._base.dtype import DTypeLike, int32
 from tfops._native.operand import Operand
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
-from tfops._ops.arrays.common import checked_axis, one, zero
-from tfops._ops.arrays.recipes import all_axes, filled_like
-from tfops._tensors.arithmetic import with_dtype
-from tfops._values.conversion import TensorLike, naming, read_argument, rereadable, to_dtype
-
-_RANGE_DTYPES = [int32, int64, float32, float64]  # Each holds the values of those before it.
+from tfops._ops.arrays.common import checked_axis
+from tfops._ops.arrays.recipes import all_axes
+from tfops._tensors.axes import swap_with_last
+from tfops._values.conversion import TensorLike, naming, read_argument
 
 
 def identity(input: TensorLike, name: str | None = None) -> Tensor:
     """Returns a new tensor with the same elements. For a variable, that is its value now."""
     return ops.Identity(input, name)
+
+
+def identity_n(input: Sequence[TensorLike], name: str | None = None) -> list[Tensor]:
+    """Returns the `identity` of each tensor in a list."""
+    return ops.IdentityN(input, name)
 
 
 def stop_gradient(input: TensorLike, name: str | None = None) -> Tensor:
@@ -36,61 +37,21 @@ def shape(
     return ops.Shape(read_argument("shape", "input", input), out_type or int32, name)
 
 
+def shape_n(
+    input: Sequence[TensorLike], out_type: DTypeLike = int32, name: str | None = None
+) -> list[Tensor]:
+    """Returns the `shape` of each tensor in a list."""
+    return ops.ShapeN(input, out_type, name)
+
+
+def rank(input: TensorLike, name: str | None = None) -> Tensor:
+    """Returns the number of axes."""
+    return ops.Rank(input, name)
+
+
 def size(input: TensorLike, out_type: "DTypeLike | None" = None, name: str | None = None) -> Tensor:
     """Returns the number of elements."""
     return ops.Size(read_argument("size", "input", input), out_type or int32, name)
-
-
-def fill(dims: TensorLike, value: TensorLike, name: str | None = None) -> Tensor:
-    """Returns a tensor of that shape that holds one value."""
-    return ops.Fill(dims, value, name)
-
-
-def zeros(shape: TensorLike, dtype: DTypeLike = float32, name: str | None = None) -> Tensor:
-    """Returns zeros, False or empty strings."""
-    return ops.Fill(shape, zero(as_dtype(dtype)), name)
-
-
-def ones(shape: TensorLike, dtype: DTypeLike = float32, name: str | None = None) -> Tensor:
-    """Returns ones or True."""
-    return ops.Fill(shape, one(as_dtype(dtype)), name)
-
-
-def zeros_like(
-    input: TensorLike, dtype: "DTypeLike | None" = None, name: str | None = None
-) -> Tensor:
-    """As `zeros`, with the shape of `input`, and by default its dtype."""
-    like = read_argument("zeros_like", "input", input)
-    return filled_like(zero(as_dtype(dtype or like.dtype)), like)
-
-
-def ones_like(
-    input: TensorLike, dtype: "DTypeLike | None" = None, name: str | None = None
-) -> Tensor:
-    """As `ones`, with the shape of `input`, and by default its dtype."""
-    like = read_argument("ones_like", "input", input)
-    return filled_like(one(as_dtype(dtype or like.dtype)), like)
-
-
-def range(
-    start: TensorLike,
-    limit: TensorLike | None = None,
-    delta: TensorLike = 1,
-    dtype: "DTypeLike | None" = None,
-    name: str | None = "range",
-) -> Tensor:
-    """Returns the numbers from `start`, or 0, up to but without `limit`, in steps of `delta`."""
-    bounds = (0, start, delta) if limit is None else (start, limit, delta)
-    if dtype is None:
-        named = zip(("start", "start" if limit is None else "limit", "delta"), bounds, strict=True)
-        found = [read_argument("range", *each).dtype for each in named]
-        dtype = max(found, key=lambda e: _RANGE_DTYPES.index(e) if e in _RANGE_DTYPES else 99)
-    wanted = as_dtype(dtype)
-    first, last, step = (
-        ops.Cast(each, wanted) if isinstance(each, Operand) else to_dtype(each, wanted)
-        for each in bounds
-    )
-    return ops.Range(first, last, step, name)
 
 
 def reshape(tensor: TensorLike, shape: TensorLike, name: str | None = None) -> Tensor:
@@ -132,6 +93,23 @@ def transpose(
     )
 
 
+def matrix_transpose(
+    a: TensorLike, name: str | None = "matrix_transpose", conjugate: bool = False
+) -> Tensor:
+    """Exchanges the last two axes. `conjugate` is for complex numbers."""
+    tensor = read_argument("matrix_transpose", "a", a)
+    if tensor.ndim in (0, 1):
+        raise ValueError(f"matrix_transpose: `a` needs rank 2 or more, not shape {tensor.shape}")
+    if conjugate and tensor.dtype.is_complex:
+        tensor = ops._Conj(tensor)
+    return swap_with_last("matrix_transpose", tensor, -2)
+
+
+def reverse(tensor: TensorLike, axis: TensorLike, name: str | None = None) -> Tensor:
+    """Reverses the order along each axis in the list `axis`."""
+    return ops.ReverseV2(tensor, axis, name)
+
+
 def concat(values: Sequence[TensorLike] | Tensor, axis: int, name: str | None = "concat") -> Tensor:
     """Joins tensors along an axis that they have. A bare tensor stays as it is."""
     if isinstance(values, Operand):
@@ -158,64 +136,65 @@ def unstack(
     return ops.Unpack(tensor, count, axis, name)
 
 
-def gather(
-    params: TensorLike,
-    indices: TensorLike,
-    validate_indices: bool | None = None,
-    axis: int | None = None,
-    batch_dims: int = 0,
-    name: str | None = None,
-) -> Tensor:
-    """Picks along `axis`. Along the first, the gradient is IndexedSlices.
+def split(
+    value: TensorLike,
+    num_or_size_splits: TensorLike,
+    axis: TensorLike = 0,
+    num: int | None = None,
+    name: str | None = "split",
+) -> list[Tensor]:
+    """Cuts `value` along an axis, into a number of equal parts or into parts of listed lengths.
 
-    `params` and `indices` share their first `batch_dims` axes, and `axis` defaults to the next.
-    Indices are always checked, so `validate_indices` has no effect.
+    One length may be -1, for the rest. A trace that does not know how many there are needs `num`.
     """
-    return ops.GatherV2(params, indices, batch_dims if axis is None else axis, batch_dims, name)
+    if isinstance(num_or_size_splits, int | np.integer):
+        return ops.Split(axis, value, int(num_or_size_splits), name)
+    sizes = read_argument("split", "num_or_size_splits", num_or_size_splits)
+    if num is None and sizes.ndim:
+        num = sizes.shape[0]
+    if num is None or sizes.ndim == 0:
+        raise ValueError(
+            "split: `num_or_size_splits` must be a Python integer, or a vector whose length is "
+            f"known or given as `num`, but has shape {sizes.shape}"
+        )
+    return ops.SplitV(value, sizes, axis, num, name)
 
 
-def _shape_of_factor(argument: str, value: TensorLike) -> TensorShape:
-    return (value if isinstance(value, Operand) else read_argument("matmul", argument, value)).shape
+def slice(
+    input_: TensorLike, begin: TensorLike, size: TensorLike, name: str | None = None
+) -> Tensor:
+    """Takes `size[i]` elements of axis i from `begin[i]` on. A size of -1 takes the rest."""
+    return ops.Slice(input_, begin, size, name)
 
 
-def matmul(
-    a: TensorLike,
-    b: TensorLike,
-    transpose_a: bool = False,
-    transpose_b: bool = False,
+def strided_slice(
+    input_: TensorLike,
+    begin: TensorLike,
+    end: TensorLike,
+    strides: TensorLike | None = None,
+    begin_mask: int = 0,
+    end_mask: int = 0,
+    ellipsis_mask: int = 0,
+    new_axis_mask: int = 0,
+    shrink_axis_mask: int = 0,
     *,
     name: str | None = None,
 ) -> Tensor:
-    """The matrix product over the last two axes. The others broadcast."""
-    a, b = rereadable(a), rereadable(b)
-    shapes = _shape_of_factor("a", a), _shape_of_factor("b", b)
-    if any(each.rank in (0, 1) for each in shapes):
-        raise ValueError(
-            "matmul: `a` and `b` need rank 2 or more, but have shapes {} and {}".format(*shapes)
-        )
-    if shapes[0].rank == shapes[1].rank == 2:
-        return ops.MatMul(a, b, transpose_a, transpose_b, name=name)
-    if (transpose_a or transpose_b) and (dtype := with_dtype("matmul", a, b)[2]).is_complex:
-        # BatchMatMulV2 conjugates what it transposes.
-        a = ops._Conj(to_dtype(a, dtype)) if transpose_a else a
-        b = ops._Conj(to_dtype(b, dtype)) if transpose_b else b
-    return ops.BatchMatMulV2(a, b, transpose_a, transpose_b, name=name)
+    """Returns `input_[key]`, where part i of the key is `begin[i]:end[i]:strides[i]`.
+
+    Bit i of a mask changes part i. In the order of the masks: it leaves `begin[i]` out, leaves
+    `end[i]` out, makes the part `...`, makes it None, or makes it the one index `begin[i]`.
+    """
+    steps = ops.OnesLike(begin) if strides is None else strides
+    masks = begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask
+    return ops.StridedSlice(input_, begin, end, steps, *masks, name)
 
 
-def unique(x: TensorLike, out_idx: DTypeLike = int32, name: str | None = None) -> Any:
-    """Returns `y`, a vector's distinct elements as they appear, and each one's `idx` in `y`."""
-    return ops.Unique(x, out_idx, name)
-
-
-def where(
-    condition: TensorLike,
-    x: TensorLike | None = None,
-    y: TensorLike | None = None,
-    name: str | None = None,
+def band_part(
+    input: TensorLike, num_lower: TensorLike, num_upper: TensorLike, name: str | None = None
 ) -> Tensor:
-    """Takes `x` where `condition` holds, else `y`. Without them, lists where it holds."""
-    if (x is None) != (y is None):
-        raise ValueError("`where` takes both `x` and `y`, or neither")
-    if x is None or y is None:
-        return ops.Where(condition, name)
-    return ops.SelectV2(condition, x, y, name)
+    """Keeps each matrix's diagonal, with `num_lower` diagonals below it and `num_upper` above.
+
+    The rest becomes zero. A negative count keeps that whole side.
+    """
+    return ops.MatrixBandPart(input, num_lower, num_upper, name)

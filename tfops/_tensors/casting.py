@@ -1,12 +1,13 @@
-"""`tfops.cast`."""
+"""The functions that change a dtype."""
 
 from typing import Any
 
-from tfops._base.dtype import DTypeLike, as_dtype
+from tfops._base.dtype import DTypeLike, as_dtype, float32
+from tfops._native.operand import Operand
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
 from tfops._tensors.composite import Composite
-from tfops._values.conversion import TensorLike
+from tfops._values.conversion import TensorLike, to_dtype
 
 
 def cast(x: TensorLike, dtype: DTypeLike, name: str | None = None) -> Any:
@@ -20,3 +21,21 @@ def cast(x: TensorLike, dtype: DTypeLike, name: str | None = None) -> Any:
     if isinstance(x, Tensor) and x.dtype is target:
         return x
     return ops.Cast(x, target, name=name)
+
+
+def bitcast(input: TensorLike, type: DTypeLike, name: str | None = None) -> Tensor:
+    """Reads the same bytes as another dtype. A narrower one adds a last axis, a wider drops it."""
+    return ops.Bitcast(input, type, name)
+
+
+def cast_like(value: TensorLike, like: Tensor) -> Tensor:
+    """Literals go straight to the dtype of `like`, and so are rounded only once."""
+    tensor = value if isinstance(value, Operand) else to_dtype(value, like.dtype)
+    found: Tensor = cast(tensor, like.dtype)
+    return found
+
+
+def widened(tensor: Tensor) -> Tensor:
+    """16-bit floats as float32, for sums that would overflow them or lose small terms."""
+    is_narrow = tensor.dtype.is_floating and tensor.dtype.size == 2
+    return ops.Cast(tensor, float32) if is_narrow else tensor

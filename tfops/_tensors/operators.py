@@ -10,8 +10,8 @@ from tfops._native.operand import Operand
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
 from tfops._tensors.arithmetic import add, divide, with_dtype
-from tfops._tensors.arrays import matmul
 from tfops._tensors.indexing import get_item
+from tfops._tensors.products import matmul
 from tfops._values.conversion import to_tensor
 from tfops._values.export import reduce_tensor
 

@@ -6,8 +6,10 @@
 from collections.abc import Callable
 from typing import TypeAlias
 
+from tfops._base.dtype import DTypeLike, int64
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
+from tfops._ops.arrays.common import zero
 from tfops._ops.arrays.recipes import all_axes
 from tfops._values.conversion import TensorLike, read_argument
 
@@ -25,7 +27,7 @@ def _reduce(
     tensor = read_argument(owner, "input_tensor", value)
     if axis is None and tensor.ndim is None and not keepdims:
         tensor = ops.Reshape(tensor, [-1])  # So that a trace knows that the result is a scalar.
-    return op(tensor, all_axes(tensor) if axis is None else axis, keepdims, name)
+    return op(tensor, all_axes(tensor) if axis is None else axis, bool(keepdims), name)
 
 
 def reduce_sum(
@@ -33,6 +35,13 @@ def reduce_sum(
 ) -> Tensor:
     """Adds up along the axes."""
     return _reduce(ops.Sum, "reduce_sum", input_tensor, axis, keepdims, name)
+
+
+def reduce_prod(
+    input_tensor: TensorLike, axis: Axes = None, keepdims: bool = False, name: str | None = None
+) -> Tensor:
+    """Multiplies along the axes."""
+    return _reduce(ops.Prod, "reduce_prod", input_tensor, axis, keepdims, name)
 
 
 def reduce_mean(
@@ -70,8 +79,64 @@ def reduce_all(
     return _reduce(ops.All, "reduce_all", input_tensor, axis, keepdims, name)
 
 
-def unsorted_segment_sum(
-    data: TensorLike, segment_ids: TensorLike, num_segments: TensorLike, name: str | None = None
+def reduce_logsumexp(
+    input_tensor: TensorLike, axis: Axes = None, keepdims: bool = False, name: str | None = None
 ) -> Tensor:
-    """Adds each row of `data` to the row of the result that its id names. Negative ids drop."""
-    return ops.UnsortedSegmentSum(data, segment_ids, num_segments, name)
+    """Returns `log(reduce_sum(exp(x)))` along the axes, without overflow or underflow."""
+    x = read_argument("reduce_logsumexp", "input_tensor", input_tensor)
+    largest = ops.StopGradient(reduce_max(x, axis, keepdims=True))
+    shift = ops.SelectV2(ops.IsFinite(largest), largest, zero(x.dtype))
+    logs = ops.Log(reduce_sum(ops.Exp(x - shift), axis, keepdims))
+    return ops.AddV2(logs, shift if keepdims else reduce_sum(shift, axis), name)
+
+
+def count_nonzero(
+    input: TensorLike,
+    axis: Axes = None,
+    keepdims: bool | None = None,
+    dtype: DTypeLike = int64,
+    name: str | None = None,
+) -> Tensor:
+    """Counts the elements along the axes that are not 0, False or the empty string."""
+    x = read_argument("count_nonzero", "input", input)
+    counts = reduce_sum(ops.Cast(ops.NotEqual(x, zero(x.dtype)), int64), axis, bool(keepdims))
+    return ops.Cast(counts, dtype, name=name)
+
+
+def argmax(
+    input: TensorLike, axis: Axes = None, output_type: DTypeLike = int64, name: str | None = None
+) -> Tensor:
+    """Returns where the first largest element lies along one axis, which by default is axis 0."""
+    return ops.ArgMax(input, 0 if axis is None else axis, output_type, name)
+
+
+def argmin(
+    input: TensorLike, axis: Axes = None, output_type: DTypeLike = int64, name: str | None = None
+) -> Tensor:
+    """Returns where the first smallest element lies along one axis, which by default is axis 0."""
+    return ops.ArgMin(input, 0 if axis is None else axis, output_type, name)
+
+
+def cumsum(
+    x: TensorLike,
+    axis: TensorLike = 0,
+    exclusive: bool = False,
+    reverse: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """Returns the running sums along one axis.
+
+    With `exclusive`, each leaves its own element out. With `reverse`, they run from the end.
+    """
+    return ops.Cumsum(x, axis, exclusive, reverse, name)
+
+
+def cumprod(
+    x: TensorLike,
+    axis: TensorLike = 0,
+    exclusive: bool = False,
+    reverse: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """As `cumsum`, for products."""
+    return ops.Cumprod(x, axis, exclusive, reverse, name)

@@ -5,8 +5,8 @@ from typing import Any
 from tfops import sparse
 from tfops._native.tensor import Tensor
 from tfops._ops.features.sparse import _CountAlongSecondAxis, _OneHotEntries
-from tfops._tensors.arrays import gather
 from tfops._tensors.casting import cast
+from tfops._tensors.picking import gather
 from tfops._tensors.ragged_tensor import RaggedTensor
 from tfops._tensors.sparse_tensor import SparseTensor
 

@@ -11,9 +11,9 @@ from tfops._native import tables
 from tfops._native.tensor import Tensor
 from tfops._ops.strings.hashing import _LookupTableFindOrBucket
 from tfops._storage.stored_table import StoredTable
-from tfops._tensors.arrays import where
 from tfops._tensors.casting import cast
 from tfops._tensors.composite import Composite
+from tfops._tensors.picking import where
 from tfops._tensors.table_arguments import convert, keep
 from tfops._values.conversion import TensorLike, constant, naming
 from tfops.lookup._base import Table
