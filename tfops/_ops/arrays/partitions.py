@@ -9,7 +9,7 @@ from tfops._dispatch.arguments import InputOf, ListOf, OutputCount
 from tfops._dispatch.declaration import Native, list_output
 from tfops._dispatch.registry import op, twin
 from tfops._native.tape import Call
-from tfops._native.tensor import Tensor
+from tfops._native.tensor import Tensor, array_view
 from tfops._ops import ops
 from tfops._ops.arrays.common import Alike, Dims, Elements, Integers, common_shape, dims
 from tfops._ops.arrays.recipes import moved_back, reshape_like, with_zeros
@@ -56,6 +56,9 @@ class _Places(ListOf):
 
 def _woven_spec(call: Call) -> TensorSpec:
     shape = common_shape("data", list(map(_rows_dims, call.data, call.indices)), call.data)
+    if shape is not None and all(type(each) is Tensor for each in call.indices):
+        last = max(int(array_view(each).max(initial=-1)) for each in call.indices)
+        shape = (last + 1, *shape[1:])
     return TensorSpec(shape, call.data[0].dtype)
 
 
