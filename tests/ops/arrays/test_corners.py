@@ -29,7 +29,7 @@ def test_top_k_puts_nan_last(tf):
 
 
 def test_index_dtype_must_hold_every_place(tf):
-    with pytest.raises(tf.errors.InvalidArgumentError, match="`index_type` is int16.*39999"):
+    with pytest.raises(tf.errors.InvalidArgumentError, match=r"`index_type` is int16.*39999"):
         tf.raw_ops.TopKV2(input=np.zeros(40_000), k=1, index_type=tf.int16)
 
 

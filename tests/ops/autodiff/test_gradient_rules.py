@@ -91,11 +91,24 @@ CASES = {
     },
     **{
         name: (lambda x, name=name: getattr(tf.ops, name)(x * 7 - 6), (2, 3))
-        for name in "expm1 sin cos erf erfc relu relu6 leaky_relu elu selu softsign softmax".split()
+        for name in [
+            "expm1",
+            "sin",
+            "cos",
+            "erf",
+            "erfc",
+            "relu",
+            "relu6",
+            "leaky_relu",
+            "elu",
+            "selu",
+            "softsign",
+            "softmax",
+        ]
     },
     **{
         name: (getattr(tf.ops, name), (2, 3))
-        for name in "rsqrt reciprocal log1p log_softmax".split()
+        for name in ["rsqrt", "reciprocal", "log1p", "log_softmax"]
     },
     **{name: (getattr(tf.ops, name), (2, 1), (3,)) for name in ["div", "squared_difference"]},
     **{
