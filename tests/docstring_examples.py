@@ -117,6 +117,7 @@ class Reader:
         self.printed = []
         self.names = {"tf": WithRandom(lib), "np": np, "math": math, "collections": collections}
         self.names["print"] = lambda *values, **_: self.printed.append(plain(values))
+        self.names["bitwise_ops"] = lib.bitwise
         if not hasattr(builtins, name):
             self.names[name] = subject
 

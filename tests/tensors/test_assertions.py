@@ -61,7 +61,7 @@ def test_rank_is_checked_as_soon_as_it_is_known(lib):
 
 
 def test_assert_shows_its_data(lib):
-    lib.Assert(True, ["unseen"])
+    lib.Assert(lib.constant([True]), "unseen")
     with pytest.raises(lib.errors.InvalidArgumentError, match=r"(?s)size.*41"):
         lib.Assert(False, ["size", lib.constant([41])])
 

@@ -1,7 +1,10 @@
 """The public array functions: their values, eagerly and however little a trace knows."""
 
+import re
+
 import numpy as np
 import pytest
+from support import ROOT
 
 import tfops
 
@@ -111,6 +114,7 @@ RESULTS = [
     ("tf.clip_by_norm(v[:, None], 3.5, [1])", [[3], [0], [-3.5]], "float32"),
     ("tf.clip_by_global_norm([v, None, v * 2.4], 6.5)[0][0]", [1.5, 0, -2], "float32"),
     ("tf.clip_by_global_norm([v, 1 / v], 1)[0][0]", [NAN] * 3, "float32"),
+    ("tf.clip_by_global_norm([v], INF)[0][0]", [3, 0, -4], "float32"),
     # Sorting.
     ("tf.sort(m)", [[-2, 1, 3], [-6, 0.5, 4]], "float32"),
     ("tf.sort(m, 0, 'DESCENDING')", [[4, 0.5, 3], [1, -2, -6]], "float32"),
@@ -146,6 +150,8 @@ RESULTS = [
     ("tf.repeat(v, i[1])", [], "float32"),
     ("tf.repeat(v, [-1, 0, 2])", [-4, -4], "float32"),
     ("tf.repeat(v[0], 2)", [3, 3], "float32"),
+    ("tf.concat([v[0]], 0)", 3, "float32"),
+    ("tf.pad(i[:1], [[1, 0]], constant_values=0.0)", [0, 2], "int32"),
     ("tf.tile(s[:1], [2])", [b"b", b"b"], "string"),
     ("tf.pad(s[:1], [[1, 0]])", [b"", b"b"], "string"),
     ("tf.pad(v, [[0, 1]], constant_values=9)", [3, 0, -4, 9], "float32"),
@@ -303,6 +309,7 @@ REFUSALS = [
     ("tf.one_hot(i, 3, v[0], dtype=tf.int32)", "TypeError", "`on_value` must be int32"),
     ("tf.one_hot(i, 3, 'y')", "TypeError", "`off_value`"),
     ("tf.sequence_mask(i, [3])", "ValueError", "`maxlen`"),
+    ("tf.eye(2.5)", "TypeError", "eye: `num_rows`"),
     ("tf.meshgrid(v, indexing='yx')", "ValueError", "'yx'"),
     ("tf.repeat(v, i)", "ValueError", "`repeats` of shape (4,)"),
     ("tf.repeat(v, 2, 1)", "ValueError", "repeat: `axis` is 1"),
@@ -381,6 +388,20 @@ def test_partial_static_value_has_the_known_lengths(tf):
     function = tf.function(lambda x: seen.extend(tf.get_static_value(tf.shape(x), partial=True)))
     function.get_concrete_function(tf.TensorSpec([None, 3]))
     assert seen == [None, 3]
+
+
+def test_nan_sorts_last_in_both_directions(tf):
+    assert_close(tf.sort([2, NAN, 1]), [1, 2, NAN], "float32")
+    assert_close(tf.sort([1, NAN, 2], direction="DESCENDING"), [2, 1, NAN], "float32")
+
+
+def test_manual_lists_the_functions_that_exist():
+    page = (ROOT / "docs" / "from-tensorflow.md").read_text("utf-8")
+    rows = re.findall(r"^\| [\w ]+ \| `(tf[.\w]*)` \| (`.*`) \|$", page, re.M)
+    names = [f"{module}.{name.strip('`')}" for module, row in rows for name in row.split()]
+    listed = {eval(name, {"tf": tfops}) for name in names}
+    for module in tfops.bitwise, tfops.debugging, tfops.linalg, tfops.math, tfops.nn:
+        assert [name for name in module.__all__ if getattr(module, name) not in listed] == []
 
 
 def test_is_tensor(lib):

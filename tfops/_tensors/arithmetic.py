@@ -128,21 +128,23 @@ def on_values(function: Callable[[Any], Tensor], value: TensorLike) -> Any:
     return function(value)
 
 
-def _unless_zero(owner: str, x: TensorLike, y: TensorLike, harmless: int) -> Tensor:
-    """`y`, but `harmless` where 0 would multiply a logarithm that is not finite."""
+def _unless_zero(owner: str, x: TensorLike, y: TensorLike, harmless: int) -> tuple[Tensor, Tensor]:
+    """`x` and `y`, which is `harmless` where 0 would multiply a logarithm that is not finite."""
     x, y = operands(owner, x=x, y=y)
     is_fine = ops.NotEqual(x, 0) | (ops.IsFinite(y) & (y > harmless - 1))
-    return ops.SelectV2(is_fine, y, harmless)
+    return x, ops.SelectV2(is_fine, y, harmless)
 
 
 def xlogy(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     """Returns `x * log(y)`, or 0 where `x` is 0."""
-    return ops.Mul(x, ops.Log(_unless_zero("xlogy", x, y, harmless=1)), name)
+    x, y = _unless_zero("xlogy", x, y, harmless=1)
+    return ops.Mul(x, ops.Log(y), name)
 
 
 def xlog1py(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     """Returns `x * log(1 + y)`, or 0 where `x` is 0."""
-    return ops.Mul(x, ops.Log1p(_unless_zero("xlog1py", x, y, harmless=0)), name)
+    x, y = _unless_zero("xlog1py", x, y, harmless=0)
+    return ops.Mul(x, ops.Log1p(y), name)
 
 
 def squared_difference(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:

@@ -68,8 +68,10 @@ def squeeze(
     input: TensorLike, axis: int | Sequence[int] | None = None, name: str | None = None
 ) -> Tensor:
     """Removes the given axes of length 1, or all of them."""
+    if axis is None or type(axis) is int:
+        return ops.Squeeze(input, [] if axis is None else [axis], name)
     with naming("squeeze", "axis"):
-        axes = [] if axis is None else [operator.index(each) for each in np.ravel(axis)]
+        axes = [operator.index(each) for each in np.ravel(axis)]
     return ops.Squeeze(input, axes, name)
 
 
@@ -111,9 +113,11 @@ def reverse(tensor: TensorLike, axis: TensorLike, name: str | None = None) -> Te
 
 
 def concat(values: Sequence[TensorLike] | Tensor, axis: int, name: str | None = "concat") -> Tensor:
-    """Joins tensors along an axis that they have. A bare tensor stays as it is."""
+    """Joins tensors along an axis that they have. A single tensor stays as it is."""
     if isinstance(values, Operand):
         return identity(values, name)
+    if isinstance(values, list | tuple) and len(values) == 1:
+        return identity(values[0], name)
     return ops.ConcatV2(values, axis, name)
 
 

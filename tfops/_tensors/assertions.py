@@ -4,7 +4,7 @@ In a traced function a check runs with every call, whether or not anything uses 
 """
 
 import contextlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -22,12 +22,13 @@ from tfops._values.conversion import TensorLike, read_argument
 
 def Assert(
     condition: TensorLike,
-    data: Sequence[TensorLike],
+    data: TensorLike,
     summarize: int | None = None,
     name: str | None = None,
 ) -> None:
-    """Fails unless the scalar `condition` holds, showing `summarize` elements of each of `data`."""
-    ops.Assert(condition, data, 3 if summarize is None else summarize, name)
+    """Fails unless the one `condition` holds, showing `summarize` elements of each of `data`."""
+    shown = data if isinstance(data, list | tuple) else [data]
+    ops.Assert(ops.Reshape(condition, []), shown, 3 if summarize is None else summarize, name)
 
 
 def _start_of(owner: str, message: str | None) -> str:

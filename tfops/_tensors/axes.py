@@ -7,7 +7,7 @@ from tfops._base.dtype import int32
 from tfops._base.errors import invalid_argument
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
-from tfops._ops.arrays.common import known_integer
+from tfops._ops.arrays.common import known_integer, one, zero
 from tfops._ops.arrays.recipes import all_axes
 
 
@@ -24,6 +24,11 @@ def length_of(tensor: Tensor, axis: int) -> Any:
     """An int where it is known, and otherwise an int32 scalar."""
     length = tensor.shape[axis] if tensor.ndim else None
     return ops.Shape(tensor)[axis] if length is None else length
+
+
+def count_to(limit: Tensor) -> Tensor:
+    """0, 1, 2 and so on, in the dtype of `limit`."""
+    return ops.Range(zero(limit.dtype), limit, one(limit.dtype))
 
 
 def swap_with_last(owner: str, tensor: Tensor, axis: Any) -> Tensor:

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from tfops._base.dtype import DTypeLike, as_dtype, float32
+from tfops._base.dtype import DTypeLike, as_dtype, float32, int64
 from tfops._native.operand import Operand
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
 from tfops._tensors.composite import Composite
-from tfops._values.conversion import TensorLike, to_dtype
+from tfops._values.conversion import TensorLike, read_argument, to_dtype
 
 
 def cast(x: TensorLike, dtype: DTypeLike, name: str | None = None) -> Any:
@@ -26,6 +26,14 @@ def cast(x: TensorLike, dtype: DTypeLike, name: str | None = None) -> Any:
 def bitcast(input: TensorLike, type: DTypeLike, name: str | None = None) -> Tensor:
     """Reads the same bytes as another dtype. A narrower one adds a last axis, a wider drops it."""
     return ops.Bitcast(input, type, name)
+
+
+def as_int64(owner: str, argument: str, value: TensorLike) -> Tensor:
+    """Counts and lengths, in any integer dtype. A cast would let a fraction pass."""
+    tensor = read_argument(owner, argument, value)
+    if not tensor.dtype.is_integer and tensor.shape.num_elements() != 0:
+        raise TypeError(f"{owner}: `{argument}` must hold integers, but is {tensor.dtype.name}")
+    return ops.Cast(tensor, int64)
 
 
 def cast_like(value: TensorLike, like: Tensor) -> Tensor:

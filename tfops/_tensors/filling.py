@@ -23,6 +23,8 @@ from tfops._ops.arrays.common import (
 )
 from tfops._ops.arrays.recipes import all_axes, filled_like, shape_of
 from tfops._tensors.arithmetic import divide, operands
+from tfops._tensors.axes import count_to
+from tfops._tensors.casting import as_int64
 from tfops._tensors.composite import elementwise
 from tfops._tensors.ragged_tensor import RaggedTensor
 from tfops._tensors.reductions import reduce_max
@@ -76,6 +78,8 @@ def range(
 ) -> Tensor:
     """Returns the numbers from `start`, or 0, up to but without `limit`, in steps of `delta`."""
     bounds = (0, start, delta) if limit is None else (start, limit, delta)
+    if dtype is None and all(type(each) is int and abs(each) < 2**31 for each in bounds):
+        return ops.Range(*bounds, name)
     if dtype is None:
         named = zip(("start", "start" if limit is None else "limit", "delta"), bounds, strict=True)
         found = [read_argument("range", *each).dtype for each in named]
@@ -97,15 +101,12 @@ def linspace(
     """
     ends = operands("linspace", start=start, stop=stop)
     first, last = (divide(each, 1) if each.dtype.is_integer else each for each in ends)
-    count = read_argument("linspace", "num", num)
-    if not count.dtype.is_integer:
-        raise TypeError(f"linspace: `num` must be an integer, but is {num!r}")
-    count = ops.Cast(count, int32)
+    count = as_int64("linspace", "num", num)
     lengths = shape_of(last - first)
     first, last = (ops.ExpandDims(ops.BroadcastTo(each, lengths), axis) for each in (first, last))
     span = last - first
     along_axis = ops.SelectV2(all_axes(span) == axis % ops.Rank(span), -1, 1)
-    steps, gaps = ops.Reshape(ops.Range(0, count, 1), along_axis), ops.Maximum(count - 1, 1)
+    steps, gaps = ops.Reshape(count_to(count), along_axis), ops.Maximum(count - 1, 1)
     spaced = first + ops.Cast(steps, span.dtype) * (span / ops.Cast(gaps, span.dtype))
     return ops.SelectV2(ops.Equal(steps, gaps), last, spaced, name)
 
@@ -169,7 +170,7 @@ def sequence_mask(
         width = read_argument("sequence_mask", "maxlen", maxlen)
     if width.ndim:
         raise ValueError(f"sequence_mask: `maxlen` must be a scalar, but has shape {width.shape}")
-    places = ops.Range(zero(width.dtype), width, one(width.dtype))
+    places = count_to(width)
     # Both become wide, so that a length beyond the dtype of `maxlen` does not wrap.
     common = width.dtype if width.dtype.is_floating else int64
     mask = ops.Cast(places, common) < ops.ExpandDims(ops.Cast(counts, common), -1)
@@ -187,13 +188,13 @@ def eye(
 
     It is square unless `num_columns` is given.
     """
-    rows = ops.Range(0, ops.Cast(num_rows, int32), 1)
-    columns = rows if num_columns is None else ops.Range(0, ops.Cast(num_columns, int32), 1)
+    rows = count_to(as_int64("eye", "num_rows", num_rows))
+    columns = rows if num_columns is None else count_to(as_int64("eye", "num_columns", num_columns))
     matrix = ops.Cast(ops.Equal(ops.ExpandDims(rows, 1), columns), dtype, name=name)
     if batch_shape is None:
         return matrix
     return ops.BroadcastTo(
-        matrix, ops.ConcatV2([ops.Cast(batch_shape, int64), shape_of(matrix)], 0)
+        matrix, ops.ConcatV2([as_int64("eye", "batch_shape", batch_shape), shape_of(matrix)], 0)
     )
 
 

@@ -212,7 +212,7 @@ def clip_by_norm(
     def clip(value: TensorLike) -> Tensor:
         given = read_argument("clip_by_norm", "t", value)
         length = _length(given, axes, keepdims=True)
-        clipped = ops.Mul(given, ops.RealDiv(clip_norm, ops.Maximum(length, clip_norm)), name)
+        clipped = ops.RealDiv(given, ops.Maximum(length / clip_norm, 1), name)
         return _check_not_broadcast("clip_by_norm", "`clip_norm`", clipped, given)
 
     return on_values(clip, t)
@@ -245,9 +245,10 @@ def clip_by_global_norm(
     _check_list("clip_by_global_norm", t_list)
     total = global_norm(t_list) if use_norm is None else use_norm
     zero_or_nan = ops.Sub(total, total)
-    factor = ops.RealDiv(clip_norm, ops.Maximum(total, clip_norm)) + zero_or_nan
+    excess = ops.Maximum(ops.RealDiv(total, clip_norm), 1) + zero_or_nan
 
     def scaled(value: TensorLike) -> Tensor:
-        return ops.Mul(value, factor, name)
+        given = read_argument("clip_by_global_norm", "t_list", value)
+        return ops.RealDiv(given, ops.Cast(excess, given.dtype), name)
 
     return [None if each is None else on_values(scaled, each) for each in t_list], total

@@ -11,7 +11,7 @@ from tfops._ops import ops
 from tfops._ops.arrays.common import one, zero
 from tfops._ops.arrays.recipes import shape_of
 from tfops._tensors.arithmetic import operands
-from tfops._tensors.axes import axis_from_front
+from tfops._tensors.axes import axis_from_front, count_to
 from tfops._values.conversion import TensorLike, read_argument
 
 
@@ -43,7 +43,7 @@ def _with_one_batch_axis(params: Tensor, indices: Tensor, batch_dims: int) -> tu
     lengths = shape_of(indices)
     batch, count = lengths[:batch_dims], ops.Prod(lengths[:batch_dims], 0)
     rest = ops.Fill(shape_of(lengths[batch_dims:]), one(int64))
-    places = ops.Reshape(ops.Range(zero(int64), count, one(int64)), ops.ConcatV2([batch, rest], 0))
+    places = ops.Reshape(count_to(count), ops.ConcatV2([batch, rest], 0))
     places = ops.BroadcastTo(places, ops.ConcatV2([lengths[:-1], [1]], 0))
     joined = ops.Reshape(params, ops.ConcatV2([[count], shape_of(params)[batch_dims:]], 0))
     return joined, ops.ConcatV2([places, ops.Cast(indices, int64)], -1)

@@ -45,12 +45,14 @@ def matmul(
     `output_type`, both are first cast to it. The `is_sparse` and `grad` flags are hints, which
     change nothing.
     """
+    are_matrices = type(a) is Tensor and type(b) is Tensor and a.ndim == b.ndim == 2
+    if are_matrices and not (adjoint_a or adjoint_b or output_type):
+        return ops.MatMul(a, b, transpose_a, transpose_b, False, False, name)
     if (transpose_a and adjoint_a) or (transpose_b and adjoint_b):
         raise ValueError(
             "matmul: a factor may have its `transpose` or its `adjoint` flag, not both"
         )
-    if not (isinstance(a, Operand) and isinstance(b, Operand)):
-        a, b = rereadable(a), rereadable(b)
+    a, b = rereadable(a), rereadable(b)
     if output_type is not None:
         a, b = ops.Cast(a, output_type), ops.Cast(b, output_type)
     shapes = _shape_of_factor("a", a), _shape_of_factor("b", b)

@@ -8,10 +8,10 @@ from tfops._base.dtype import int64
 from tfops._base.errors import invalid_argument
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
-from tfops._ops.arrays.common import one, zero
 from tfops._ops.arrays.recipes import shape_of
-from tfops._tensors.axes import axis_from_front
-from tfops._values.conversion import TensorLike, naming, read_argument, to_tensor
+from tfops._tensors.axes import axis_from_front, count_to
+from tfops._tensors.casting import as_int64
+from tfops._values.conversion import TensorLike, read_argument
 
 
 def tile(input: TensorLike, multiples: TensorLike, name: str | None = None) -> Tensor:
@@ -38,11 +38,7 @@ def repeat(
     if axis is None or tensor.ndim == 0:
         tensor = ops.Reshape(tensor, [-1])
     along = 0 if axis is None else axis_from_front("repeat", axis, tensor.ndim)
-    with naming("repeat", "repeats"):
-        counts = to_tensor(repeats, int64)
-    if not counts.dtype.is_integer:
-        raise TypeError(f"repeat: `repeats` must be integers, but is {counts.dtype.name}")
-    counts = ops.Cast(counts, int64)
+    counts = as_int64("repeat", "repeats", repeats)
     is_even = counts.shape.num_elements() == 1
     fits = is_even or counts.shape.is_compatible_with([tensor.shape[along]]) or not counts.ndim
     if (counts.ndim or 0) > 1 or not fits:
@@ -54,7 +50,7 @@ def repeat(
         return _repeat_evenly(tensor, ops.Reshape(counts, []), along, name)
     counts = ops.BroadcastTo(ops.Maximum(counts, 0), [shape_of(tensor)[along]])
     ends = ops.ExpandDims(ops.Cumsum(counts, 0), 0)
-    places = ops.ExpandDims(ops.Range(zero(int64), ops.Sum(counts, 0), one(int64)), 0)
+    places = ops.ExpandDims(count_to(ops.Sum(counts, 0)), 0)
     return ops.GatherV2(tensor, ops.UpperBound(ends, places, int64)[0], along, 0, name)
 
 
@@ -75,7 +71,7 @@ def pad(
         return ops.MirrorPad(tensor, paddings, kind.encode(), name)
     if kind != "CONSTANT":
         raise ValueError(f'pad: `mode` must be "CONSTANT", "REFLECT" or "SYMMETRIC", not {mode!r}')
-    if isinstance(constant_values, int) and constant_values == 0:  # Whatever the dtype.
+    if isinstance(constant_values, int | float) and constant_values == 0:  # Whatever the dtype.
         return ops.Pad(tensor, paddings, name)
     return ops.PadV2(tensor, paddings, constant_values, name)
 
@@ -86,11 +82,11 @@ def roll(input: TensorLike, shift: TensorLike, axis: Any, name: str | None = Non
     `shift` and `axis` are two integers, or two lists of one length.
     """
     tensor, axes = read_argument("roll", "input", input), np.ravel(axis).tolist()
-    shifts = ops.Reshape(ops.Cast(shift, int64), [-1])
+    shifts = ops.Reshape(as_int64("roll", "shift", shift), [-1])
     if not shifts.shape.is_compatible_with([len(axes)]):
         raise invalid_argument(f"roll: `shift` needs one element for each of `axis`, {axes}")
     for position, each in enumerate(axes):
         length = shape_of(tensor)[each]
-        sources = ops.Range(zero(int64), length, one(int64)) - shifts[position]
+        sources = count_to(length) - shifts[position]
         tensor = ops.GatherV2(tensor, sources % ops.Maximum(length, 1), each)
     return ops.Identity(tensor, name)

@@ -7,6 +7,7 @@ from tfops._ops import ops
 from tfops._ops.arrays.common import one
 from tfops._ops.arrays.recipes import all_axes, filled_like
 from tfops._tensors.arithmetic import divide
+from tfops._tensors.casting import as_int64
 from tfops._tensors.reductions import reduce_max
 from tfops._values.conversion import TensorLike, read_argument, to_dtype
 
@@ -89,8 +90,12 @@ def _bin_count(
     if isinstance(minlength, int) and isinstance(maxlength, int) and minlength > maxlength:
         raise ValueError(f"bincount: `minlength`, {minlength}, exceeds `maxlength`, {maxlength}")
     if minlength is not None:
-        count = ops.Maximum(count, ops.Cast(minlength, int64))
-    return count if maxlength is None else ops.Minimum(count, ops.Cast(maxlength, int64))
+        count = ops.Maximum(count, as_int64("bincount", "minlength", minlength))
+    return (
+        count
+        if maxlength is None
+        else ops.Minimum(count, as_int64("bincount", "maxlength", maxlength))
+    )
 
 
 def bincount(
