@@ -14,11 +14,14 @@ from tfops._values.conversion import convert_to_tensor, to_tensor
 
 newaxis = None
 _FARTHEST = 2**63 - 1  # Python's integers go further, and no tensor does.
+_TENSOR_OR_BOOL = (Operand, np.ndarray, bool, np.bool_)
 
 
 def _read_integer(index: Any) -> int | Tensor:
     """A tensor only if it is traced."""
-    if isinstance(index, Operand | np.ndarray | bool | np.bool_):
+    if type(index) is int and -_FARTHEST < index < _FARTHEST:
+        return index
+    if isinstance(index, _TENSOR_OR_BOOL):
         index = to_tensor(index)
         if type(index) is not Tensor and index.dtype.is_integer and not index.ndim:
             return ops.Cast(
@@ -34,17 +37,16 @@ def _read_integer(index: Any) -> int | Tensor:
 
 
 def _read_part(part: Any) -> Any:
-    """Returns None, `...`, an integer, a slice of integers, or a mask."""
-    if part is None or part is ...:
+    """Returns None, `...`, a slice, an integer or a mask."""
+    if part is None or part is ... or type(part) is slice:
         return part
-    if type(part) is slice:
-        bounds = part.start, part.stop, part.step
-        return slice(*[None if each is None else _read_integer(each) for each in bounds])
-    if isinstance(part, Operand | np.ndarray | bool | np.bool_):
+    if isinstance(part, _TENSOR_OR_BOOL):
         part = convert_to_tensor(part)
-        if _is_mask(part) and part.ndim == 0:
-            raise ValueError(f"a mask needs at least one axis, but is {part!r}")
-    return part if _is_mask(part) else _read_integer(part)
+        if _is_mask(part):
+            if part.ndim == 0:
+                raise ValueError(f"a mask needs at least one axis, but is {part!r}")
+            return part
+    return _read_integer(part)
 
 
 def _is_mask(part: Any) -> bool:
@@ -53,32 +55,39 @@ def _is_mask(part: Any) -> bool:
 
 def _vector(bounds: list[Any]) -> Any:
     """A traced bound of unknown rank is checked to be a scalar when it runs."""
-    return ops.Pack(bounds) if any(isinstance(each, Tensor) for each in bounds) else bounds
+    for each in bounds:
+        if type(each) is not int:
+            return ops.Pack(bounds)
+    return bounds
 
 
 def _slice(tensor: Operand, parts: list[Any]) -> Tensor:
-    begins, ends, steps = [0] * len(parts), [0] * len(parts), [1] * len(parts)
+    begins: list[Any] = [0] * len(parts)
+    ends: list[Any] = [0] * len(parts)
+    steps: list[Any] = [1] * len(parts)
     open_begins = open_ends = ellipses = new_axes = indices = 0
     for place, part in enumerate(parts):
         bit = -(2**63) if place == 63 else 1 << place  # A mask is an int64.
-        if part is None:
-            new_axes |= bit
-        elif part is ...:
-            ellipses |= bit
-        elif type(part) is not slice:
-            begins[place] = part
-            indices |= bit
-        else:
+        if type(part) is slice:
             if part.start is None:
                 open_begins |= bit
             else:
-                begins[place] = part.start
+                begins[place] = _read_integer(part.start)
             if part.stop is None:
                 open_ends |= bit
             else:
-                ends[place] = part.stop
+                ends[place] = _read_integer(part.stop)
             if part.step is not None:
-                steps[place] = part.step
+                steps[place] = _read_integer(part.step)
+        elif part is None:
+            new_axes |= bit
+        elif part is ...:
+            ellipses |= bit
+        elif _is_mask(part):
+            return _select(to_tensor(tensor), parts)
+        else:
+            begins[place] = part
+            indices |= bit
     bounds = _vector(begins), _vector(ends), _vector(steps)
     return ops.StridedSlice(tensor, *bounds, open_begins, open_ends, ellipses, new_axes, indices)
 
@@ -86,7 +95,9 @@ def _slice(tensor: Operand, parts: list[Any]) -> Tensor:
 def _pattern_item(part: Any, tensors: list[Tensor]) -> Any:
     """As _KeyPlaces takes it."""
     if type(part) is slice:
-        return tuple(_pattern_item(each, tensors) for each in (part.start, part.stop, part.step))
+        bounds = part.start, part.stop, part.step
+        read = [None if each is None else _read_integer(each) for each in bounds]
+        return tuple(_pattern_item(each, tensors) for each in read)
     if isinstance(part, Tensor):
         tensors.append(part)
         return "mask" if _is_mask(part) else "index"
@@ -107,5 +118,4 @@ def _select(tensor: Tensor, parts: list[Any]) -> Tensor:
 def get_item(tensor: Operand, key: Any) -> Tensor:
     if type(key) is int and -_FARTHEST < key < _FARTHEST:  # What iterating asks for.
         return ops.StridedSlice(tensor, [key], [0], [1], 0, 0, 0, 0, 1)
-    parts = [_read_part(part) for part in (key if isinstance(key, tuple) else (key,))]
-    return _select(to_tensor(tensor), parts) if any(map(_is_mask, parts)) else _slice(tensor, parts)
+    return _slice(tensor, list(map(_read_part, key if isinstance(key, tuple) else (key,))))
