@@ -2,6 +2,7 @@
 
 import functools
 from pathlib import Path
+from pydoc_data.topics import topics
 
 import numpy as np
 from huggingface_hub import hf_hub_download
@@ -19,6 +20,13 @@ def zipf_ids(count: int, limit: int) -> NDArray[np.int64]:
     random = np.random.default_rng(1)
     shares = 1 / np.arange(1, limit + 1)
     return random.choice(random.permutation(limit), count, p=shares / shares.sum())
+
+
+def paragraphs(count: int) -> list[str]:
+    """Paragraphs of 20 words or more from Python's language reference, drawn with replacement."""
+    found = {" ".join(each.split()) for text in topics.values() for each in text.split("\n\n")}
+    prose = sorted(each for each in found if each.count(" ") >= 19 and each.endswith("."))
+    return [prose[n] for n in np.random.default_rng(3).integers(len(prose), size=count)]
 
 
 @functools.cache

@@ -150,3 +150,14 @@ class RawTable:
     def as_dict(self):
         keys, values = (part.numpy().tolist() for part in self.export())
         return dict(zip(keys, values, strict=True))
+
+
+def failing(error, call):
+    def attempt():
+        try:
+            call()
+        except error:
+            return
+        raise AssertionError(f"the call did not raise {error.__name__}")
+
+    return attempt

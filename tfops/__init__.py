@@ -8,8 +8,8 @@ offer(
     globals(),
     {
         "": """
-            bitwise cluster config context debugging distributed dtypes errors linalg lookup math
-            nest nn onnx ops optimizers ragged raw_ops sparse strings subbyte
+            bitwise cluster config context debugging distributed dtypes errors io keras linalg
+            lookup math nest nn onnx ops optimizers ragged raw_ops sparse strings subbyte train
         """,
         "_base.name_scope": "name_scope",
         "_base.shape": "TensorShape",

@@ -93,7 +93,9 @@ from tfops.dtypes import int32 as int32
 from tfops.dtypes import int4 as int4
 from tfops.dtypes import int64 as int64
 from tfops.dtypes import int8 as int8
+from tfops import io as io
 from tfops._tensors.inspecting import is_tensor as is_tensor
+from tfops import keras as keras
 from tfops.math import less as less
 from tfops.math import less_equal as less_equal
 from tfops import linalg as linalg
@@ -182,6 +184,7 @@ from tfops._tensors.picking import tensor_scatter_nd_sub as tensor_scatter_nd_su
 from tfops._tensors.picking import tensor_scatter_nd_update as tensor_scatter_nd_update
 from tfops._tensors.products import tensordot as tensordot
 from tfops._tensors.repeating import tile as tile
+from tfops import train as train
 from tfops._tensors.arrays import transpose as transpose
 from tfops.math import truediv as truediv
 from tfops.dtypes import uint16 as uint16
@@ -293,7 +296,9 @@ __all__ = [
     "int4",
     "int64",
     "int8",
+    "io",
     "is_tensor",
+    "keras",
     "less",
     "less_equal",
     "linalg",
@@ -381,6 +386,7 @@ __all__ = [
     "tensor_scatter_nd_update",
     "tensordot",
     "tile",
+    "train",
     "transpose",
     "truediv",
     "uint16",

@@ -2,28 +2,19 @@
 
 import contextlib
 import functools
+import importlib
 import pickle
+from pathlib import Path
 
 import numpy as np
 from array_cases import CASES, Draw
-from support import RawTable
+from support import RawTable, failing
 from task_runner import device
 
 import tfops as tf
 from tfops import errors, lookup, ops
 
 LONG = "a key that is too long to lie in its slot"
-
-
-def failing(error, call):
-    def attempt():
-        try:
-            call()
-        except error:
-            return
-        raise AssertionError(f"the call did not raise {error.__name__}")
-
-    return attempt
 
 
 def table_ops():
@@ -272,6 +263,8 @@ IN_PROCESS = [
     embeddings,
     send_and_recv,
 ]
+for path in sorted(Path(__file__).parent.glob("*_calls.py")):
+    IN_PROCESS += importlib.import_module(f"safety.{path.stem}").FAMILIES
 
 
 def by_both_paths(calls):

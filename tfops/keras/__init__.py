@@ -1,0 +1,7 @@
+"""Keras's preprocessing layers."""
+
+from tfops._base.public import publish
+
+__all__: list[str] = []
+
+publish(globals())
