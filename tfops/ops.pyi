@@ -334,6 +334,25 @@ def cumsum(
     """Returns the sum up to each element: without it if `exclusive`, from the end if `reverse`.
     """
 
+def decode_padded_raw(
+    input_bytes: TensorLike,
+    fixed_length: TensorLike,
+    out_type: DTypeLike,
+    little_endian: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """As DecodeRaw, after each string is cut or padded with zeros to `fixed_length` bytes.
+    """
+
+def decode_raw(
+    bytes: TensorLike,
+    out_type: DTypeLike,
+    little_endian: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """Reads the bytes of strings of one length as numbers, along a new last axis.
+    """
+
 def dense_bincount(
     input: TensorLike,
     size: TensorLike,
@@ -1691,6 +1710,14 @@ def string_to_hash_bucket_strong(
     name: str | None = None,
 ) -> Tensor:
     """Returns SipHash-2-4 of each string under `key`, modulo `num_buckets`, as int64.
+    """
+
+def string_to_number(
+    string_tensor: TensorLike,
+    out_type: DTypeLike | None = ...,
+    name: str | None = None,
+) -> Tensor:
+    """Reads each string as a number. Spaces may surround it, and an integer must fit.
     """
 
 def sub(

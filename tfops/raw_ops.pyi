@@ -370,6 +370,27 @@ def Cumsum(
     """Returns the sum up to each element: without it if `exclusive`, from the end if `reverse`.
     """
 
+def DecodePaddedRaw(
+    *,
+    input_bytes: TensorLike,
+    fixed_length: TensorLike,
+    out_type: DTypeLike,
+    little_endian: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """As DecodeRaw, after each string is cut or padded with zeros to `fixed_length` bytes.
+    """
+
+def DecodeRaw(
+    *,
+    bytes: TensorLike,
+    out_type: DTypeLike,
+    little_endian: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """Reads the bytes of strings of one length as numbers, along a new last axis.
+    """
+
 def DenseBincount(
     *,
     input: TensorLike,
@@ -1874,6 +1895,15 @@ def StringToHashBucketStrong(
     name: str | None = None,
 ) -> Tensor:
     """Returns SipHash-2-4 of each string under `key`, modulo `num_buckets`, as int64.
+    """
+
+def StringToNumber(
+    *,
+    string_tensor: TensorLike,
+    out_type: DTypeLike | None = ...,
+    name: str | None = None,
+) -> Tensor:
+    """Reads each string as a number. Spaces may surround it, and an integer must fit.
     """
 
 def Sub(

@@ -1,17 +1,8 @@
 #include "lookup/vocabulary_parser.h"
 
-#include <locale.h>
-#include <stdlib.h>
-
-#include <charconv>
-#include <optional>
-#include <type_traits>
-#ifdef __APPLE__
-#include <xlocale.h>
-#endif
-
 #include "base/error.h"
 #include "base/host.h"
+#include "base/numbers.h"
 
 namespace tfops {
 namespace {
@@ -20,37 +11,6 @@ using namespace std::string_view_literals;
 
 bool StartsWith(std::string_view text, std::string_view prefix) {
   return text.substr(0, prefix.size()) == prefix;
-}
-
-std::string_view Trim(std::string_view text) {
-  const auto is_space = [](char c) { return c == ' ' || (c >= '\t' && c <= '\r'); };
-  while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
-  while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
-  return text;
-}
-
-template <class Number>
-std::optional<Number> Parse(std::string_view text) {
-  if (text.empty()) return std::nullopt;
-  if (text.size() > 1 && text[0] == '+' && text[1] != '-' && text[1] != '+') text.remove_prefix(1);
-  Number number{};
-  if constexpr (std::is_integral_v<Number>) {
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-    if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  } else {
-    // Unlike from_chars, strtod reads hexadecimal and overflows to infinity, as TensorFlow does.
-    static const locale_t c_locale = newlocale(LC_ALL_MASK, "C", nullptr);
-    if (Trim(text).size() != text.size()) return std::nullopt;
-    const std::string terminated(text);
-    char* end;
-    if constexpr (std::is_same_v<Number, float>) {
-      number = strtof_l(terminated.c_str(), &end, c_locale);
-    } else {
-      number = strtod_l(terminated.c_str(), &end, c_locale);
-    }
-    if (end != terminated.c_str() + terminated.size()) return std::nullopt;
-  }
-  return number;
 }
 
 void CheckColumn(const char* argument, int64_t index, const char* role, DType dtype) {
@@ -188,9 +148,11 @@ void VocabularyParser::TakeField(Column& column, std::string_view line) {
 
 template <class Number>
 void VocabularyParser::ParseNumber(Column& column, std::string_view field) {
-  const std::optional<Number> number = Parse<Number>(Trim(field));
-  if (!number) FailLine("has ", Quote(field), ", which is not a valid ", NameOf(column.dtype));
-  AppendNumber(column, *number);
+  Number number;
+  if (!tfops::ParseNumber(field, number)) {
+    FailLine("has ", Quote(field), ", which is not a valid ", NameOf(column.dtype));
+  }
+  AppendNumber(column, number);
 }
 
 template <class Number>

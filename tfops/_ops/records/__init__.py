@@ -1,0 +1,1 @@
+"""The ops that parse records: numbers, CSV lines and tf.Example messages."""
