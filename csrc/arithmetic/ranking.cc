@@ -23,11 +23,18 @@ bool Beats(T x, T y) {
 
 template <bool kLargest, class T>
 int64_t BestInRow(const T* row, int64_t length) {
+  constexpr int64_t kBlock = 4 * kScanBlock;
   T best = kLargest ? Lowest<T>() : Highest<T>();
   int64_t first = 0;
-  for (int64_t begin = 0; begin < length; begin += kScanBlock) {
-    const T found = ExtremeOf<kLargest>(row + begin, std::min(kScanBlock, length - begin));
+  for (int64_t begin = 0; begin < length; begin += kBlock) {
+    const T found = ExtremeOf<kLargest>(row + begin, std::min(kBlock, length - begin));
     if (Beats<kLargest>(found, best)) best = found, first = begin;
+  }
+  for (; first + kFoldLanes <= length; first += kFoldLanes) {
+    int matches = 0;
+#pragma GCC unroll 4  // As in FoldInLanes.
+    for (int64_t i = 0; i < kFoldLanes; ++i) matches += row[first + i] == best;
+    if (matches) break;
   }
   for (int64_t i = first; i < length; ++i) {
     if (row[i] == best) return i;
@@ -35,19 +42,28 @@ int64_t BestInRow(const T* row, int64_t length) {
   return 0;
 }
 
-// For `count` neighbouring columns, at most kScanBlock, of rows that are `width` apart.
+// For `count` neighbouring columns, at most kScanBlock, of rows that are `width` apart. Short rows
+// are taken several at a turn, each in lanes of its own.
 template <bool kLargest, class T>
 void BestInColumns(const T* rows, int64_t length, int64_t width, int64_t count, int64_t* places) {
+  const int64_t group = count == width && length > kScanBlock ? kScanBlock / width : 1;
   T best[kScanBlock];
-  std::fill_n(best, count, kLargest ? Lowest<T>() : Highest<T>());
-  std::fill_n(places, count, 0);
-  WithBestIsa([&](auto) {
-    for (int64_t row = 0; row < length; ++row, rows += width) {
-      for (int64_t i = 0; i < count; ++i) {
-        if (Beats<kLargest>(rows[i], best[i])) best[i] = rows[i], places[i] = row;
-      }
+  int64_t turns[kScanBlock];
+  std::fill_n(best, group * count, kLargest ? Lowest<T>() : Highest<T>());
+  std::fill_n(turns, group * count, 0);
+  for (int64_t row = 0; row < length; row += group) {
+    const T* const x = rows + row * width;
+    for (int64_t i = 0, lanes = std::min(group, length - row) * count; i < lanes; ++i) {
+      if (Beats<kLargest>(x[i], best[i])) best[i] = x[i], turns[i] = row;
     }
-  });
+  }
+  std::copy_n(turns, count, places);
+  for (int64_t lane = count; lane < group * count; ++lane) {
+    const int64_t i = lane % count, place = turns[lane] + lane / count;
+    if (Beats<kLargest>(best[lane], best[i]) || (best[lane] == best[i] && place < places[i])) {
+      best[i] = best[lane], places[i] = place;
+    }
+  }
 }
 
 template <bool kLargest>
@@ -68,17 +84,17 @@ Kernel ArgBest(const Attributes& attributes) {
       const int64_t cost = width == 1 ? length : std::min(length, kTaskElements / kScanBlock);
       ReleaseHostFor(input.size() / 2);
       ForPieces(places.size(), cost, [&](int64_t begin, int64_t end) {
-        if (width == 1) {
-          for (; begin < end; ++begin)
-            place[begin] = BestInRow<kLargest>(x + begin * length, length);
-        }
-        while (begin < end) {
-          const int64_t column = begin % width;
-          const int64_t count = std::min({kScanBlock, width - column, end - begin});
-          BestInColumns<kLargest>(x + (begin - column) * length + column, length, width, count,
-                                  place + begin);
-          begin += count;
-        }
+        WithBestIsa([=](auto) {
+          for (int64_t at = begin; width == 1 && at < end; ++at) {
+            place[at] = BestInRow<kLargest>(x + at * length, length);
+          }
+          for (int64_t at = begin, count; width > 1 && at < end; at += count) {
+            const int64_t column = at % width;
+            count = std::min({kScanBlock, width - column, end - at});
+            BestInColumns<kLargest>(x + (at - column) * length + column, length, width, count,
+                                    place + at);
+          }
+        });
       });
     });
     if (!is_real) FailDType("input", input, "integers or floats");

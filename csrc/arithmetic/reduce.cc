@@ -12,6 +12,9 @@
 namespace tfops {
 namespace {
 
+// Shorter rows cost more in calls of the loop than in arithmetic.
+constexpr int64_t kShortRow = 32;
+
 enum class Start { kZero, kOne, kLowest, kHighest };
 
 // Fills `tensor` with what a reduction of no elements gives.
@@ -42,6 +45,20 @@ void FoldRange(const Loop& loop, const Tensor& input, const Walk<1>& walk, char*
   });
 }
 
+// Folds each row of a matrix into one element, a column at a time.
+void FoldColumns(const Loop& loop, const Tensor& input, int64_t width, char* result, int64_t begin,
+                 int64_t end) {
+  const int64_t size = SizeOf(input.dtype()), steps[] = {size, width * size, size};
+  for (int64_t count; begin < end; begin += count) {
+    count = std::min(4096 / width, end - begin);
+    char *const total = result + begin * size, *const rows = const_cast<char*>(input.bytes());
+    for (int64_t column = 0; column < width; ++column) {
+      char* pointers[] = {total, rows + (begin * width + column) * size, total};
+      loop(pointers, &count, steps);
+    }
+  }
+}
+
 Tensor Reduce(const Loop& loop, Start start, const Tensor& input, uint64_t axes, bool keep_dims) {
   Shape kept = input.shape(), shape;
   for (int64_t axis = 0; axis < input.rank(); ++axis) {
@@ -54,12 +71,28 @@ Tensor Reduce(const Loop& loop, Start start, const Tensor& input, uint64_t axes,
   Walk<1> walk;
   WalkBroadcast<1>(walk, input.shape(), {&kept});
   ReleaseHostFor(input.size() / 2);
+  const int64_t height = walk.rank() > 0 ? walk.length(0) : 1, width = input.size() / height;
+  const bool is_narrow = walk.rank() == 2 && height >= 8 * kShortRow;
+  if (is_narrow && walk.steps()[0] == 0 && width < kShortRow) {
+    ForPieces(height, width, [&](int64_t begin, int64_t end) {
+      FoldColumns(loop, input, width, result.mutable_bytes(), begin, end);
+    });
+    return result;
+  }
+  if (is_narrow && walk.steps()[0] != 0 && width < 4 * kShortRow) {
+    // Several rows are folded as one long one, and then its parts, and the rows left over.
+    const int64_t length = 4 * kShortRow * width, count = input.size() / length;
+    const Tensor parts = Reduce(loop, start, input.View({count, length}), 1, false);
+    FoldRange(loop, parts, walk, result.mutable_bytes(), 0, length);
+    if (count * length < input.size()) {
+      FoldRange(loop, input, walk, result.mutable_bytes(), count * length, input.size());
+    }
+    return result;
+  }
   if (input.size() <= kTaskElements) {
     FoldRange(loop, input, walk, result.mutable_bytes(), 0, input.size());
     return result;
   }
-
-  const int64_t height = walk.length(0), width = input.size() / height;
   if (walk.strides(0)[0] != 0) {
     ForPieces(height, width, [&](int64_t begin, int64_t end) {
       FoldRange(loop, input, walk, result.mutable_bytes(), begin * width, end * width);
@@ -89,8 +122,12 @@ void SumLoop(char** pointers, const int64_t* counts, const int64_t* steps, void*
   const int64_t count = counts[0];
   if (steps[0] == 0) {
     *total += SumOf(x, count);
+  } else if (const int64_t step = steps[1] / int64_t{sizeof(T)}; step == 1) {
+    WithBestIsa([=](auto) {
+      for (int64_t i = 0; i < count; ++i) total[i] += x[i];
+    });
   } else {
-    for (int64_t i = 0; i < count; ++i) total[i] += x[i];
+    for (int64_t i = 0; i < count; ++i) total[i] += x[i * step];
   }
 }
 

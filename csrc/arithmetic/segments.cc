@@ -1,5 +1,6 @@
 #include "arithmetic/segments.h"
 
+#include <algorithm>
 #include <limits>
 #include <type_traits>
 
@@ -62,8 +63,31 @@ void FoldEach(const T* rows, const Id* ids, int64_t height, int64_t width, T* to
   });
 }
 
+// For ids that ascend. Each piece takes the segments that start in it.
+template <class Rule, class T, class Id>
+void FoldRuns(const T* rows, const Id* ids, int64_t height, int64_t width, T* totals,
+              int64_t count) {
+  const auto next_start = [=](int64_t i) -> int64_t {
+    return i == 0 ? 0 : std::upper_bound(ids + i, ids + height, Id{ids[i - 1]}) - ids;
+  };
+  ForPieces(height, width, [&](int64_t begin, int64_t end) {
+    begin = next_start(begin), end = next_start(end);
+    if (width != 1) {
+      return FoldEach<Rule>(rows + begin * width, ids + begin, end - begin, width, totals, count);
+    }
+    for (int64_t i = begin; i < end;) {
+      const Id id = ids[i];
+      if (TFOPS_UNLIKELY(id < 0 || id >= count)) FailIndex("segment_ids", i, id, count);
+      T total = totals[id];
+      do total = Rule::Apply(total, rows[i]);
+      while (++i < end && ids[i] == id);
+      totals[id] = total;
+    }
+  });
+}
+
 // `ids` are int32 or int64, and `totals` has `count` rows like those of `data`.
-template <class Rule>
+template <class Rule, bool kAscend = false>
 void FoldRows(Tensor& totals, int64_t count, const Tensor& data, const Tensor& ids) {
   ReleaseHostFor(ids.size() + data.size() / 16);
   const bool is_number = WithRealType(PartOf(data.dtype()), [&](auto zero) {
@@ -71,7 +95,12 @@ void FoldRows(Tensor& totals, int64_t count, const Tensor& data, const Tensor& i
     const int64_t parts = SizeOf(data.dtype()) / sizeof(T);
     const int64_t width = data.shape().Product(ids.rank(), data.rank()) * parts;
     WithIntegers(ids, [&](auto* id) {
-      FoldEach<Rule>(data.data<T>(), id, ids.size(), width, totals.mutable_data<T>(), count);
+      T* const out = totals.mutable_data<T>();
+      if constexpr (kAscend) {
+        FoldRuns<Rule>(data.data<T>(), id, ids.size(), width, out, count);
+      } else {
+        FoldEach<Rule>(data.data<T>(), id, ids.size(), width, out, count);
+      }
     });
   });
   if (!is_number) FailDType("data", data, "numbers");
@@ -119,8 +148,11 @@ int64_t CountSegments(const Tensor& ids) {
   if (ids.rank() != 1) FailArgument("`segment_ids` must be a vector, but is ", Describe(ids));
   return WithIntegers(ids, [size = ids.size()](auto* id) -> int64_t {
     if (size == 0) return 0;
-    int falls = id[0] < 0;
-    for (int64_t i = 1; i < size; ++i) falls |= id[i] < id[i - 1];
+    const bool falls = WithBestIsa([=](auto) {
+      int any = id[0] < 0;
+      for (int64_t i = 1; i < size; ++i) any |= id[i] < id[i - 1];
+      return any;
+    });
     for (int64_t i = 0; falls && i < size; ++i) {
       if (id[i] >= (i == 0 ? 0 : id[i - 1])) continue;
       FailArgument("`segment_ids` must ascend from 0 or more, but element ", i, " is ", id[i]);
@@ -130,7 +162,11 @@ int64_t CountSegments(const Tensor& ids) {
 }
 
 Tensor SortedSum(const Tensor& data, const Tensor& ids) {
-  return SumRows(data, ids, CountSegments(ids));
+  const int64_t count = CountSegments(ids);
+  if (SizeOf(data.dtype()) == 0) FailDType("data", data, "numbers");
+  Tensor sums = Zeros(data.dtype(), ShapeOfTotals(data, ids, count));
+  FoldRows<Add, true>(sums, count, data, ids);
+  return sums;
 }
 
 // Integers round towards zero.
@@ -159,7 +195,7 @@ Tensor SortedExtreme(const Tensor& data, const Tensor& ids) {
   const int64_t count = CountSegments(ids);
   Tensor zeros = Zeros(data.dtype(), ShapeOfTotals(data, ids, count));
   Tensor extremes = OverwriteRows(std::move(zeros), count, data, ids, "segment_ids");
-  FoldRows<Keep<kLargest>>(extremes, count, data, ids);
+  FoldRows<Keep<kLargest>, true>(extremes, count, data, ids);
   return extremes;
 }
 

@@ -1,5 +1,6 @@
-// Softmax along the last axis. Short rows share one call of NumPy's `exp`.
+// Softmax along the last axis. Short rows share one call of `exp`.
 #include <cmath>
+#include <cstring>
 
 #include "arithmetic/elementwise.h"
 #include "arithmetic/row_folds.h"
@@ -7,6 +8,29 @@
 
 namespace tfops {
 namespace {
+
+void ExpInPlace(const Loop& exp, double* x, int64_t count) { RunLoop(exp, x, x, count); }
+
+// For x <= 0, which needs fewer steps than NumPy's loop takes. exp(x) is 2^n exp(r), with a small
+// r. The error is under 2e-7, and a result below the normal floats is 0, as in TensorFlow.
+void ExpInPlace(const Loop&, float* x, int64_t count) {
+  constexpr float kRounder = 0x1.8p23f;  // Adding it leaves n in the low bits.
+  for (int64_t i = 0; i < count; ++i) {
+    const float shifted = x[i] * 1.44269504f + kRounder, n = shifted - kRounder;
+    const float r = x[i] - n * 0.693359375f + n * 2.12194440e-4f, square = r * r;
+    const float near = 1 + (r + square * ((0.49999232f + r * 0.16667115f) +
+                                          square * (0.041890147f + r * 0.0083125215f)));
+    uint32_t bits;
+    std::memcpy(&bits, &shifted, sizeof bits);
+    bits = (bits + 127) << 23;
+    float power;
+    std::memcpy(&power, &bits, sizeof bits);
+    power *= near;
+    std::memcpy(&bits, &power, sizeof bits);
+    bits &= x[i] < -87.33f ? 0 : ~0u;  // On the bits, since a choice of floats stays scalar.
+    std::memcpy(x + i, &bits, sizeof bits);
+  }
+}
 
 // At most kBlockElements rows.
 template <bool kIsLog, class T>
@@ -16,7 +40,7 @@ void NormalizeRows(const Loop& exp, const T* from, T* to, int64_t rows, int64_t 
     const T peak = peaks[row] = ExtremeOf<true>(from + row * width, width);
     for (int64_t i = row * width; i < (row + 1) * width; ++i) to[i] = from[i] - peak;
   }
-  RunLoop(exp, to, to, rows * width);
+  ExpInPlace(exp, to, rows * width);
   for (int64_t row = 0; row < rows; ++row, from += width, to += width) {
     const T total = SumOf(to, width);
     if constexpr (kIsLog) {

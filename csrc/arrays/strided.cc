@@ -20,27 +20,6 @@ void WriteRow(Writer& writer, const typename Writer::Source from, int64_t first,
   writer = local;
 }
 
-Tensor Transpose(const Tensor& x, const Tensor& perm) {
-  Shape order = ReadIntegers("perm", perm);
-  const int64_t rank = x.rank();
-  uint64_t seen = 0;
-  for (const int64_t axis : order) {
-    if (axis >= -rank && axis < rank) seen |= uint64_t{1} << (axis < 0 ? axis + rank : axis);
-  }
-  if (order.size() != x.shape().size() || __builtin_popcountll(seen) != rank) {
-    FailArgument("`perm` ", Describe(order), " is no order of the axes of ", Describe(x));
-  }
-  const Shape strides = StridesOf(x.shape());
-  Shape shape;
-  Walk<1> walk;
-  for (int64_t axis : order) {
-    if (axis < 0) axis += rank;
-    shape.push_back(x.shape()[axis]);
-    walk.AddAxis(x.shape()[axis], {strides[axis]});
-  }
-  return CopyStrided(x, 0, walk, std::move(shape));
-}
-
 Tensor Tile(const Tensor& input, const Tensor& multiples) {
   const Shape times = ReadLengths("multiples", multiples);
   if (multiples.rank() != 1 || times.size() != input.shape().size()) {
@@ -100,9 +79,11 @@ Tensor Spread(const Tensor& reduced, const Tensor& like, const Tensor& axis) {
 }
 
 const KernelEntry kKernels[] = {
-    {"ZerosLike", Plain<ZerosLike>}, {"Transpose", Plain<Transpose>},
-    {"Tile", Plain<Tile>},           {"ReverseV2", Plain<Reverse>},
-    {"Fill", Plain<Fill>},           {"BroadcastTo", Plain<BroadcastToShape>},
+    {"ZerosLike", Plain<ZerosLike>},
+    {"Tile", Plain<Tile>},
+    {"ReverseV2", Plain<Reverse>},
+    {"Fill", Plain<Fill>},
+    {"BroadcastTo", Plain<BroadcastToShape>},
     {"_Spread", Plain<Spread>},
 };
 

@@ -85,6 +85,8 @@ cdef class Converter:
     cdef object convert_operand(self, value, tuple arguments):
         cdef int wanted = 0
         partner = arguments[self.number] if self.number >= 0 else None
+        if type(partner) is type(value) and type(partner) in (int, float):
+            partner = read_quickly(partner, 0)
         if type(partner) is Tensor:
             wanted = <int>(<Tensor>partner).value.dtype()
         elif isinstance(partner, Operand):

@@ -163,6 +163,10 @@ cdef Tensor read_array(cnp.ndarray array):
         return borrow_array(array, DType.kFloat32)
     if number == cnp.NPY_FLOAT64:
         return borrow_array(array, DType.kFloat64)
+    if number == cnp.NPY_BOOL:
+        return borrow_array(array, DType.kBool)
+    if number == cnp.NPY_UINT8:
+        return borrow_array(array, DType.kUInt8)
     return None
 
 

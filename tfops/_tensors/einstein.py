@@ -69,8 +69,10 @@ def einsum(
     Without "->", the output has the letters that appear once, in order. Three or more inputs are
     multiplied in pairs, in an order that the labels decide, whatever `optimize` says.
     """
-    values = list(inputs)
-    for chosen, step in _steps(equation, len(inputs)):
+    values, steps = list(inputs), _steps(equation, len(inputs))
+    if len(steps) == 1:
+        return ops.Einsum(values, steps[0][1], name)
+    for chosen, step in steps:
         result = ops.Einsum([values[each] for each in chosen], step, name)
         values.append(result)
     return result

@@ -14,6 +14,7 @@ SHAPES = [
     (3, 50_021),
     (15_013, 10),
     (37, 61, 67),
+    (700, 9, 17),
     (9_001, 2, 9),
 ]
 DTYPES = ["float32", "float64", "int8", "int64"]
@@ -94,6 +95,22 @@ def test_segments(shape):
     np.add.at(sums, ids, x)
     np.testing.assert_array_equal(tf.ops.segment_sum(x, ids), sums)
     np.testing.assert_array_equal(tf.ops.unsorted_segment_sum(x[::-1], ids[::-1], len(sums)), sums)
+
+
+@every_layout
+def test_segments_longer_than_a_piece_of_work(shape):
+    x, cut = numbers(shape, "float32"), shape[0] - 2
+    ids = np.where(np.arange(shape[0]) < cut, 0, 2)
+    expected = [x[:cut].sum(0), 0 * x[0], x[cut:].sum(0)]
+    np.testing.assert_array_equal(tf.ops.segment_sum(x, ids), expected)
+    np.testing.assert_array_equal(tf.ops.segment_max(x, ids)[2], x[cut:].max(0))
+
+
+def test_softmax_is_accurate_down_to_the_smallest_normal_float():
+    logits = np.linspace(-87, -20, 100_001, dtype=np.float32)
+    pairs = np.stack([logits, 0 * logits], 1)
+    np.testing.assert_allclose(tf.ops.softmax(pairs)[:, 0], np.exp(logits.astype(float)), 3e-7)
+    assert tf.ops.softmax([-np.inf, -1e30, -100.0, 3.0]).numpy().tolist() == [0, 0, 0, 1]
 
 
 def test_large_einsum_goes_through_a_matrix_product_and_gives_the_same():

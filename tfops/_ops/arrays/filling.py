@@ -128,8 +128,11 @@ def _count_steps(start: Any, limit: Any, delta: Any) -> int:
     first, last, step = start.item(), limit.item(), delta.item()
     if not (step > 0 and first <= last) and not (step < 0 and first >= last):
         raise invalid_argument(f"`delta` {step} does not lead from {first} to {last}")
-    with np.errstate(all="ignore"):
-        count = -((first - last) // step) if type(step) is int else (limit - start) / delta
+    if type(step) is int:
+        count = -((first - last) // step)
+    else:
+        with np.errstate(all="ignore"):
+            count = (limit - start) / delta
     if not count < 2**63:
         raise invalid_argument(f"there are too many steps of {step} from {first} to {last}")
     steps: int = math.ceil(count)
