@@ -136,7 +136,9 @@ def AsString(
     fill: str | bytes | None = '',
     name: str | None = None,
 ) -> Tensor:
-    """Writes integers as decimal text. `width` and `fill` are printf's field width and flag.
+    """Writes numbers, bools or strings as text, as printf does.
+
+    Floats get `%f`, or `%e` if `scientific`, or `%g` if `shortest`. `fill` is printf's flag.
     """
 
 def Assert(
@@ -1419,6 +1421,37 @@ def Recv(
     if the sending task has gone and left no such value.
     """
 
+def ReduceJoin(
+    *,
+    inputs: TensorLike,
+    reduction_indices: TensorLike,
+    keep_dims: bool | None = False,
+    separator: str | bytes | None = '',
+    name: str | None = None,
+) -> Tensor:
+    """Joins strings along axes, in the order in which these are listed.
+    """
+
+def RegexFullMatch(
+    *,
+    input: TensorLike,
+    pattern: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """As StaticRegexFullMatch, with a scalar tensor for `pattern`.
+    """
+
+def RegexReplace(
+    *,
+    input: TensorLike,
+    pattern: TensorLike,
+    rewrite: TensorLike,
+    replace_global: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """As StaticRegexReplace, with scalar tensors for `pattern` and `rewrite`.
+    """
+
 def Relu(
     *,
     features: TensorLike,
@@ -1825,6 +1858,28 @@ def StatelessWhile(
     """The same as While.
     """
 
+def StaticRegexFullMatch(
+    *,
+    input: TensorLike,
+    pattern: str | bytes,
+    name: str | None = None,
+) -> Tensor:
+    """Says whether `pattern` matches the whole of each string.
+    """
+
+def StaticRegexReplace(
+    *,
+    input: TensorLike,
+    pattern: str | bytes,
+    rewrite: str | bytes,
+    replace_global: bool | None = True,
+    name: str | None = None,
+) -> Tensor:
+    """Replaces every match of `pattern`, or the first, in each string.
+
+    In `rewrite`, `\0` is the match, `\1` to `\9` are its groups and `\\` is a backslash.
+    """
+
 def StopGradient(
     *,
     input: TensorLike,
@@ -1869,6 +1924,98 @@ def StridedSliceGrad(
     """Returns zeros of `shape`, with `dy` in the part that StridedSlice would take.
     """
 
+def StringJoin(
+    *,
+    inputs: Sequence[TensorLike],
+    separator: str | bytes | None = '',
+    name: str | None = None,
+) -> Tensor:
+    """Joins tensors of one shape, element by element. A scalar goes with every element.
+    """
+
+def StringLength(
+    *,
+    input: TensorLike,
+    unit: str | bytes | None = 'BYTE',
+    name: str | None = None,
+) -> Tensor:
+    """Returns the length of each string as int32, in bytes or in `"UTF8_CHAR"`.
+    """
+
+def StringLower(
+    *,
+    input: TensorLike,
+    encoding: str | bytes | None = '',
+    name: str | None = None,
+) -> Tensor:
+    """Lowers the letters of ASCII, or with `encoding="utf-8"` those of all Unicode.
+    """
+
+class _StringNGrams(NamedTuple):
+    ngrams: Tensor
+    ngrams_splits: Tensor
+
+def StringNGrams(
+    *,
+    data: TensorLike,
+    data_splits: TensorLike,
+    separator: str | bytes,
+    ngram_widths: Sequence[int],
+    left_pad: str | bytes,
+    right_pad: str | bytes,
+    pad_width: int,
+    preserve_short_sequences: bool,
+    name: str | None = None,
+) -> _StringNGrams:
+    """Joins each run of n tokens in each row, for each n in `ngram_widths` in turn.
+
+    A row gets `pad_width` pads on each side, but at most n - 1, which a negative value also means.
+    With `preserve_short_sequences`, a row that has tokens but no n-gram gives one of all of them.
+    """
+
+class _StringSplit(NamedTuple):
+    indices: Tensor
+    values: Tensor
+    shape: Tensor
+
+def StringSplit(
+    *,
+    input: TensorLike,
+    delimiter: TensorLike,
+    skip_empty: bool | None = True,
+    name: str | None = None,
+) -> _StringSplit:
+    """Cuts a vector of strings at any byte of `delimiter`, or into bytes if that is empty.
+
+    The tokens are the parts of a sparse matrix, with a row for each string.
+    """
+
+class _StringSplitV2(NamedTuple):
+    indices: Tensor
+    values: Tensor
+    shape: Tensor
+
+def StringSplitV2(
+    *,
+    input: TensorLike,
+    sep: TensorLike,
+    maxsplit: int | None = -1,
+    name: str | None = None,
+) -> _StringSplitV2:
+    """Cuts a vector of strings at `sep`, or at runs of ASCII whitespace if that is empty.
+
+    The tokens are the parts of a sparse matrix, with a row for each string. Unless `maxsplit` is
+    negative, a string is cut at most that often.
+    """
+
+def StringStrip(
+    *,
+    input: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Removes ASCII whitespace from both ends of each string.
+    """
+
 def StringToHashBucket(
     *,
     string_tensor: TensorLike,
@@ -1906,6 +2053,15 @@ def StringToNumber(
     """Reads each string as a number. Spaces may surround it, and an integer must fit.
     """
 
+def StringUpper(
+    *,
+    input: TensorLike,
+    encoding: str | bytes | None = '',
+    name: str | None = None,
+) -> Tensor:
+    """Capitalises the letters of ASCII, or with `encoding="utf-8"` those of all Unicode.
+    """
+
 def Sub(
     *,
     x: TensorLike,
@@ -1913,6 +2069,19 @@ def Sub(
     name: str | None = None,
 ) -> Tensor:
     """Returns `x - y`.
+    """
+
+def Substr(
+    *,
+    input: TensorLike,
+    pos: TensorLike,
+    len: TensorLike,
+    unit: str | bytes | None = 'BYTE',
+    name: str | None = None,
+) -> Tensor:
+    """Returns up to `len` units of each string from `pos` on. A negative `pos` counts from the end.
+
+    `pos` and `len` have one shape, which broadcasts with that of `input`.
     """
 
 def Sum(
@@ -2134,6 +2303,56 @@ def Transpose(
     """Makes axis `perm[i]` of `x` the axis `i` of the result.
     """
 
+class _UnicodeDecode(NamedTuple):
+    row_splits: Tensor
+    char_values: Tensor
+
+def UnicodeDecode(
+    *,
+    input: TensorLike,
+    input_encoding: str | bytes,
+    errors: str | bytes | None = 'replace',
+    replacement_char: int | None = 65533,
+    replace_control_characters: bool | None = False,
+    Tsplits: DTypeLike | None = ...,
+    name: str | None = None,
+) -> _UnicodeDecode:
+    """Returns the code points of all the strings, with a row for each string.
+
+    A malformed character is refused (`"strict"`), replaced or left out (`"ignore"`). With
+    `replace_control_characters`, those under U+0020 are also replaced or left out.
+    """
+
+class _UnicodeDecodeWithOffsets(NamedTuple):
+    row_splits: Tensor
+    char_values: Tensor
+    char_to_byte_starts: Tensor
+
+def UnicodeDecodeWithOffsets(
+    *,
+    input: TensorLike,
+    input_encoding: str | bytes,
+    errors: str | bytes | None = 'replace',
+    replacement_char: int | None = 65533,
+    replace_control_characters: bool | None = False,
+    Tsplits: DTypeLike | None = ...,
+    name: str | None = None,
+) -> _UnicodeDecodeWithOffsets:
+    """As UnicodeDecode, and also says at which byte of its string each character starts.
+    """
+
+def UnicodeEncode(
+    *,
+    input_values: TensorLike,
+    input_splits: TensorLike,
+    output_encoding: str | bytes,
+    errors: str | bytes | None = 'replace',
+    replacement_char: int | None = 65533,
+    name: str | None = None,
+) -> Tensor:
+    """Makes a string of each row of code points. `errors` is for those that are no character.
+    """
+
 class _Unique(NamedTuple):
     y: Tensor
     idx: Tensor
@@ -2169,6 +2388,17 @@ def Unpack(
     name: str | None = None,
 ) -> list[Tensor]:
     """Undoes Pack. `num` must be the length of the axis.
+    """
+
+def UnsortedSegmentJoin(
+    *,
+    inputs: TensorLike,
+    segment_ids: TensorLike,
+    num_segments: TensorLike,
+    separator: str | bytes | None = '',
+    name: str | None = None,
+) -> Tensor:
+    """Joins the rows that have the same id. Empty strings at a segment's start get no separator.
     """
 
 def UnsortedSegmentMax(

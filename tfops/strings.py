@@ -1,13 +1,18 @@
-"""Hashing strings to buckets, with TensorFlow's results. Ragged and sparse input keeps its form."""
+"""Functions on strings, with TensorFlow's results. Ragged input keeps its form."""
 
-from tfops._base.public import publish
-from tfops._tensors.strings import (
-    as_string,
-    to_hash_bucket,
-    to_hash_bucket_fast,
-    to_hash_bucket_strong,
+from tfops._base.public import offer
+
+offer(
+    globals(),
+    {
+        "_tensors.string_joining": "ngrams",
+        "_tensors.string_splitting": """
+            bytes_split split unicode_decode unicode_decode_with_offsets unicode_encode
+            unicode_split unicode_split_with_offsets
+        """,
+        "_tensors.strings": """
+            as_string length lower regex_full_match regex_replace strip substr to_hash_bucket
+            to_hash_bucket_fast to_hash_bucket_strong to_number upper
+        """,
+    },
 )
-
-__all__ = ["as_string", "to_hash_bucket", "to_hash_bucket_fast", "to_hash_bucket_strong"]
-
-publish(globals())

@@ -1,6 +1,4 @@
-// The kernels of the hash ops and of AsString.
-#include "base/error.h"
-#include "hash/as_string.h"
+// The kernels of the hash ops.
 #include "hash/buckets.h"
 #include "kernel/kernel.h"
 
@@ -28,24 +26,10 @@ Kernel SipHash(const Attributes& attributes) {
   return Hashing("input", BucketRule::kSipHash, attributes);
 }
 
-Kernel AsString(const Attributes& attributes) {
-  const int64_t precision = attributes.Int("precision"), width = attributes.Int("width");
-  const bool scientific = attributes.Bool("scientific"), shortest = attributes.Bool("shortest");
-  return [=, fill = attributes.Bytes("fill")](Inputs in, Outputs out) {
-    out[0] = IntegersAsStrings(in[0], width, fill);
-    if (precision >= 0 || scientific || shortest) {
-      FailArgument("`precision`, `scientific` and `shortest` do not apply to ",
-                   NameOf(in[0].dtype()), ", but are ", precision, ", ",
-                   scientific ? "True" : "False", " and ", shortest ? "True" : "False");
-    }
-  };
-}
-
 const KernelEntry kKernels[] = {
     {"StringToHashBucket", Murmur},
     {"StringToHashBucketFast", Fingerprint},
     {"StringToHashBucketStrong", SipHash},
-    {"AsString", AsString},
 };
 
 }  // namespace

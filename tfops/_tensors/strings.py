@@ -1,10 +1,13 @@
-"""The functions of `tfops.strings`."""
+"""The functions of `tfops.strings` that give one result for each element."""
 
 from typing import Any
 
+from tfops._base.dtype import DTypeLike, float32
 from tfops._ops import ops
 from tfops._tensors.composite import elementwise
 from tfops._values.conversion import TensorLike
+
+_TEXT = (str, bytes)
 
 
 def to_hash_bucket(input: TensorLike, num_buckets: int, name: str | None = None) -> Any:
@@ -35,8 +38,71 @@ def as_string(
     fill: str = "",
     name: str | None = None,
 ) -> Any:
-    """Writes integers as decimal text. `width` and `fill` are printf's field width and flag."""
+    """Writes numbers, bools or strings as text, as printf does.
+
+    Floats get `%f`, or `%e` if `scientific`, or `%g` if `shortest`. `fill` is printf's flag.
+    """
     return elementwise(
         lambda numbers: ops.AsString(numbers, precision, scientific, shortest, width, fill, name),
         input,
     )
+
+
+def to_number(input: TensorLike, out_type: "DTypeLike" = float32, name: str | None = None) -> Any:
+    """Reads each string as a number of the dtype `out_type`."""
+    return elementwise(lambda text: ops.StringToNumber(text, out_type, name), input)
+
+
+def lower(input: TensorLike, encoding: str = "", name: str | None = None) -> Any:
+    """Lowers the letters of ASCII, or with `encoding="utf-8"` those of all Unicode."""
+    return elementwise(lambda text: ops.StringLower(text, encoding, name), input)
+
+
+def upper(input: TensorLike, encoding: str = "", name: str | None = None) -> Any:
+    """Capitalises the letters of ASCII, or with `encoding="utf-8"` those of all Unicode."""
+    return elementwise(lambda text: ops.StringUpper(text, encoding, name), input)
+
+
+def strip(input: TensorLike, name: str | None = None) -> Any:
+    """Removes ASCII whitespace from both ends of each string."""
+    return elementwise(lambda text: ops.StringStrip(text, name), input)
+
+
+def length(input: TensorLike, unit: str = "BYTE", name: str | None = None) -> Any:
+    """Returns the length of each string as int32, in bytes or in `"UTF8_CHAR"`."""
+    return elementwise(lambda text: ops.StringLength(text, unit, name), input)
+
+
+def substr(
+    input: TensorLike, pos: TensorLike, len: TensorLike, unit: str = "BYTE", name: str | None = None
+) -> Any:
+    """Returns up to `len` units of each string from `pos` on. A negative `pos` counts from the end.
+
+    `pos` and `len` have one shape, which broadcasts with that of `input`.
+    """
+    return elementwise(lambda text: ops.Substr(text, pos, len, unit, name), input)
+
+
+def regex_full_match(input: TensorLike, pattern: TensorLike, name: str | None = None) -> Any:
+    """Says whether `pattern`, in RE2's syntax, matches the whole of each string."""
+    match = ops.StaticRegexFullMatch if isinstance(pattern, _TEXT) else ops.RegexFullMatch
+    return elementwise(lambda text: match(text, pattern, name), input)
+
+
+def regex_replace(
+    input: TensorLike,
+    pattern: TensorLike,
+    rewrite: TensorLike,
+    replace_global: bool = True,
+    name: str | None = None,
+) -> Any:
+    r"""Replaces every match of `pattern`, in RE2's syntax, or only the first in each string.
+
+    In `rewrite`, `\0` is the match, `\1` to `\9` are its groups and `\\` is a backslash.
+
+    >>> regex_replace(["a-b", "c"], r"(\w)-(\w)", r"\2\1").numpy().tolist()
+    [b'ba', b'c']
+    """
+    is_static = isinstance(pattern, _TEXT) and isinstance(rewrite, _TEXT)
+    replace = ops.StaticRegexReplace if is_static else ops.RegexReplace
+    return elementwise(lambda text: replace(text, pattern, rewrite, replace_global, name), input)

@@ -80,10 +80,3 @@ def test_integers_are_written_as_printf_does(lib, dtype, width, fill):
     flag = "" if limits.min == 0 and fill in " +" else fill
     expected = [(f"%{flag}{width if width > 0 else ''}d" % number).encode() for number in numbers]
     assert_tensor(lib.strings.as_string(np.array(numbers, dtype), width=width, fill=fill), expected)
-
-
-def test_as_string_names_what_it_cannot_do(tf):
-    with pytest.raises(tf.errors.UnimplementedError, match="float32"):
-        tf.strings.as_string([1.5])
-    with pytest.raises(tf.errors.InvalidArgumentError, match="width"):
-        tf.strings.as_string([1], width=2**40)

@@ -3,31 +3,18 @@
 from collections.abc import Sequence
 from typing import Annotated, Any
 
-from tfops._base.dtype import DType, int64, string
+from tfops._base.dtype import int64
 from tfops._base.errors import invalid_argument
-from tfops._base.tensor_spec import TensorSpec
 from tfops._dispatch.arguments import (
     Argument,
     AtLeast,
-    Bool,
-    Bytes,
-    Input,
-    InputOf,
     Int,
     TableHandle,
     TableKeys,
 )
-from tfops._dispatch.declaration import NO_GRADIENT, Native
 from tfops._dispatch.registry import op
 from tfops._native.tensor import Tensor
-from tfops._values.conversion import to_dtype
-
-
-class _Strings(InputOf):
-    """The kernel refuses a tensor of another dtype, with the class that TensorFlow raises."""
-
-    def convert(self, value: Any, arguments: Sequence[Any]) -> Tensor:
-        return value if isinstance(value, Tensor) else to_dtype(value, string)
+from tfops._ops.strings.common import Strings, one_per_element
 
 
 class _SipKey(Argument):
@@ -41,48 +28,27 @@ class _SipKey(Argument):
         return tuple(AtLeast(-(2**63)).convert(word, arguments) for word in value)
 
 
-Strings = Annotated[Tensor, _Strings(string)]
 BucketCount = Annotated[int, AtLeast(1)]
 Count = Annotated[int, AtLeast(0)]
 SipKey = Annotated[Sequence[int], _SipKey()]
 
 
-def _one_per_element(argument: str, dtype: DType = int64) -> dict[str, Any]:
-    return {
-        "kernel": Native(),
-        "shape": lambda call: TensorSpec(getattr(call, argument).shape, dtype),
-        "gradients": NO_GRADIENT,
-    }
-
-
-@op(**_one_per_element("string_tensor"))
+@op(**one_per_element("string_tensor", int64))
 def StringToHashBucket(string_tensor: Strings, num_buckets: BucketCount) -> Tensor:
     """Returns MurmurHash64A of each string, modulo `num_buckets`, as int64."""
 
 
-@op(**_one_per_element("input"))
+@op(**one_per_element("input", int64))
 def StringToHashBucketFast(input: Strings, num_buckets: BucketCount) -> Tensor:
     """Returns FarmHash Fingerprint64 of each string, modulo `num_buckets`, as int64."""
 
 
-@op(**_one_per_element("input"))
+@op(**one_per_element("input", int64))
 def StringToHashBucketStrong(input: Strings, num_buckets: BucketCount, key: SipKey) -> Tensor:
     """Returns SipHash-2-4 of each string under `key`, modulo `num_buckets`, as int64."""
 
 
-@op(**_one_per_element("input", string))
-def AsString(
-    input: Input,
-    precision: Int = -1,
-    scientific: Bool = False,
-    shortest: Bool = False,
-    width: Int = -1,
-    fill: Bytes = "",
-) -> Tensor:
-    """Writes integers as decimal text. `width` and `fill` are printf's field width and flag."""
-
-
-@op(stateful=True, **_one_per_element("keys"))
+@op(stateful=True, **one_per_element("keys", int64))
 def _LookupTableFindOrBucket(
     table_handle: TableHandle,
     keys: TableKeys,

@@ -1,0 +1,49 @@
+"""The ops on text with random arguments: eagerly, traced, and against TensorFlow."""
+
+import pytest
+from op_twins import SEEDS, assert_same, eager_outcome, traced_outcome
+from text_cases import CASES, Draw
+
+import tfops
+
+
+def depends_on_earlier_strings(case):
+    """TensorFlow reads a byte-order mark only in the first string, and a mark alone as U+FFFF."""
+    texts = case["input"].ravel().tolist()
+    is_one_text = len(texts) == 1 and len(texts[0]) > 4
+    return case["input_encoding"] in ("UTF-16", "UTF-32") and not is_one_text
+
+
+# The cases in which TensorFlow answers otherwise, by op.
+KNOWN_DIFFERENCES = dict.fromkeys(
+    ["UnicodeDecode", "UnicodeDecodeWithOffsets"], depends_on_earlier_strings
+)
+
+
+def tensorflows_outcome(tensorflow, name, case):
+    try:
+        return eager_outcome(tensorflow, name, case)
+    except UnicodeDecodeError:  # It cannot decode its own message, which quotes malformed text.
+        return "InvalidArgumentError"
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_graph_gives_what_an_eager_call_does(name):
+    accepted = 0
+    for seed in SEEDS:
+        case = CASES[name](Draw(seed))
+        expected = eager_outcome(tfops, name, case)
+        accepted += not isinstance(expected, str)
+        for known in ("shape", "rank", "dtype"):
+            assert_same(traced_outcome(name, case, known), expected, (case, known))
+    assert accepted > len(SEEDS) / 4
+
+
+@pytest.mark.tensorflow
+@pytest.mark.parametrize("name", CASES)
+def test_result_or_refusal_is_tensorflows(tensorflow, name):
+    for seed in range(5 * len(SEEDS)):
+        case = CASES[name](Draw(seed))
+        if name not in KNOWN_DIFFERENCES or not KNOWN_DIFFERENCES[name](case):
+            expected = tensorflows_outcome(tensorflow, name, case)
+            assert_same(eager_outcome(tfops, name, case), expected, case)

@@ -1,0 +1,59 @@
+"""What the ops on text share. This declares no op."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any
+
+from tfops._base.dtype import DType, string
+from tfops._base.tensor_spec import TensorSpec
+from tfops._dispatch.arguments import InputOf
+from tfops._dispatch.declaration import NO_GRADIENT, Native
+from tfops._native.kernels import NativeKernel
+from tfops._native.outputs import OutputLayout
+from tfops._native.tensor import Tensor
+from tfops._values.conversion import to_dtype
+
+TextKernel = Callable[[Tensor], Tensor]
+
+
+class StringInput(InputOf):
+    """The kernel refuses a tensor of another dtype, with the class that TensorFlow raises."""
+
+    def __init__(self) -> None:
+        super().__init__(string)
+
+    def convert(self, value: Any, arguments: Sequence[Any]) -> Tensor:
+        return value if isinstance(value, Tensor) else to_dtype(value, string)
+
+
+Strings = Annotated[Tensor, StringInput()]
+
+
+def one_per_element(argument: str, dtype: DType, native: bool = True) -> dict[str, Any]:
+    """The options of an op whose result has the shape of one argument."""
+    return {
+        "kernel": Native() if native else None,
+        "shape": lambda call: TensorSpec(getattr(call, argument).shape, dtype),
+        "gradients": NO_GRADIENT,
+    }
+
+
+def text_kernel(name: str, **attributes: Any) -> TextKernel:
+    """A kernel of csrc/text that is no op's own: an op's body chooses it, and its attributes."""
+    kernel = NativeKernel(
+        name,
+        ufunc=None,
+        argument_names=[*attributes, "input"],
+        input_positions=[len(attributes)],
+        attribute_positions=range(len(attributes)),
+        outputs=OutputLayout(("output",), (False,), (None,)),
+        limits=(),
+        otherwise=None,
+    )
+    return functools.partial(kernel, *attributes.values())
+
+
+def splits_spec(strings: Tensor, dtype: DType) -> TensorSpec:
+    """Of the row splits of a result that has a row for each string."""
+    count = strings.shape.num_elements()
+    return TensorSpec([None if count is None else count + 1], dtype)

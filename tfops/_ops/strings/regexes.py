@@ -1,0 +1,69 @@
+"""The ops that match and replace RE2's regular expressions."""
+
+import functools
+
+from tfops._base.dtype import bool_, string
+from tfops._base.errors import invalid_argument
+from tfops._dispatch.arguments import Bool, Bytes
+from tfops._dispatch.registry import op
+from tfops._native.tensor import Tensor, array_view
+from tfops._ops.strings import simple_patterns
+from tfops._ops.strings.common import Strings, TextKernel, one_per_element
+from tfops._ops.strings.re2_engine import Regex, Rewrite
+
+_MOST_KEPT = 256  # Compiled patterns of each kind.
+
+
+@functools.lru_cache(_MOST_KEPT)
+def _replacer(pattern: bytes, rewrite: bytes, everywhere: bool) -> TextKernel:
+    regex = Regex(pattern)
+    parsed = Rewrite.parse(rewrite, regex.groups, everywhere)
+    own = simple_patterns.replacer(regex, parsed)
+    return own or functools.partial(regex.replace_each, parsed)
+
+
+@functools.lru_cache(_MOST_KEPT)
+def _matcher(pattern: bytes) -> TextKernel:
+    regex = Regex(pattern)
+    return simple_patterns.matcher(regex) or regex.match_each
+
+
+def _one_string(argument: str, tensor: Tensor) -> bytes:
+    if tensor.dtype is not string or tensor.ndim != 0:
+        raise invalid_argument(
+            f"`{argument}` must be one string, but is {tensor.dtype.name} of shape {tensor.shape}"
+        )
+    text: bytes = array_view(tensor).item()
+    return text
+
+
+@op(**one_per_element("input", string, native=False))
+def StaticRegexReplace(
+    input: Strings, pattern: Bytes, rewrite: Bytes, replace_global: Bool = True
+) -> Tensor:
+    r"""Replaces every match of `pattern`, or the first, in each string.
+
+    In `rewrite`, `\0` is the match, `\1` to `\9` are its groups and `\\` is a backslash.
+    """
+    return _replacer(pattern, rewrite, replace_global)(input)
+
+
+@op(**one_per_element("input", string, native=False))
+def RegexReplace(
+    input: Strings, pattern: Strings, rewrite: Strings, replace_global: Bool = True
+) -> Tensor:
+    """As StaticRegexReplace, with scalar tensors for `pattern` and `rewrite`."""
+    texts = _one_string("pattern", pattern), _one_string("rewrite", rewrite)
+    return _replacer(*texts, replace_global)(input)
+
+
+@op(**one_per_element("input", bool_, native=False))
+def StaticRegexFullMatch(input: Strings, pattern: Bytes) -> Tensor:
+    """Says whether `pattern` matches the whole of each string."""
+    return _matcher(pattern)(input)
+
+
+@op(**one_per_element("input", bool_, native=False))
+def RegexFullMatch(input: Strings, pattern: Strings) -> Tensor:
+    """As StaticRegexFullMatch, with a scalar tensor for `pattern`."""
+    return _matcher(_one_string("pattern", pattern))(input)
