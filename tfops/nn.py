@@ -12,6 +12,7 @@ offer(
             sparse_softmax_cross_entropy_with_logits weighted_cross_entropy_with_logits
         """,
         "_tensors.norms": "batch_normalization moments",
+        "_tensors.sparse_embedding_lookup": "embedding_lookup_sparse safe_embedding_lookup_sparse",
         "math": "in_top_k l2_normalize log_softmax sigmoid softmax softplus softsign tanh top_k",
     },
 )

@@ -4,6 +4,7 @@ from tfops._tensors.norms import batch_normalization as batch_normalization
 from tfops._tensors.activations import bias_add as bias_add
 from tfops._tensors.activations import elu as elu
 from tfops._tensors.embedding_lookup import embedding_lookup as embedding_lookup
+from tfops._tensors.sparse_embedding_lookup import embedding_lookup_sparse as embedding_lookup_sparse
 from tfops._tensors.activations import gelu as gelu
 from tfops.math import in_top_k as in_top_k
 from tfops._tensors.losses import l2_loss as l2_loss
@@ -13,6 +14,7 @@ from tfops.math import log_softmax as log_softmax
 from tfops._tensors.norms import moments as moments
 from tfops._tensors.activations import relu as relu
 from tfops._tensors.activations import relu6 as relu6
+from tfops._tensors.sparse_embedding_lookup import safe_embedding_lookup_sparse as safe_embedding_lookup_sparse
 from tfops._tensors.activations import selu as selu
 from tfops.math import sigmoid as sigmoid
 from tfops._tensors.losses import sigmoid_cross_entropy_with_logits as sigmoid_cross_entropy_with_logits
@@ -32,6 +34,7 @@ __all__ = [
     "bias_add",
     "elu",
     "embedding_lookup",
+    "embedding_lookup_sparse",
     "gelu",
     "in_top_k",
     "l2_loss",
@@ -41,6 +44,7 @@ __all__ = [
     "moments",
     "relu",
     "relu6",
+    "safe_embedding_lookup_sparse",
     "selu",
     "sigmoid",
     "sigmoid_cross_entropy_with_logits",

@@ -281,6 +281,17 @@ def BroadcastTo(
     """Repeats `input` along the axes where it has length 1, and along new first axes.
     """
 
+def Bucketize(
+    *,
+    input: TensorLike,
+    boundaries: Sequence[float],
+    name: str | None = None,
+) -> Tensor:
+    """Returns how many of the sorted `boundaries` each number has reached, as int32.
+
+    The boundaries are rounded to float32, and so are integers. A NaN gets the last bucket.
+    """
+
 def Case(
     *,
     branch_index: TensorLike,
@@ -1333,6 +1344,31 @@ def RaggedCountSparseOutput(
     """As DenseCountSparseOutput, where row i is `values[splits[i]:splits[i + 1]]`.
     """
 
+class _RaggedCross(NamedTuple):
+    output_values: Tensor
+    output_row_splits: Tensor
+
+def RaggedCross(
+    *,
+    ragged_values: Sequence[TensorLike],
+    ragged_row_splits: Sequence[TensorLike],
+    sparse_indices: Sequence[TensorLike],
+    sparse_values: Sequence[TensorLike],
+    sparse_shape: Sequence[TensorLike],
+    dense_inputs: Sequence[TensorLike],
+    input_order: str | bytes,
+    hashed_output: bool,
+    num_buckets: int,
+    hash_key: int,
+    out_values_type: DTypeLike,
+    out_row_splits_type: DTypeLike,
+    name: str | None = None,
+) -> _RaggedCross:
+    """As SparseCross, for ragged matrices too, and into a ragged one.
+
+    `input_order` lists the inputs of the cross: R for ragged, S for sparse and D for dense.
+    """
+
 class _RaggedTensorFromVariant(NamedTuple):
     output_nested_splits: list[Tensor]
     output_dense_values: Tensor
@@ -1720,6 +1756,35 @@ def Softsign(
     """Returns `features / (abs(features) + 1)`.
     """
 
+def SparseBincount(
+    *,
+    indices: TensorLike,
+    values: TensorLike,
+    dense_shape: TensorLike,
+    size: TensorLike,
+    weights: TensorLike,
+    binary_output: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """DenseBincount of the entries of a sparse vector, or of each row of a sparse tensor.
+    """
+
+class _SparseConcat(NamedTuple):
+    output_indices: Tensor
+    output_values: Tensor
+    output_shape: Tensor
+
+def SparseConcat(
+    *,
+    indices: Sequence[TensorLike],
+    values: Sequence[TensorLike],
+    shapes: Sequence[TensorLike],
+    concat_dim: int,
+    name: str | None = None,
+) -> _SparseConcat:
+    """Joins sparse tensors along one axis. The result is in row-major order.
+    """
+
 class _SparseCountSparseOutput(NamedTuple):
     output_indices: Tensor
     output_values: Tensor
@@ -1737,6 +1802,226 @@ def SparseCountSparseOutput(
     name: str | None = None,
 ) -> _SparseCountSparseOutput:
     """As DenseCountSparseOutput, for the entries of a sparse tensor. Its first axis is the row.
+    """
+
+class _SparseCross(NamedTuple):
+    output_indices: Tensor
+    output_values: Tensor
+    output_shape: Tensor
+
+def SparseCross(
+    *,
+    indices: Sequence[TensorLike],
+    values: Sequence[TensorLike],
+    shapes: Sequence[TensorLike],
+    dense_inputs: Sequence[TensorLike],
+    hashed_output: bool,
+    num_buckets: int,
+    hash_key: int,
+    out_type: DTypeLike,
+    internal_type: DTypeLike,
+    name: str | None = None,
+) -> _SparseCross:
+    """Crosses sparse matrices and then dense ones, all of strings or int64, into a sparse matrix.
+
+    An `out_type` of string joins the values with `_X_`. One of int64 hashes them under `hash_key`,
+    modulo `num_buckets` unless that is 0. `hashed_output` and `internal_type` change nothing.
+    """
+
+class _SparseCrossHashed(NamedTuple):
+    output_indices: Tensor
+    output_values: Tensor
+    output_shape: Tensor
+
+def SparseCrossHashed(
+    *,
+    indices: Sequence[TensorLike],
+    values: Sequence[TensorLike],
+    shapes: Sequence[TensorLike],
+    dense_inputs: Sequence[TensorLike],
+    num_buckets: TensorLike,
+    strong_hash: TensorLike,
+    salt: TensorLike,
+    name: str | None = None,
+) -> _SparseCrossHashed:
+    """As SparseCross, with other hashes. `strong_hash` is SipHash under the two words of `salt`.
+
+    Only the low 32 bits of an integer count, unless it is dense and `strong_hash` is false.
+    """
+
+class _SparseCrossV2(NamedTuple):
+    output_indices: Tensor
+    output_values: Tensor
+    output_shape: Tensor
+
+def SparseCrossV2(
+    *,
+    indices: Sequence[TensorLike],
+    values: Sequence[TensorLike],
+    shapes: Sequence[TensorLike],
+    dense_inputs: Sequence[TensorLike],
+    sep: TensorLike,
+    name: str | None = None,
+) -> _SparseCrossV2:
+    """As SparseCross, and joins the values with `sep`.
+    """
+
+class _SparseFillEmptyRows(NamedTuple):
+    output_indices: Tensor
+    output_values: Tensor
+    empty_row_indicator: Tensor
+    reverse_index_map: Tensor
+
+def SparseFillEmptyRows(
+    *,
+    indices: TensorLike,
+    values: TensorLike,
+    dense_shape: TensorLike,
+    default_value: TensorLike,
+    name: str | None = None,
+) -> _SparseFillEmptyRows:
+    """Puts `default_value` at the start of each row that has no entry, and groups entries by row.
+
+    It also returns which rows were empty, and where each of the given entries went.
+    """
+
+def SparseReduceSum(
+    *,
+    input_indices: TensorLike,
+    input_values: TensorLike,
+    input_shape: TensorLike,
+    reduction_axes: TensorLike,
+    keep_dims: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Sums a sparse tensor along some axes, into a dense one.
+    """
+
+class _SparseReorder(NamedTuple):
+    output_indices: Tensor
+    output_values: Tensor
+
+def SparseReorder(
+    *,
+    input_indices: TensorLike,
+    input_values: TensorLike,
+    input_shape: TensorLike,
+    name: str | None = None,
+) -> _SparseReorder:
+    """Puts the entries in row-major order. Those with the same index keep theirs.
+    """
+
+class _SparseReshape(NamedTuple):
+    output_indices: Tensor
+    output_shape: Tensor
+
+def SparseReshape(
+    *,
+    input_indices: TensorLike,
+    input_shape: TensorLike,
+    new_shape: TensorLike,
+    name: str | None = None,
+) -> _SparseReshape:
+    """Gives each index its place in `new_shape`, in which one length may be -1.
+    """
+
+def SparseSegmentMean(
+    *,
+    data: TensorLike,
+    indices: TensorLike,
+    segment_ids: TensorLike,
+    sparse_gradient: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """As SparseSegmentSum, divided by the number of rows in each segment.
+    """
+
+def SparseSegmentMeanWithNumSegments(
+    *,
+    data: TensorLike,
+    indices: TensorLike,
+    segment_ids: TensorLike,
+    num_segments: TensorLike,
+    sparse_gradient: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """As SparseSegmentMean, with `num_segments` rows whatever the last id is.
+    """
+
+def SparseSegmentSqrtN(
+    *,
+    data: TensorLike,
+    indices: TensorLike,
+    segment_ids: TensorLike,
+    sparse_gradient: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """As SparseSegmentSum, divided by the square root of the number of rows in each segment.
+    """
+
+def SparseSegmentSqrtNWithNumSegments(
+    *,
+    data: TensorLike,
+    indices: TensorLike,
+    segment_ids: TensorLike,
+    num_segments: TensorLike,
+    sparse_gradient: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """As SparseSegmentSqrtN, with `num_segments` rows whatever the last id is.
+    """
+
+def SparseSegmentSum(
+    *,
+    data: TensorLike,
+    indices: TensorLike,
+    segment_ids: TensorLike,
+    sparse_gradient: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """SegmentSum of the rows `data[indices]`. With `sparse_gradient`, that is IndexedSlices.
+    """
+
+def SparseSegmentSumWithNumSegments(
+    *,
+    data: TensorLike,
+    indices: TensorLike,
+    segment_ids: TensorLike,
+    num_segments: TensorLike,
+    sparse_gradient: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """As SparseSegmentSum, with `num_segments` rows whatever the last id is.
+    """
+
+class _SparseSlice(NamedTuple):
+    output_indices: Tensor
+    output_values: Tensor
+    output_shape: Tensor
+
+def SparseSlice(
+    *,
+    indices: TensorLike,
+    values: TensorLike,
+    shape: TensorLike,
+    start: TensorLike,
+    size: TensorLike,
+    name: str | None = None,
+) -> _SparseSlice:
+    """Keeps the entries in a window, which ends early where the tensor does.
+    """
+
+def SparseTensorDenseMatMul(
+    *,
+    a_indices: TensorLike,
+    a_values: TensorLike,
+    a_shape: TensorLike,
+    b: TensorLike,
+    adjoint_a: bool | None = False,
+    adjoint_b: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Multiplies a sparse matrix by a dense one. An adjoint is transposed and conjugated first.
     """
 
 def SparseToDense(

@@ -7,6 +7,7 @@
 #include "base/host.h"
 #include "base/thread_pool.h"
 #include "hash/fingerprint.h"
+#include "hash/modulus.h"
 #include "hash/murmur.h"
 #include "hash/siphash.h"
 #include "lookup/table.h"
@@ -17,11 +18,11 @@ namespace {
 constexpr int64_t kKeysPerTask = 8192;
 constexpr int kBlock = 512;
 
-// Numbers the buckets. It multiplies by a reciprocal, since a division costs more than a hash.
+// Numbers the buckets.
 class Placer {
  public:
   explicit Placer(const Buckets& buckets)
-      : buckets_(buckets), reciprocal_(~uint64_t{0} / std::max<int64_t>(buckets.count, 1)) {}
+      : buckets_(buckets), modulus_(std::max<int64_t>(buckets.count, 1)) {}
 
   int64_t operator()(const Strings& texts, int64_t i) const { return Place(Hash(texts[i])); }
 
@@ -53,15 +54,10 @@ class Placer {
     return Fingerprint64(text);
   }
 
-  int64_t Place(uint64_t hash) const {
-    const uint64_t count = buckets_.count;
-    const uint64_t quotient = static_cast<__uint128_t>(hash) * reciprocal_ >> 64;  // Or 1 less.
-    const uint64_t remainder = hash - quotient * count;
-    return buckets_.first + std::min(remainder, remainder - count);
-  }
+  int64_t Place(uint64_t hash) const { return buckets_.first + modulus_.Of(hash); }
 
   const Buckets buckets_;
-  const uint64_t reciprocal_;
+  const Modulus modulus_;
 };
 
 }  // namespace

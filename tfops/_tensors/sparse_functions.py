@@ -1,19 +1,20 @@
-"""The functions of `tfops.sparse`."""
+"""`sparse.bincount` and `sparse.to_dense`."""
 
 from typing import Any
 
 import numpy as np
 
-from tfops._base.dtype import float32, int32, int64, string
+from tfops._base.dtype import float32, int32, int64
 from tfops._base.errors import invalid_argument
 from tfops._native.readers import adopt_array
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
+from tfops._ops.arrays.common import zero
 from tfops._tensors.arrays import reshape
 from tfops._tensors.composite import Composite, flat_values, same_structure
 from tfops._tensors.ragged_tensor import RaggedTensor
-from tfops._tensors.sparse_tensor import SparseTensor
-from tfops._values.conversion import TensorLike, naming, to_dtype, to_tensor
+from tfops._tensors.sparse_tensor import SparseTensor, parts_of
+from tfops._values.conversion import TensorLike, naming, own_argument, to_tensor
 
 
 def _check_same_structure(values: Any, weights: Any) -> None:
@@ -93,11 +94,9 @@ def to_dense(
 
     With `validate_indices`, the indices must be in row-major order and none may repeat.
     """
-    if not isinstance(sp_input, SparseTensor):
-        raise TypeError(f"sparse.to_dense: `sp_input` must be a SparseTensor, not {sp_input!r}")
+    indices, values, shape = parts_of("sparse.to_dense", "sp_input", sp_input)
     if default_value is None:
-        default_value = "" if sp_input.dtype is string else False if sp_input.dtype.is_bool else 0
-    with naming("sparse.to_dense", "default_value"):
-        default_value = to_dtype(default_value, sp_input.dtype)
-    indices, values, shape = sp_input._components()
-    return ops.SparseToDense(indices, shape, values, default_value, validate_indices, name)
+        filler = zero(values.dtype)
+    else:
+        filler = own_argument("sparse.to_dense", "default_value", default_value, values.dtype)
+    return ops.SparseToDense(indices, shape, values, filler, validate_indices, name)

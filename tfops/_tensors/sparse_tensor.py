@@ -95,3 +95,12 @@ class SparseTensor(Composite):
 
     def __repr__(self) -> str:
         return "SparseTensor(indices={}, values={}, dense_shape={})".format(*self._components())
+
+
+def parts_of(owner: str, argument: str, sparse: Any) -> tuple[Tensor, ...]:
+    """The indices, values and shape of an argument that must be sparse."""
+    if not isinstance(sparse, SparseTensor):
+        raise TypeError(
+            f"{owner}: `{argument}` must be a SparseTensor, but is {type(sparse).__name__}"
+        )
+    return sparse._components()

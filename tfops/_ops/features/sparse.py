@@ -1,4 +1,4 @@
-"""The ops that build and expand the entries of sparse tensors."""
+"""The ops that make dense tensors from sparse ones, and sparse ones from ids."""
 
 import math
 from collections.abc import Callable
@@ -6,62 +6,44 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from tfops._base.dtype import int64
+from tfops._base.dtype import int32, int64
 from tfops._base.errors import invalid_argument
 from tfops._base.shape import TensorShape
 from tfops._base.tensor_spec import TensorSpec
 from tfops._dispatch.arguments import AtLeast, Bool, Indices, InputLike
-from tfops._dispatch.declaration import NO_GRADIENT
+from tfops._dispatch.declaration import NO_GRADIENT, Native
 from tfops._dispatch.registry import Decorator, find, op
 from tfops._native.readers import adopt_array
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor, array_view
 from tfops._ops import ops
-from tfops._ops.arrays.common import Dims, Elements, Integers, known_shape
-from tfops._ops.arrays.recipes import sum_all, sum_like
+from tfops._ops.arrays.common import (
+    Dims,
+    Elements,
+    Integers,
+    Numbers,
+    Reals,
+    checked_axis,
+    known_integers,
+    known_shape,
+    one,
+    zero,
+)
+from tfops._ops.arrays.recipes import reshape_like, sum_all, sum_like, zeros_like
 from tfops._values.spec import describe
 
 Depth = Annotated[int, AtLeast(0)]
 
 
-def _positions(indices: Tensor, dense_shape: Tensor, validate_indices: bool) -> Tensor:
-    places, shape = array_view(indices), array_view(dense_shape)
-    if shape.ndim != 1 or (shape < 0).any() or math.prod(shape[shape > 0].tolist()) > 2**56:
-        shown = shape.tolist() if shape.ndim == 1 else describe(dense_shape)
-        raise invalid_argument(f"no tensor can have the `dense_shape` {shown}")
-    if places.ndim < 2:  # Indices into a vector.
-        places = places.reshape(-1, 1)
-    if places.shape[1:] != shape.shape:
-        raise invalid_argument(f"`indices` is {describe(indices)} for a rank of {len(shape)}")
-
-    def refuse(faults: Any, reason: str, offset: int = 0) -> None:
-        if faults.any():
-            at = int(faults.argmax()) + offset
-            raise invalid_argument(f"index {at}, {places[at].tolist()}, {reason}")
-
-    refuse(((places < 0) | (places >= shape)).any(axis=1), f"is outside {shape.tolist()}")
-    strides = [math.prod(shape[axis + 1 :].tolist()) for axis in range(len(shape))]
-    positions = places.astype(np.int64, copy=False) @ np.array(strides, np.int64)
-    if validate_indices:
-        refuse(np.diff(positions) <= 0, "is repeated or out of order", offset=1)
-    return adopt_array(positions, int64)
+def _entry_gradients(call: Call, upstream: Tensor) -> Tensor:
+    indices = call.sparse_indices
+    if indices.ndim != 2:  # Fewer axes make indices into a vector.
+        indices = ops.Reshape(indices, ops.Pack([-1, ops.Size(call.output_shape)]))
+    return ops.GatherNd(upstream, indices)
 
 
 @op(
-    kernel=_positions,
-    shape=lambda call: TensorSpec([None], int64),
-    gradients=NO_GRADIENT,
-)
-def _SparsePositions(indices: Integers, dense_shape: Integers, validate_indices: Bool) -> Tensor:
-    """Where each index lies in the flattened dense tensor."""
-
-
-def _entry_gradients(call: Call, upstream: Tensor) -> Any:
-    positions = _SparsePositions(call.sparse_indices, call.output_shape, False)
-    return ops.Gather(ops.Reshape(upstream, [-1]), positions)
-
-
-@op(
+    kernel=Native(),
     outputs="dense",
     shape=lambda call: TensorSpec(
         known_shape("output_shape", call.output_shape), call.sparse_values.dtype
@@ -82,19 +64,75 @@ def SparseToDense(
 
     With `validate_indices`, the indices must be in row-major order and none may repeat.
     """
-    dtype = sparse_values.dtype
-    if default_value.dtype is not dtype or default_value.ndim != 0:
-        raise invalid_argument(
-            f"`default_value` must be a scalar of {dtype.name}, but is {describe(default_value)}"
-        )
-    positions = _positions(sparse_indices, output_shape, validate_indices)
-    if sparse_values.ndim and sparse_values.shape != positions.shape:
-        raise invalid_argument(
-            f"`sparse_values` is {describe(sparse_values)} for {len(positions)} indices"
-        )
-    dense = np.full(array_view(output_shape), array_view(default_value), dtype._array_dtype)
-    dense.reshape(-1)[array_view(positions)] = array_view(sparse_values)
-    return adopt_array(dense, dtype)
+
+
+def _bins_spec(call: Call) -> TensorSpec:
+    shape, size = known_shape("dense_shape", call.dense_shape), known_shape("size", call.size)
+    if not shape:
+        return TensorSpec(None, call.weights.dtype)
+    width = size[0] if size else None
+    return TensorSpec([width] if len(shape) == 1 else [shape[0], width], call.weights.dtype)
+
+
+def _bin_weights_back(call: Call, upstream: Tensor) -> Any:
+    if call.binary_output:
+        return zeros_like(call.weights)
+    values, size = ops.Cast(call.values, int64), ops.Cast(call.size, int64)
+    stride = size * ops.Cast(ops.Rank(upstream) - 1, int64)  # A vector has one row of bins.
+    is_counted = (values >= 0) & (values < size)
+    places = ops.SelectV2(is_counted, call.indices[:, 0] * stride + values, -one(int64))
+    slopes = ops._GatherOrZero(ops.Reshape(upstream, [-1]), places)
+    return reshape_like(slopes[: ops.Size(call.weights, int64)], call.weights)
+
+
+@op(kernel=Native(), shape=_bins_spec, gradients={"weights": _bin_weights_back})
+def SparseBincount(
+    indices: Indices,
+    values: Integers,
+    dense_shape: Indices,
+    size: Integers,
+    weights: Reals,
+    binary_output: Bool = False,
+) -> Tensor:
+    """DenseBincount of the entries of a sparse vector, or of each row of a sparse tensor."""
+
+
+def _reduced_spec(call: Call) -> TensorSpec:
+    shape, axes = known_shape("input_shape", call.input_shape), known_integers(call.reduction_axes)
+    if shape is None or axes is None or None in axes:
+        return TensorSpec(None, call.input_values.dtype)
+    summed = {checked_axis(each, len(shape)) for each in axes}
+    lengths = [1 if axis in summed else length for axis, length in enumerate(shape)]
+    if not call.keep_dims:
+        lengths = [length for axis, length in enumerate(shape) if axis not in summed]
+    return TensorSpec(lengths, call.input_values.dtype)
+
+
+def summed_axes(dense_shape: Tensor, axes: Any) -> Tensor:
+    """A bool for each axis: whether `axes` names it, from the front or from the back."""
+    rank = ops.Size(dense_shape)
+    named = ops.Reshape(ops.Cast(axes, int32), [-1, 1])
+    positions = ops.Range(0, rank, 1)
+    # Gather refuses an axis that is out of range.
+    from_front = ops.Gather(positions, ops.SelectV2(named < 0, named + rank, named))
+    return ops.Any(ops.Equal(from_front, positions), 0)
+
+
+def _summed_back(call: Call, upstream: Tensor) -> Tensor:
+    is_summed = summed_axes(call.input_shape, call.reduction_axes)
+    sums = ops.Reshape(upstream, ops.SelectV2(is_summed, one(int64), call.input_shape))
+    return ops.GatherNd(sums, ops.SelectV2(is_summed, zero(int64), call.input_indices))
+
+
+@op(kernel=Native(), shape=_reduced_spec, gradients={"input_values": _summed_back})
+def SparseReduceSum(
+    input_indices: Indices,
+    input_values: Numbers,
+    input_shape: Indices,
+    reduction_axes: Integers,
+    keep_dims: Bool = False,
+) -> Tensor:
+    """Sums a sparse tensor along some axes, into a dense one."""
 
 
 def _entries_op(dense_dims: Callable[[Call], Dims]) -> Decorator:

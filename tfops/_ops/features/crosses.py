@@ -1,0 +1,216 @@
+"""The ops that cross features: each row gets every combination of its values in all the inputs.
+
+They differ in how they list their inputs, so each sorts those out and then runs one kernel.
+"""
+
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+from tfops._base.dtype import DType, int64, string
+from tfops._base.errors import invalid_argument
+from tfops._base.tensor_spec import TensorSpec
+from tfops._dispatch.arguments import (
+    AtLeast,
+    Bool,
+    Bytes,
+    Indices,
+    InputOf,
+    Inputs,
+    Int,
+    Type,
+)
+from tfops._dispatch.declaration import NO_GRADIENT, Native
+from tfops._dispatch.registry import Decorator, op
+from tfops._native.tape import Call
+from tfops._native.tensor import Tensor, array_view
+from tfops._ops import ops
+from tfops._ops.arrays.common import Bools, index_dtype, known_integers, run_kernel
+from tfops._ops.features.sparse_layout import IndicesList
+from tfops._ops.features.splits import row_count
+from tfops._values.spec import describe
+
+Count = Annotated[int, AtLeast(0)]
+Text = Annotated[Tensor, InputOf(string)]
+
+# The numbers are those in csrc/sparse/cross.cc.
+_TEXT, _KEYED, _UNKEYED, _SALTED = range(4)
+_SEPARATOR = b"_X_"
+
+
+@op(
+    kernel=Native(),
+    outputs=("places", "values", "shape"),
+    shape=lambda call: [
+        TensorSpec(None, each) for each in (int64, string if call.rule == _TEXT else int64, int64)
+    ],
+    gradients=NO_GRADIENT,
+)
+def _Cross(
+    parts: Inputs,
+    kinds: Bytes,
+    is_sparse: Bool,
+    rule: Count,
+    separator: Bytes,
+    num_buckets: Int,
+    key0: Int,
+    key1: Int,
+) -> tuple[Tensor, Tensor, Tensor]:
+    """`places` are sparse indices or row splits. csrc/sparse/columns.h explains `kinds`."""
+
+
+def _grouped(names: str, *lists: Sequence[Tensor]) -> list[tuple[Tensor, ...]]:
+    """The parts of each input, from a list for each part."""
+    try:
+        return list(zip(*lists, strict=True))
+    except ValueError:
+        lengths = ", ".join(str(len(each)) for each in lists)
+        raise invalid_argument(f"{names} must be lists of one length, but have {lengths}") from None
+
+
+def _sparse_cross(
+    inputs: tuple[Sequence[Tensor], ...],
+    rule: int,
+    separator: bytes = _SEPARATOR,
+    num_buckets: int = 0,
+    keys: Sequence[int] = (0, 0),
+) -> Any:
+    indices, values, shapes, dense = inputs
+    sparse = _grouped("`indices`, `values` and `shapes`", indices, values, shapes)
+    parts = (*[part for each in sparse for part in each], *dense)
+    kinds = b"S" * len(sparse) + b"D" * len(dense)
+    return run_kernel(_Cross, parts, kinds, True, rule, separator, num_buckets, *keys)
+
+
+def _scalar(argument: str, tensor: Tensor) -> Any:
+    if tensor.ndim != 0:
+        raise invalid_argument(f"`{argument}` must be a scalar, but is {describe(tensor)}")
+    return array_view(tensor).item()
+
+
+def _rule_for(argument: str, dtype: DType) -> int:
+    if dtype is not string and dtype is not int64:
+        raise invalid_argument(f"`{argument}` must be string or int64, but is {dtype.name}")
+    return _TEXT if dtype is string else _KEYED
+
+
+def _known_rows(
+    shapes: Sequence[Tensor], dense: Sequence[Tensor], splits: Sequence[Tensor] = ()
+) -> int | None:
+    counts = [(known_integers(each) or [None])[0] for each in shapes]
+    counts += [each.shape[0] for each in dense if each.ndim]
+    counts += map(row_count, splits)
+    return next((each for each in counts if each is not None and each >= 0), None)
+
+
+def _sparse_cross_op(dtype: DType | None) -> Decorator:
+    def specs(call: Call) -> list[TensorSpec]:
+        values = TensorSpec([None], call.out_type if dtype is None else dtype)
+        return [TensorSpec([None, 2], int64), values, TensorSpec([2], int64)]
+
+    return op(
+        outputs=("output_indices", "output_values", "output_shape"),
+        shape=specs,
+        fold=lambda call: (None, None, (_known_rows(call.shapes, call.dense_inputs), None)),
+        gradients=NO_GRADIENT,
+    )
+
+
+@_sparse_cross_op(None)
+def SparseCross(
+    indices: IndicesList,
+    values: Inputs,
+    shapes: IndicesList,
+    dense_inputs: Inputs,
+    hashed_output: Bool,
+    num_buckets: Count,
+    hash_key: Int,
+    out_type: Type,
+    internal_type: Type,
+) -> Any:
+    """Crosses sparse matrices and then dense ones, all of strings or int64, into a sparse matrix.
+
+    An `out_type` of string joins the values with `_X_`. One of int64 hashes them under `hash_key`,
+    modulo `num_buckets` unless that is 0. `hashed_output` and `internal_type` change nothing.
+    """
+    _rule_for("internal_type", internal_type)
+    inputs, rule = (indices, values, shapes, dense_inputs), _rule_for("out_type", out_type)
+    return _sparse_cross(inputs, rule, num_buckets=num_buckets, keys=(hash_key, 0))
+
+
+@_sparse_cross_op(string)
+def SparseCrossV2(
+    indices: IndicesList, values: Inputs, shapes: IndicesList, dense_inputs: Inputs, sep: Text
+) -> Any:
+    """As SparseCross, and joins the values with `sep`."""
+    return _sparse_cross((indices, values, shapes, dense_inputs), _TEXT, _scalar("sep", sep))
+
+
+@_sparse_cross_op(int64)
+def SparseCrossHashed(
+    indices: IndicesList,
+    values: Inputs,
+    shapes: IndicesList,
+    dense_inputs: Inputs,
+    num_buckets: Indices,
+    strong_hash: Bools,
+    salt: Indices,
+) -> Any:
+    """As SparseCross, with other hashes. `strong_hash` is SipHash under the two words of `salt`.
+
+    Only the low 32 bits of an integer count, unless it is dense and `strong_hash` is false.
+    """
+    if salt.shape != [2]:
+        raise invalid_argument(f"`salt` must be two integers, but is {describe(salt)}")
+    return _sparse_cross(
+        (indices, values, shapes, dense_inputs),
+        _SALTED if _scalar("strong_hash", strong_hash) else _UNKEYED,
+        num_buckets=_scalar("num_buckets", num_buckets),
+        keys=array_view(salt).tolist(),
+    )
+
+
+def _ragged_specs(call: Call) -> list[TensorSpec]:
+    rows = _known_rows(call.sparse_shape, call.dense_inputs, call.ragged_row_splits)
+    splits = TensorSpec([None if rows is None else rows + 1], call.out_row_splits_type)
+    return [TensorSpec([None], call.out_values_type), splits]
+
+
+@op(outputs=("output_values", "output_row_splits"), shape=_ragged_specs, gradients=NO_GRADIENT)
+def RaggedCross(
+    ragged_values: Inputs,
+    ragged_row_splits: Inputs,
+    sparse_indices: IndicesList,
+    sparse_values: Inputs,
+    sparse_shape: IndicesList,
+    dense_inputs: Inputs,
+    input_order: Bytes,
+    hashed_output: Bool,
+    num_buckets: Count,
+    hash_key: Int,
+    out_values_type: Type,
+    out_row_splits_type: Type,
+) -> Any:
+    """As SparseCross, for ragged matrices too, and into a ragged one.
+
+    `input_order` lists the inputs of the cross: R for ragged, S for sparse and D for dense.
+    """
+    inputs = {
+        "R": _grouped("`ragged_values` and `ragged_row_splits`", ragged_values, ragged_row_splits),
+        "S": _grouped("the three sparse arguments", sparse_indices, sparse_values, sparse_shape),
+        "D": [(each,) for each in dense_inputs],
+    }
+    order = input_order.decode("latin-1")
+    letters = "".join(kind * len(each) for kind, each in inputs.items())
+    if sorted(order) != sorted(letters):
+        raise invalid_argument(
+            f"`input_order` must have the letters {letters!r} in some order, but is {order!r}"
+        )
+    waiting = {kind: iter(each) for kind, each in inputs.items()}
+    parts = tuple([part for kind in order for part in next(waiting[kind])])
+    rule = _rule_for("out_values_type", out_values_type)
+    splits, values, _ = run_kernel(
+        _Cross, parts, input_order, False, rule, _SEPARATOR, num_buckets, hash_key, 0
+    )
+    if index_dtype("out_row_splits_type", out_row_splits_type) is not int64:
+        splits = run_kernel(ops.Cast, splits, out_row_splits_type, False)
+    return values, splits
