@@ -1,6 +1,4 @@
 // Lower and upper case. tfops/_ops/strings/case.py chooses the kernel, and supplies its tables.
-#include <array>
-
 #include "arrays/walk.h"
 #include "base/cpu.h"
 #include "kernel/arguments.h"
@@ -17,6 +15,17 @@ inline char Flipped(char byte, char first) {
   return byte ^ (static_cast<uint8_t>(byte - first) < 26 ? 0x20 : 0);
 }
 
+// The same for 8 bytes of ASCII. Each sum sets the top bit of the bytes from some letter on.
+inline uint64_t FlippedWord(uint64_t word, char first) {
+  constexpr uint64_t kEach = 0x0101010101010101;
+  const uint64_t letters = (word + kEach * (0x80 - first)) & ~(word + kEach * (0x80 - first - 26));
+  return word ^ (letters >> 2 & kEach * 0x20);
+}
+
+void FlipAll(const char* from, int64_t size, char first, char* to) {
+  for (int64_t i = 0; i < size; ++i) to[i] = Flipped(from[i], first);
+}
+
 Tensor FlipLetters(const Tensor& input, char first) {
   CheckDType("input", input, DType::kString);
   const std::string_view text = AllBytes(input);
@@ -24,10 +33,9 @@ Tensor FlipLetters(const Tensor& input, char first) {
   Buffer offsets((input.size() + 1) * sizeof(int64_t));
   constexpr int64_t kStep = 8;  // Bytes that cost as much as one element of other kernels.
   ForPieces(text.size() / kStep + 1, 1, [&](int64_t begin, int64_t end) {
-    const int64_t last = std::min<int64_t>(end * kStep, text.size());
-    WithBestIsa([=, from = text.data(), to = bytes.data()](auto) {
-      for (int64_t i = begin * kStep; i < last; ++i) to[i] = Flipped(from[i], first);
-    });
+    const std::string_view part = text.substr(begin * kStep, (end - begin) * kStep);
+    char* const to = bytes.data() + begin * kStep;
+    WithBestIsa([&](auto) { FlipAll(part.data(), part.size(), first, to); });
   });
   ForPieces(input.size() + 1, 1, [&](int64_t begin, int64_t end) {
     const Strings strings = input.strings();
@@ -72,10 +80,8 @@ class CaseMapping {
     char* const start = out.Room(3 * text.size() + sizeof(Text));
     char* to = start;
     for (const char* at = text.data(); at < end;) {
-      if (end - at >= 8 && (Load<uint64_t>(at) & 0x8080808080808080) == 0) {
-        auto word = Load<std::array<char, 8>>(at);
-        for (char& byte : word) byte = Flipped(byte, first_);
-        Store(to, word);
+      if (end - at >= 8 && IsAscii(Load<uint64_t>(at))) {
+        Store(to, FlippedWord(Load<uint64_t>(at), first_));
         at += 8, to += 8;
         continue;
       }

@@ -29,7 +29,8 @@ Tensor JoinAcross(Inputs in, std::string_view separator) {
   return WriteMeasured(shape, ElementCount(shape), work, [&](int64_t i, auto& out) {
     for (size_t n = 0; n < in.size(); ++n) {
       if (n > 0) out.Add(separator);
-      out.Add(in[n].strings(), in[n].rank() > 0 ? i : 0);
+      const Strings& strings = in[n].strings();
+      out.Add(strings, strings[in[n].rank() > 0 ? i : 0]);
     }
     out.End();
   });
@@ -88,7 +89,7 @@ Tensor JoinAlong(const Tensor& inputs, const Tensor& axes, bool keep_dims,
   return WriteMeasured(shape, count, WorkOf(inputs), [&](int64_t i, auto& out) {
     for (size_t n = 0; n < steps.size(); ++n) {
       if (n > 0) out.Add(separator);
-      out.Add(inputs.strings(), firsts[i] + steps[n]);
+      out.Add(inputs.strings(), inputs.strings()[firsts[i] + steps[n]]);
     }
     out.End();
   });
@@ -110,10 +111,10 @@ Tensor JoinSegments(const Tensor& inputs, const Shape& shape, const int64_t* spl
     const int64_t segment = i / width, column = i % width;
     bool has_bytes = false;
     for (int64_t n = splits[segment]; n < splits[segment + 1]; ++n) {
-      const int64_t index = member(n) * width + column;
+      const std::string_view text = strings[member(n) * width + column];
       if (has_bytes) out.Add(separator);
-      out.Add(strings, index);
-      has_bytes = has_bytes || !strings[index].empty();
+      out.Add(strings, text);
+      has_bytes = has_bytes || !text.empty();
     }
     out.End();
   });

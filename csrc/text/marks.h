@@ -54,8 +54,8 @@ class Marks {
   // There is always a block for the position `size`. Bits from there on are 0.
   int64_t block_count() const { return size_ / kBlock + 1; }
   uint64_t& block(int64_t number) const { return blocks_[number].bits; }
-  bool Has(int64_t at) const { return block(at / kBlock) >> at % kBlock & 1; }
-  void Set(int64_t at, bool marked) { block(at / kBlock) |= uint64_t{marked} << at % kBlock; }
+  bool Has(size_t at) const { return block(at / kBlock) >> at % kBlock & 1; }
+  void Set(size_t at, bool marked) { block(at / kBlock) |= uint64_t{marked} << at % kBlock; }
 
   // The first marked position in [at, end), or `end`.
   int64_t Next(int64_t at, int64_t end) const { return Find(at, end, 0); }
@@ -64,7 +64,7 @@ class Marks {
   // Call this before the three below. Returns the number of marks.
   int64_t Count();
   int64_t BeforeBlock(int64_t number) const { return blocks_[number].before; }
-  int64_t Rank(int64_t at) const {
+  int64_t Rank(size_t at) const {
     const Block& found = blocks_[at / kBlock];
     return found.before + __builtin_popcountll(found.bits & ((uint64_t{1} << at % kBlock) - 1));
   }
@@ -78,8 +78,8 @@ class Marks {
   };
 
   int64_t Find(int64_t at, int64_t end, uint64_t flip) const {
-    for (; at < end; at += kBlock - at % kBlock) {
-      const uint64_t rest = (block(at / kBlock) ^ flip) >> at % kBlock;
+    for (; at < end; at = (at | (kBlock - 1)) + 1) {
+      const uint64_t rest = (block(size_t(at) / kBlock) ^ flip) >> size_t(at) % kBlock;
       if (rest != 0) return std::min(end, at + __builtin_ctzll(rest));
     }
     return end;

@@ -90,7 +90,7 @@ class NGrams {
         for (int64_t i = first; i < first + width; ++i) {
           if (i > first) out.Add(separator);
           if (i >= begin && i < end) {
-            out.Add(tokens, i);
+            out.Add(tokens, tokens[i]);
           } else {
             out.Add(i < begin ? left_pad_ : right_pad_);
           }

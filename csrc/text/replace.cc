@@ -19,22 +19,24 @@ struct Rewrite {
         keeps_match(attributes.Bool("keeps_match")),
         everywhere(attributes.Bool("everywhere")) {}
 
-  // `find(rest)` returns the first match in a suffix of `text`, or an empty view.
+  // `find(rest)` returns the first match in the rest of a string, or an empty view.
   template <class Find>
-  void Apply(std::string_view text, GrowingWriter& out, const Find& find) const {
-    do {
-      const std::string_view match = find(text);
-      if (match.empty()) break;
-      const size_t skipped = match.data() - text.data();
-      out.Add(text.substr(0, skipped));
-      out.Add(before);
-      if (keeps_match) {
-        out.Add(match);
-        out.Add(after);
-      }
-      text.remove_prefix(skipped + match.size());
-    } while (everywhere);
-    out.Add(text);
+  Tensor Apply(const Tensor& input, const Find& find) const {
+    return EditEach(input, [&](std::string_view rest, GrowingWriter& out) {
+      do {
+        const std::string_view match = find(rest);
+        if (match.empty()) break;
+        const size_t skipped = match.data() - rest.data();
+        out.Add(input.strings(), {rest.data(), skipped});
+        out.Add(before);
+        if (keeps_match) {
+          out.Add(input.strings(), match);
+          out.Add(after);
+        }
+        rest.remove_prefix(skipped + match.size());
+      } while (everywhere);
+      out.Add(rest);
+    });
   }
 
   std::string before, after;
@@ -55,6 +57,7 @@ class CharacterClass {
   }
 
   bool is_ascii() const { return is_ascii_; }
+  bool repeats() const { return repeats_; }
   const ByteSet& first_bytes() const { return first_bytes_; }
 
   // The length of the match at the start of `text`, or 0.
@@ -106,12 +109,15 @@ Tensor ReplaceMembers(const Tensor& input, const CharacterClass& members, const 
   const auto find = [&](std::string_view rest) -> std::string_view {
     const int64_t begin = rest.data() - all.data(), end = begin + rest.size();
     for (int64_t at = begin; (at = candidates.Next(at, end)) < end; ++at) {
-      const size_t length = members.MatchAt(rest.substr(at - begin));
+      // A candidate of an ASCII class is a member.
+      const size_t length = !members.is_ascii() ? members.MatchAt(rest.substr(at - begin))
+                            : members.repeats() ? candidates.NextUnmarked(at, end) - at
+                                                : 1;
       if (length > 0) return rest.substr(at - begin, length);
     }
     return {};
   };
-  return EditEach(input, [&](auto text, auto& out) { rewrite.Apply(text, out, find); });
+  return rewrite.Apply(input, find);
 }
 
 Kernel ReplaceClass(const Attributes& attributes) {
@@ -135,7 +141,7 @@ Kernel ReplaceLiteral(const Attributes& attributes) {
       const void* found = memmem(rest.data(), rest.size(), literal.data(), literal.size());
       return {static_cast<const char*>(found), found == nullptr ? 0 : literal.size()};
     };
-    out[0] = EditEach(in[0], [&](auto text, auto& writer) { rewrite.Apply(text, writer, find); });
+    out[0] = rewrite.Apply(in[0], find);
   };
 }
 

@@ -123,7 +123,7 @@ Tensor FirstWords(const Tensor& input, int64_t most, int64_t* splits) {
     for (int64_t left = most; left > 0; --left) {
       if (at == end) return;
       const int64_t stop = spaces.Next(at, end);
-      out.Add(text.substr(at, stop - at));
+      out.Add(strings, text.substr(at, stop - at));
       out.End();
       at = spaces.NextUnmarked(stop, end);
     }
@@ -142,7 +142,7 @@ Tensor Parts(const Tensor& input, std::string_view separator, int64_t most, int6
       const void* found = memmem(rest.data(), rest.size(), separator.data(), separator.size());
       if (found == nullptr) break;
       const size_t length = static_cast<const char*>(found) - rest.data();
-      out.Add(rest.substr(0, length));
+      out.Add(input.strings(), rest.substr(0, length));
       out.End();
       rest.remove_prefix(length + separator.size());
     }

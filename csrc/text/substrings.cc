@@ -57,10 +57,10 @@ Kernel StringLength(const Attributes& attributes) {
 
 Tensor StringStrip(const Tensor& input) {
   CheckDType("input", input, DType::kString);
-  return EditEach(input, [](std::string_view text, GrowingWriter& out) {
+  return EditEach(input, [&](std::string_view text, GrowingWriter& out) {
     while (!text.empty() && kWhitespace.Has(text.front())) text.remove_prefix(1);
     while (!text.empty() && kWhitespace.Has(text.back())) text.remove_suffix(1);
-    out.Add(text);
+    out.Add(input.strings(), text);
   });
 }
 
@@ -151,7 +151,7 @@ Tensor Substrings(const Tensor& input, const Tensor& pos, const Tensor& len, boo
       FailArgument("`pos` ", first, " with `len` ", length, " is out of range for string ", string,
                    " of `input`, ", Quote(input.strings()[string]));
     }
-    out.Add(text);
+    out.Add(input.strings(), text);
     out.End();
   });
   parts.Reshape(shape);

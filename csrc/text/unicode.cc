@@ -114,7 +114,7 @@ class Decoder {
     for (int64_t at = mark; at < size && most > 0;) {
       if (Encoding::kExtendsAscii && lowest_kept_ == 0 && std::min(size - at, most) >= 8) {
         const uint64_t word = Load<uint64_t>(&text[at]);
-        if ((word & 0x8080808080808080) == 0) {
+        if (IsAscii(word)) {
           for (int i = 0; i < 8; ++i) visit(word >> 8 * i & 0xff, at + i);
           at += 8, most -= 8;
           continue;
@@ -148,20 +148,16 @@ class Decoder {
   DType splits_dtype_;
 };
 
-template <class Encoding>
-Tensor Encode(const Tensor& values, const Tensor& row_splits, const Policy& policy) {
-  policy.Check();
-  if (values.dtype() != DType::kInt32 || values.rank() != 1) {
-    FailArgument("`input_values` must be a vector of int32, but is ", Describe(values));
-  }
-  const Scratch<int64_t> splits = ReadRowSplits("input_splits", row_splits, values.size());
+// String i has the code points from `split(i)` up to `split(i + 1)`.
+template <class Encoding, class Split>
+Tensor EncodeRows(const Tensor& values, int64_t rows, const Split& split, const Policy& policy) {
   const bool has_no_form = std::is_same_v<Encoding, Utf8> && IsSurrogate(policy.replacement);
   const int32_t replacement = has_no_form ? kReplacementCharacter : policy.replacement;
   const int32_t* const points = values.data<int32_t>();
-  return WriteGrowing(splits.size() - 1, 2.0 * values.size(), [&](int64_t row, GrowingWriter& out) {
-    char* const begin = out.Room(4 * (splits[row + 1] - splits[row]));
+  return WriteGrowing(rows, 2.0 * values.size(), [&](int64_t row, GrowingWriter& out) {
+    char* const begin = out.Room(4 * (split(row + 1) - split(row)));
     char* to = begin;
-    for (int64_t i = splits[row], end = splits[row + 1]; i < end; ++i) {
+    for (int64_t i = split(row), end = split(row + 1); i < end; ++i) {
       const int32_t point = points[i];
       if (IsCharacter(point)) {
         to += Encoding::Write(point, to);
@@ -176,6 +172,22 @@ Tensor Encode(const Tensor& values, const Tensor& row_splits, const Policy& poli
   });
 }
 
+// Without row splits, each code point becomes a string.
+template <class Encoding>
+Tensor Encode(Inputs in, const Policy& policy) {
+  policy.Check();
+  const Tensor& values = in[0];
+  if (values.dtype() != DType::kInt32 || values.rank() != 1) {
+    FailArgument("`input_values` must be a vector of int32, but is ", Describe(values));
+  }
+  if (in.size() == 1) {
+    return EncodeRows<Encoding>(values, values.size(), [](int64_t i) { return i; }, policy);
+  }
+  const Scratch<int64_t> splits = ReadRowSplits("input_splits", in[1], values.size());
+  const auto split = [&](int64_t i) { return splits[i]; };
+  return EncodeRows<Encoding>(values, splits.size() - 1, split, policy);
+}
+
 Kernel UnicodeDecode(const Attributes& attributes) { return Decoder(attributes); }
 
 Kernel UnicodeEncode(const Attributes& attributes) {
@@ -184,7 +196,7 @@ Kernel UnicodeEncode(const Attributes& attributes) {
                       : name == "UTF-16-BE" ? Encode<Utf16<true>>
                                             : Encode<Utf32<true>>;
   return [encode, policy = Policy(attributes)](Inputs in, Outputs out) {
-    out[0] = encode(in[0], in[1], policy);
+    out[0] = encode(in, policy);
   };
 }
 

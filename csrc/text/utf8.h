@@ -13,6 +13,7 @@ inline constexpr int32_t kLastCodePoint = 0x10ffff;
 inline constexpr int32_t kReplacementCharacter = 0xfffd;
 inline constexpr int32_t kMalformed = -1;
 
+inline bool IsAscii(uint64_t bytes) { return (bytes & 0x8080808080808080) == 0; }
 inline bool IsContinuation(char byte) { return (byte & 0xc0) == 0x80; }
 inline bool IsSurrogate(uint32_t point) { return point >= 0xd800 && point < 0xe000; }
 inline bool IsCharacter(uint32_t point) { return point <= kLastCodePoint && !IsSurrogate(point); }

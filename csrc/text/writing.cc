@@ -4,6 +4,19 @@
 
 namespace tfops {
 
+GrowingWriter::GrowingWriter(size_t count, size_t bytes)
+    : bytes_(CheckedBytes(bytes, 1) + StringsBuilder::kPadding),
+      offsets_(CheckedBytes(count + 1, sizeof(int64_t))) {}
+
+void GrowingWriter::GrowBytes(size_t size) {
+  bytes_.Resize(2 * used_ + size + StringsBuilder::kPadding);
+}
+
+Tensor GrowingWriter::Finish() {
+  if (bytes_.size() > 2 * used_ + 4096) bytes_.Resize(used_ + StringsBuilder::kPadding);
+  return Tensor::AdoptStrings({count()}, std::move(offsets_), std::move(bytes_));
+}
+
 Tensor JoinPieces(std::vector<Tensor>& pieces) {
   std::vector<Measurer> before(pieces.size() + 1);
   for (size_t n = 0; n < pieces.size(); ++n) {

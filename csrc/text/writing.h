@@ -23,31 +23,52 @@ inline int64_t RowsPerTask(int64_t rows, double bytes) {
   return std::max<int64_t>(1, tasks < 2 || ThreadCount() == 1 ? rows : rows / tasks);
 }
 
+// Most tokens move as one wide word, since a branch on their length would often be mispredicted.
+inline constexpr int64_t kWideCopy = 16;
+
+// Whether `part`, which lies within the bytes of `source`, can be read as one wide word.
+inline bool IsOneWideWord(const Strings& source, std::string_view part) {
+  return part.size() <= kWideCopy && part.data() - source.bytes + kWideCopy <= source.readable;
+}
+
 // Collects strings whose lengths are not known in advance.
 class GrowingWriter {
  public:
-  GrowingWriter(size_t count, size_t bytes) { builder_.Reserve(count, bytes); }
+  GrowingWriter(size_t count, size_t bytes);  // Both are guesses.
 
   // Room for up to `size` more bytes of the current string. Advance says how many were written.
-  char* Room(size_t size) { return builder_.BeginString(length_ + size) + length_; }
-  void Advance(size_t size) { length_ += size; }
+  char* Room(size_t size) {
+    if (TFOPS_UNLIKELY(used_ + size + StringsBuilder::kPadding > bytes_.size())) GrowBytes(size);
+    return bytes_.data() + used_;
+  }
+
+  void Advance(size_t size) { used_ += size; }
 
   void Add(std::string_view text) {
     CopyShort(Room(text.size()), text.data(), text.size());
     Advance(text.size());
   }
 
-  void End() {
-    Room(0);
-    builder_.EndString(std::exchange(length_, 0));
+  void Add(const Strings& source, std::string_view part) {
+    if (!IsOneWideWord(source, part)) return Add(part);
+    std::memcpy(Room(part.size()), part.data(), kWideCopy);
+    Advance(part.size());
   }
 
-  int64_t count() const { return builder_.count(); }
-  Tensor Finish() { return builder_.Finish({count()}); }
+  void End() {
+    const size_t place = ++count_ * sizeof(int64_t);
+    if (TFOPS_UNLIKELY(place == offsets_.size())) offsets_.Resize(2 * place);
+    Store<int64_t>(offsets_.data() + place, used_);
+  }
+
+  int64_t count() const { return count_; }
+  Tensor Finish();
 
  private:
-  StringsBuilder builder_;
-  size_t length_ = 0;
+  void GrowBytes(size_t size);
+
+  Buffer bytes_, offsets_;
+  size_t used_ = 0, count_ = 0;
 };
 
 // The strings of several vectors, as one. The pieces are freed on the way.
@@ -97,7 +118,7 @@ Tensor EditEach(const Tensor& input, const Edit& edit) {
 // The first pass of WriteMeasured.
 struct Measurer {
   void Add(std::string_view text) { Grow(text.size()); }
-  void Add(const Strings& strings, int64_t index) { Add(strings[index]); }
+  void Add(const Strings&, std::string_view part) { Add(part); }
   void End() { ++count; }
   void Grow(size_t size) {
     bytes += size;
@@ -114,15 +135,10 @@ struct MeasuredWriter {
     at += text.size();
   }
 
-  // Most tokens move as one wide word, since a branch on their length would often be mispredicted.
-  void Add(const Strings& strings, int64_t index) {
-    constexpr int64_t kWide = 16;
-    const int64_t first = strings.Offset(index), size = strings.Offset(index + 1) - first;
-    if (size > kWide || first + kWide > strings.readable || limit - at < kWide) {
-      return Add(strings[index]);
-    }
-    std::memcpy(at, strings.bytes + first, kWide);
-    at += size;
+  void Add(const Strings& source, std::string_view part) {
+    if (!IsOneWideWord(source, part) || limit - at < kWideCopy) return Add(part);
+    std::memcpy(at, part.data(), kWideCopy);
+    at += part.size();
   }
 
   void End() { *++offset = at - start; }

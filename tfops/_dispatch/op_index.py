@@ -273,6 +273,7 @@ INDEX: dict[str, tuple[str, str | None]] = {
     "_EmbeddingLookup": ("tables.embedding", None),
     "_EmbeddingRemove": ("tables.embedding", None),
     "_EmbeddingSize": ("tables.embedding", None),
+    "_EncodeEach": ("strings.unicode", None),
     "_GatherOrZero": ("arrays.segments", None),
     "_GatherPlaces": ("arrays.gathering", None),
     "_InitializeTableFromTextFileSkipping": ("tables.text_file", None),

@@ -52,6 +52,8 @@ cdef class Converter:
         cdef Tensor tensor
         cdef int overflow = 0
         if self.rule == EXACT_TYPE:
+            if type(value) is str and self.exact_type is bytes:
+                return encoded(value)
             return value if type(value) is self.exact_type else None
         if self.rule == INTEGER:
             if type(value) is int and PyLong_AsLongLongAndOverflow(value, &overflow) >= self.number:
@@ -119,6 +121,13 @@ cdef class Converter:
         if self.number == 1 and not are_alike(value):
             return None
         return tuple(value)
+
+
+cdef object encoded(str text):
+    try:
+        return text.encode()
+    except UnicodeEncodeError:
+        return None
 
 
 cdef bint are_alike(tensors) except -1:

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from tfops._base.dtype import DType, int32, int64, string
+from tfops._native.readers import read_common
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
 from tfops._ops.arrays.common import zero
-from tfops._tensors.arrays import reshape, shape, size
+from tfops._tensors.arrays import reshape, shape
 from tfops._tensors.ragged_tensor import RaggedTensor
 from tfops._values.conversion import TensorLike, naming, to_dtype
 
@@ -17,6 +18,9 @@ _WHITESPACE = zero(string)
 def dense_or_ragged(owner: str, argument: str, value: TensorLike, dtype: DType) -> Any:
     if isinstance(value, RaggedTensor) or (type(value) is Tensor and value.dtype is dtype):
         return value
+    tensor = read_common(value, dtype.as_datatype_enum)
+    if tensor is not None and tensor.dtype is dtype:
+        return tensor
     with naming(owner, argument):
         return to_dtype(value, dtype)
 
@@ -120,11 +124,6 @@ def unicode_decode_with_offsets(
     return _nested(strings, (points, splits)), _nested(strings, (starts, splits))
 
 
-def _encode_each(points: Tensor, encoding: str, errors: str, replacement_char: int) -> Tensor:
-    splits = ops.Range(zero(int64), size(points, int64) + 1, 1)
-    return ops.UnicodeEncode(points, splits, encoding, errors, replacement_char)
-
-
 def unicode_split(
     input: TensorLike,
     input_encoding: str,
@@ -136,7 +135,7 @@ def unicode_split(
     strings = _strings_of_known_rank("strings.unicode_split", input)
     options = input_encoding, errors, replacement_char
     splits, points = ops.UnicodeDecode(_flat(strings), *options, name=name)
-    return _nested(strings, (_encode_each(points, *options), splits))
+    return _nested(strings, (ops._EncodeEach(points, *options), splits))
 
 
 def unicode_split_with_offsets(
@@ -150,7 +149,7 @@ def unicode_split_with_offsets(
     strings = _strings_of_known_rank("strings.unicode_split_with_offsets", input)
     options = input_encoding, errors, replacement_char
     splits, points, starts = ops.UnicodeDecodeWithOffsets(_flat(strings), *options, name=name)
-    characters = _encode_each(points, *options)
+    characters = ops._EncodeEach(points, *options)
     return _nested(strings, (characters, splits)), _nested(strings, (starts, splits))
 
 

@@ -72,3 +72,14 @@ def UnicodeEncode(
     replacement_char: Int = 0xFFFD,
 ) -> Tensor:
     """Makes a string of each row of code points. `errors` is for those that are no character."""
+
+
+@op(
+    kernel=Native("UnicodeEncode"),
+    shape=lambda call: TensorSpec([call.input_values.shape.num_elements()], string),
+    gradients=NO_GRADIENT,
+)
+def _EncodeEach(
+    input_values: Integers, output_encoding: OutputEncoding, errors: Errors, replacement_char: Int
+) -> Tensor:
+    """As UnicodeEncode, with a row for each code point."""
