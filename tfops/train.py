@@ -1,7 +1,8 @@
 """The classes that build a tf.Example."""
 
-from tfops._base.public import publish
+from tfops._base.public import offer
 
-__all__: list[str] = []
-
-publish(globals())
+offer(
+    globals(),
+    {"_storage.example_messages": "BytesList Example Feature Features FloatList Int64List"},
+)

@@ -17,6 +17,7 @@ _MODULES = (
     "resources",
     "tables",
     "table_images",
+    "records",
     "embedding",
     "evictions",
     "arrow",

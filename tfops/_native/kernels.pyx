@@ -62,6 +62,17 @@ cdef int read_loops(Loops& loops, ufunc) except -1:
     return 0
 
 
+cdef int append_items(Shape& integers, tuple items) except -1:
+    """An item that is bytes or a shape gives its length and then its parts. None gives -1."""
+    for item in items:
+        if type(item) is tuple or type(item) is bytes:
+            integers.push_back(len(item))
+            append_items(integers, tuple(item))
+        else:
+            integers.push_back(-1 if item is None else getattr(item, "_enum", item))
+    return 0
+
+
 cdef int set_attribute(Attributes& attributes, bytes name, value) except -1:
     cdef string text
     cdef Shape integers
@@ -71,7 +82,7 @@ cdef int set_attribute(Attributes& attributes, bytes name, value) except -1:
     elif type(value) is float:
         attributes.Set[double](name, <double>value)
     elif type(value) is tuple:
-        append_integers(integers, [getattr(each, "_enum", each) for each in value])
+        append_items(integers, value)
         attributes.Set[Shape](name, integers)
     else:
         attributes.Set[int64_t](name, <int64_t>getattr(value, "_enum", value))

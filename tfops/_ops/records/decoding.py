@@ -1,4 +1,4 @@
-"""The ops that read numbers from strings."""
+"""The ops that read numbers and CSV lines from strings."""
 
 from collections.abc import Sequence
 from typing import Annotated, Any
@@ -6,8 +6,8 @@ from typing import Annotated, Any
 from tfops._base.dtype import DType, as_dtype, float32, int32
 from tfops._base.errors import invalid_argument
 from tfops._base.tensor_spec import TensorSpec
-from tfops._dispatch.arguments import Argument, Bool, InputOf
-from tfops._dispatch.declaration import NO_GRADIENT, Native
+from tfops._dispatch.arguments import Argument, Bool, Bytes, InputOf, Inputs, Ints
+from tfops._dispatch.declaration import NO_GRADIENT, Native, list_output
 from tfops._dispatch.registry import op
 from tfops._native.dispatch import FastRule
 from tfops._native.tape import Call
@@ -68,3 +68,24 @@ def DecodePaddedRaw(
     input_bytes: Strings, fixed_length: Length, out_type: PaddedType, little_endian: Bool = True
 ) -> Tensor:
     """As DecodeRaw, after each string is cut or padded with zeros to `fixed_length` bytes."""
+
+
+@op(
+    kernel=Native(),
+    outputs=[list_output("output", counted_by="record_defaults")],
+    shape=lambda call: [TensorSpec(call.records.shape, e.dtype) for e in call.record_defaults],
+    gradients=NO_GRADIENT,
+)
+def DecodeCSV(
+    records: Strings,
+    record_defaults: Inputs,
+    field_delim: Bytes = ",",
+    use_quote_delim: Bool = True,
+    na_value: Bytes = "",
+    select_cols: Ints = [],
+) -> list[Tensor]:
+    """Splits each line into fields, and returns a tensor for each column.
+
+    A column has the dtype of its default, which stands in for an empty field and for `na_value`.
+    A column whose default is empty is required.
+    """
