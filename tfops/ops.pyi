@@ -346,6 +346,21 @@ def cumsum(
     """Returns the sum up to each element: without it if `exclusive`, from the end if `reverse`.
     """
 
+def decode_csv(
+    records: TensorLike,
+    record_defaults: Sequence[TensorLike],
+    field_delim: str | bytes | None = ',',
+    use_quote_delim: bool | None = True,
+    na_value: str | bytes | None = '',
+    select_cols: Sequence[int] | None = [],
+    name: str | None = None,
+) -> list[Tensor]:
+    """Splits each line into fields, and returns a tensor for each column.
+
+    A column has the dtype of its default, which stands in for an empty field and for `na_value`.
+    A column whose default is empty is required.
+    """
+
 def decode_padded_raw(
     input_bytes: TensorLike,
     fixed_length: TensorLike,
@@ -1165,6 +1180,72 @@ def parallel_dynamic_stitch(
     name: str | None = None,
 ) -> Tensor:
     """The same as DynamicStitch.
+    """
+
+class _ParseExample(NamedTuple):
+    sparse_indices: list[Tensor]
+    sparse_values: list[Tensor]
+    sparse_shapes: list[Tensor]
+    dense_values: list[Tensor]
+
+def parse_example(
+    serialized: TensorLike,
+    names: TensorLike,
+    sparse_keys: Sequence[TensorLike],
+    dense_keys: Sequence[TensorLike],
+    dense_defaults: Sequence[TensorLike],
+    sparse_types: Sequence[DTypeLike],
+    dense_shapes: Sequence[ShapeLike],
+    name: str | None = None,
+) -> _ParseExample:
+    """As ParseExampleV2 for a vector, with a tensor for each key and no ragged features.
+    """
+
+class _ParseExampleV2(NamedTuple):
+    sparse_indices: list[Tensor]
+    sparse_values: list[Tensor]
+    sparse_shapes: list[Tensor]
+    dense_values: list[Tensor]
+    ragged_values: list[Tensor]
+    ragged_row_splits: list[Tensor]
+
+def parse_example_v2(
+    serialized: TensorLike,
+    names: TensorLike,
+    sparse_keys: TensorLike,
+    dense_keys: TensorLike,
+    ragged_keys: TensorLike,
+    dense_defaults: Sequence[TensorLike],
+    num_sparse: int,
+    sparse_types: Sequence[DTypeLike],
+    ragged_value_types: Sequence[DTypeLike],
+    ragged_split_types: Sequence[DTypeLike],
+    dense_shapes: Sequence[ShapeLike],
+    name: str | None = None,
+) -> _ParseExampleV2:
+    """Parses a vector of tf.Example messages, or one, into sparse, dense and ragged tensors.
+
+    A dense feature with an empty default is required. One whose shape starts with -1 is padded with
+    its default to the longest in the batch. `names` is empty, or names the records in errors.
+    """
+
+class _ParseSingleExample(NamedTuple):
+    sparse_indices: list[Tensor]
+    sparse_values: list[Tensor]
+    sparse_shapes: list[Tensor]
+    dense_values: list[Tensor]
+
+def parse_single_example(
+    serialized: TensorLike,
+    dense_defaults: Sequence[TensorLike],
+    num_sparse: int,
+    sparse_keys: Sequence[str | bytes],
+    dense_keys: Sequence[str | bytes],
+    sparse_types: Sequence[DTypeLike],
+    dense_shapes: Sequence[ShapeLike],
+    name: str | None = None,
+) -> _ParseSingleExample:
+    """As ParseExampleV2 for one record, with the keys as attributes and no ragged features.
     """
 
 def partitioned_call(

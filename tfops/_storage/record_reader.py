@@ -16,6 +16,7 @@ from tfops._native.tensor import Tensor
 from tfops._storage.record_writer import Path, compression_name, window_bits
 
 _PIECE_BYTES = 256 << 10  # It stays in the cache until it is copied.
+_COMPRESSED_PIECE_BYTES = 32 << 10  # zlib copies what is left of it at the end of each stream.
 
 
 def _data_loss(message: str) -> errors.OpError:
@@ -61,7 +62,8 @@ def _full_batches(
     """The records after the last full batch stay in the splitter."""
     with file_errors("read", path), open(path, "rb") as file:
         head = file.read(12)
-        pieces: Iterable[bytes] = iter(functools.partial(file.read1, _PIECE_BYTES), b"")
+        size = _COMPRESSED_PIECE_BYTES if compression else _PIECE_BYTES
+        pieces: Iterable[bytes] = iter(functools.partial(file.read1, size), b"")
         pieces = itertools.chain([head] if head else [], pieces)
         try:
             for piece in _decompressed(pieces, compression) if compression else pieces:

@@ -34,11 +34,11 @@ def window_bits(compression: str, bits: int = zlib.MAX_WBITS) -> int:
     return (bits - 16 if bits > 16 else bits) + (16 if compression == "GZIP" else 0)
 
 
-@dataclasses.dataclass
+@dataclasses.dataclass(eq=False)
 class TFRecordOptions:
     """How a file is compressed: not at all, as "GZIP" or as "ZLIB".
 
-    The arguments from `window_bits` on are zlib's. `flush_mode` and the buffer sizes have no effect.
+    The arguments from `window_bits` on are zlib's. `flush_mode` and the buffer sizes are ignored.
     """
 
     compression_type: Any = None

@@ -83,7 +83,7 @@ def parse_example(
     `features` says how to read each key: as a FixedLenFeature, FixedLenSequenceFeature,
     VarLenFeature, SparseFeature or RaggedFeature. `example_names` names the records in errors.
 
-        parse_example(records, {"age": FixedLenFeature([], int64, -1), "tags": RaggedFeature(string)})
+        parse_example(records, {"age": FixedLenFeature([], int64), "tags": RaggedFeature(string)})
     """
     request, records = request_for(features), _records("parse_example", serialized)
     names = NO_NAMES if example_names is None else example_names

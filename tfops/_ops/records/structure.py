@@ -48,7 +48,8 @@ class _Partition:
         numbers = self.numbers[self.splits[record] : self.splits[record + 1]]
         shown = np.array2string(numbers, threshold=20, separator=", ")
         raise invalid_argument(
-            f"record {record} has {self.items[record]} items in {self.label} {shown} do not fit them"
+            f"record {record} has {self.items[record]} items in {self.label} {shown} "
+            "do not fit them"
         )
 
     def require_rising(self) -> None:
