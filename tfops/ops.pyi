@@ -1277,6 +1277,19 @@ def prod(
     """Multiplies along the axes.
     """
 
+def ragged_bincount(
+    splits: TensorLike,
+    values: TensorLike,
+    size: TensorLike,
+    weights: TensorLike,
+    binary_output: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """Counts each value below `size` in each row, or adds up its weights unless those are empty.
+
+    With `binary_output` a bin is 0 or 1.
+    """
+
 class _RaggedCountSparseOutput(NamedTuple):
     output_indices: Tensor
     output_values: Tensor
@@ -1318,6 +1331,34 @@ def ragged_cross(
     `input_order` lists the inputs of the cross: R for ragged, S for sparse and D for dense.
     """
 
+class _RaggedGather(NamedTuple):
+    output_nested_splits: list[Tensor]
+    output_dense_values: Tensor
+
+def ragged_gather(
+    params_nested_splits: Sequence[TensorLike],
+    params_dense_values: TensorLike,
+    indices: TensorLike,
+    OUTPUT_RAGGED_RANK: int,
+    name: str | None = None,
+) -> _RaggedGather:
+    """Picks rows. `OUTPUT_RAGGED_RANK` is the number of splits and of axes of `indices`, less 1.
+    """
+
+class _RaggedRange(NamedTuple):
+    rt_nested_splits: Tensor
+    rt_dense_values: Tensor
+
+def ragged_range(
+    starts: TensorLike,
+    limits: TensorLike,
+    deltas: TensorLike,
+    Tsplits: DTypeLike | None = ...,
+    name: str | None = None,
+) -> _RaggedRange:
+    """Row i counts from `starts[i]` towards `limits[i]` by `deltas[i]`. A scalar serves all.
+    """
+
 class _RaggedTensorFromVariant(NamedTuple):
     output_nested_splits: list[Tensor]
     output_dense_values: Tensor
@@ -1333,6 +1374,34 @@ def ragged_tensor_from_variant(
     """Stacks the ragged tensors that the variants carry. Each axis of them adds a ragged axis.
 
     `input_ragged_rank` is that of each carried tensor, or -1 to have it worked out.
+    """
+
+class _RaggedTensorToSparse(NamedTuple):
+    sparse_indices: Tensor
+    sparse_values: Tensor
+    sparse_dense_shape: Tensor
+
+def ragged_tensor_to_sparse(
+    rt_nested_splits: Sequence[TensorLike],
+    rt_dense_values: TensorLike,
+    name: str | None = None,
+) -> _RaggedTensorToSparse:
+    """Returns the parts of the sparse tensor that has the same elements.
+    """
+
+def ragged_tensor_to_tensor(
+    shape: TensorLike,
+    values: TensorLike,
+    default_value: TensorLike,
+    row_partition_tensors: Sequence[TensorLike],
+    row_partition_types: Sequence[str | bytes],
+    name: str | None = None,
+) -> Tensor:
+    """Pads the rows with `default_value`, or cuts them, to fit `shape`.
+
+    A length of -1 in `shape` fits the longest row, and a scalar -1 stands for all of them. Each
+    ragged axis is given as "ROW_SPLITS", "VALUE_ROWIDS", "ROW_LENGTHS", "ROW_STARTS" or
+    "ROW_LIMITS". Ids for the first need "FIRST_DIM_SIZE", the number of rows, before them.
     """
 
 def ragged_tensor_to_variant(

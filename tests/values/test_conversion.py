@@ -120,7 +120,7 @@ def test_null_is_refused_with_its_position(keys):
 )
 def test_container_that_is_no_tensor_gets_advice(value, advice):
     with pytest.raises(ValueError, match=advice):
-        tfops.reduce_sum(value)
+        tfops.transpose(value)
 
 
 def test_new_axis(lib):

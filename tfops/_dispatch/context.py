@@ -1,17 +1,20 @@
 """The Context: what a call depends on, and the slow half of dispatch."""
 
+import functools
 import numbers
 import threading
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from tfops._base.errors import InvalidArgumentError, invalid_argument
+from tfops._base.loading import load_module
 from tfops._dispatch import devices
-from tfops._native.dispatch import REQUIRED, Dispatcher, Op
+from tfops._native.dispatch import REQUIRED, Dispatcher, Op, Redirect
 from tfops._native.plan import map_tensors
 from tfops._native.rendezvous import Rendezvous
 from tfops._native.scopes import Setting
 from tfops._native.tensor import Tensor, owned
+from tfops._values.ragged_values import Ragged, UnevenLists
 
 
 class OpCall(NamedTuple):
@@ -35,6 +38,29 @@ def _explain(error: Exception, op: Op, argument: str) -> Exception:
         return invalid_argument(error.message if named else f"`{argument}`: {error.message}")
     cls = TypeError if isinstance(error, TypeError) else ValueError
     return cls(f"{op.name}: `{argument}`: {error}")
+
+
+@functools.cache
+def _ragged_rules() -> Any:
+    """They are written with ops, so a later package has them."""
+    return load_module("tfops._tensors.ragged_rules")
+
+
+def _has_ragged(op: Op, given: tuple[Any, ...]) -> bool:
+    takes_list = hasattr(op.converters[0], "item") and isinstance(given[0], list | tuple)
+    for value in (*given[0], *given) if takes_list else given:
+        if isinstance(value, Ragged):
+            return True
+    return False
+
+
+def _redirect_ragged(op: Op, given: tuple[Any, ...], lists: UnevenLists | None = None) -> None:
+    """Hands the call to the op's rule for ragged tensors, if it has one.
+
+    Only calls that the fast path has declined come here, so dense ones pay nothing for this.
+    """
+    if (call := _ragged_rules().ragged_call(op, given, lists)) is not None:
+        raise Redirect(call)
 
 
 def with_elements(tensor: Any) -> Any:
@@ -117,6 +143,8 @@ class Context(Dispatcher):
         return arguments
 
     def _convert_each(self, op: Op, given: tuple[Any, ...]) -> tuple[Any, ...]:
+        if _has_ragged(op, given):
+            _redirect_ragged(op, given)
         arguments = list(given)
         for position, (converter, default) in enumerate(
             zip(op.converters, op.defaults, strict=True)
@@ -127,6 +155,8 @@ class Context(Dispatcher):
             try:
                 arguments[position] = converter.convert(value, arguments)
             except (TypeError, ValueError, OverflowError, InvalidArgumentError) as error:
+                if isinstance(error, UnevenLists):
+                    _redirect_ragged(op, given, error)
                 raise _explain(error, op, op.argument_names[position]) from None
         return tuple(arguments)
 

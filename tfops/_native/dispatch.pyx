@@ -207,6 +207,10 @@ cdef class Op:
         return True
 
 
+class Redirect(Exception):
+    """From the fallback: the call is no job for the op. Its argument gives the result instead."""
+
+
 cdef object required = object()
 REQUIRED = required
 
@@ -255,6 +259,7 @@ cdef class Dispatcher:
     @cython.final
     cdef object execute(self, Op op, tuple arguments):
         cdef ThreadState state = None
+        instead = None
         if self.watching_threads != 0 or self._has_callbacks:
             state = self.watchers()
         try:
@@ -269,11 +274,15 @@ cdef class Dispatcher:
                     result = PyObject_Vectorcall(
                         op.kernel, PySequence_Fast_ITEMS(arguments), op.kernel_arity, NULL
                     )
+        except Redirect as redirect:
+            instead = redirect.args[0]
         except OpError as error:
             error._name_op(op.name)
             raise
         except MemoryError as error:
             raise ResourceExhaustedError(None, op.name, f"{op.name}: out of memory") from error
+        if instead is not None:
+            return instead()
         if op.result_type is not None:
             result = tuple.__new__(op.result_type, result)
         if state is not None:

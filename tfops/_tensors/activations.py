@@ -6,11 +6,14 @@ from collections.abc import Callable
 from typing import Any
 
 from tfops._base.dtype import float32
+from tfops._base.loading import load_module
 from tfops._native.operand import Operand
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
 from tfops._tensors.axes import swap_with_last
-from tfops._values.conversion import TensorLike, read_argument
+from tfops._tensors.composite import read_rows
+from tfops._values.conversion import TensorLike
+from tfops._values.ragged_values import Ragged
 
 
 def sigmoid(x: TensorLike, name: str | None = None) -> Tensor:
@@ -45,7 +48,7 @@ def relu6(features: TensorLike, name: str | None = None) -> Tensor:
 
 def leaky_relu(features: TensorLike, alpha: float = 0.2, name: str | None = None) -> Tensor:
     """Multiplies the negative `features` by `alpha`. Integers give float32."""
-    x = read_argument("leaky_relu", "features", features)
+    x = read_rows("leaky_relu", "features", features)
     return ops.LeakyRelu(ops.Cast(x, float32) if x.dtype.is_integer else x, float(alpha), name)
 
 
@@ -64,7 +67,7 @@ def gelu(features: TensorLike, approximate: bool = False, name: str | None = Non
 
     With `approximate`, that chance comes from `tanh` of a cubic.
     """
-    x = read_argument("gelu", "features", features)
+    x = read_rows("gelu", "features", features)
     if not x.dtype.is_floating:
         raise ValueError(f"gelu: `features` must be floats, but is {x.dtype.name}")
     if approximate:
@@ -77,7 +80,7 @@ def gelu(features: TensorLike, approximate: bool = False, name: str | None = Non
 
 def silu(features: TensorLike, beta: TensorLike = 1.0) -> Tensor:
     """Returns `features * sigmoid(beta * features)`."""
-    x = read_argument("silu", "features", features)
+    x = read_rows("silu", "features", features)
     if isinstance(beta, Operand):
         beta = ops.Cast(beta, x.dtype)
     return x * ops.Sigmoid(x if isinstance(beta, float) and beta == 1 else x * beta)
@@ -88,7 +91,10 @@ def _along(
 ) -> Tensor:
     if axis is None:
         return op(logits, name)
-    swapped = swap_with_last(owner, read_argument(owner, "logits", logits), axis)
+    x = read_rows(owner, "logits", logits)
+    if isinstance(x, Ragged):
+        return load_module("tfops._tensors.ragged_rules").softmax(op, x, name, axis)  # type: ignore[no-any-return]
+    swapped = swap_with_last(owner, x, axis)
     return swap_with_last(owner, op(swapped, name), axis)
 
 

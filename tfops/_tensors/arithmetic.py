@@ -18,6 +18,9 @@ from tfops._values.conversion import (
     to_dtype,
     to_tensor,
 )
+from tfops._values.ragged_values import Ragged
+
+_TYPED = Operand, Ragged
 
 
 def with_dtype(
@@ -28,6 +31,8 @@ def with_dtype(
         return x, y, x.dtype
     if isinstance(y, Operand):
         return x, y, y.dtype
+    if isinstance(x, Ragged) or isinstance(y, Ragged):
+        return x, y, (x if isinstance(x, Ragged) else y).dtype  # type: ignore[union-attr]
     with naming(owner, y_name):
         y = rereadable(y)
         hint = to_tensor(y).dtype
@@ -38,8 +43,8 @@ def with_dtype(
 
 def operand(owner: str, argument: str, value: TensorLike, dtype: DType) -> Tensor:
     """As an op reads one: a tensor keeps its dtype, and any other value gets its partner's."""
-    if isinstance(value, Tensor):
-        return value
+    if isinstance(value, Tensor) or isinstance(value, Ragged):  # noqa: SIM101 - a tuple is slower.
+        return value  # type: ignore[return-value]
     return own_argument(owner, argument, value, None if isinstance(value, Operand) else dtype)
 
 
@@ -65,13 +70,13 @@ def add_n(inputs: Iterable[TensorLike], name: str | None = None) -> Tensor:
 
 
 def _as_float(owner: str, argument: str, value: TensorLike, dtype: DType) -> Tensor:
-    if isinstance(value, Operand) and value.dtype is not dtype:
+    if isinstance(value, _TYPED) and value.dtype is not dtype:
         raise invalid_argument(
             f"{owner}: `{argument}` is {value.dtype.name}, but the other operand is {dtype.name}; "
             "use tfops.cast"
         )
     with naming(owner, argument):
-        integers = to_dtype(value, dtype)
+        integers = value if isinstance(value, Ragged) else to_dtype(value, dtype)
     return ops.Cast(integers, float32 if dtype.size <= 2 else float64)
 
 

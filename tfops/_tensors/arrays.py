@@ -12,6 +12,7 @@ from tfops._ops import ops
 from tfops._ops.arrays.common import checked_axis
 from tfops._ops.arrays.recipes import all_axes
 from tfops._tensors.axes import swap_with_last
+from tfops._tensors.composite import read_rows
 from tfops._values.conversion import TensorLike, naming, read_argument
 
 
@@ -51,7 +52,7 @@ def rank(input: TensorLike, name: str | None = None) -> Tensor:
 
 def size(input: TensorLike, out_type: "DTypeLike | None" = None, name: str | None = None) -> Tensor:
     """Returns the number of elements."""
-    return ops.Size(read_argument("size", "input", input), out_type or int32, name)
+    return ops.Size(read_rows("size", "input", input), out_type or int32, name)
 
 
 def reshape(tensor: TensorLike, shape: TensorLike, name: str | None = None) -> Tensor:

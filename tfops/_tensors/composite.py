@@ -5,8 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from tfops._base.dtype import DType
+from tfops._base.loading import load_module
 from tfops._base.tensor_spec import TensorSpec
 from tfops._native.tensor import Tensor
+from tfops._values.conversion import naming, to_tensor
+from tfops._values.ragged_values import Ragged, UnevenLists
+
+_READY = Tensor, Ragged
 
 
 class Composite:  # Not an ABC, whose isinstance would slow every small lookup.
@@ -35,6 +41,20 @@ class Composite:  # Not an ABC, whose isinstance would slow every small lookup.
 def any_length(tensor: Tensor) -> TensorSpec:
     lengths = tensor.shape.dims
     return TensorSpec(lengths and [None, *lengths[1:]], tensor.dtype)
+
+
+def read_rows(owner: str, argument: str, value: Any, hint: DType | None = None) -> Any:
+    """As `read_argument`, but a ragged tensor stays one, and a column of uneven lists gives one."""
+    if isinstance(value, _READY):
+        return value
+    with naming(owner, argument):
+        try:
+            return to_tensor(value, hint)
+        except UnevenLists as error:
+            if error.source is not value:
+                raise
+            column = error.column
+        return load_module("tfops._tensors.ragged_conversion").from_column(column)
 
 
 def elementwise(function: Callable[[Any], Tensor], value: Any) -> Any:

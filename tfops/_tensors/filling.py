@@ -25,7 +25,7 @@ from tfops._ops.arrays.recipes import all_axes, filled_like, shape_of
 from tfops._tensors.arithmetic import divide, operands
 from tfops._tensors.axes import count_to
 from tfops._tensors.casting import as_int64
-from tfops._tensors.composite import elementwise
+from tfops._tensors.composite import elementwise, read_rows
 from tfops._tensors.ragged_tensor import RaggedTensor
 from tfops._tensors.reductions import reduce_max
 from tfops._values.conversion import (
@@ -57,7 +57,9 @@ def zeros_like(
     input: TensorLike, dtype: "DTypeLike | None" = None, name: str | None = None
 ) -> Tensor:
     """As `zeros`, with the shape of `input`, and by default its dtype."""
-    like = read_argument("zeros_like", "input", input)
+    like = read_rows("zeros_like", "input", input)
+    if isinstance(like, RaggedTensor):
+        return like._map_values(lambda flat: zeros_like(flat, dtype))  # type: ignore[return-value]
     return filled_like(zero(as_dtype(dtype or like.dtype)), like)
 
 
@@ -65,7 +67,9 @@ def ones_like(
     input: TensorLike, dtype: "DTypeLike | None" = None, name: str | None = None
 ) -> Tensor:
     """As `ones`, with the shape of `input`, and by default its dtype."""
-    like = read_argument("ones_like", "input", input)
+    like = read_rows("ones_like", "input", input)
+    if isinstance(like, RaggedTensor):
+        return like._map_values(lambda flat: ones_like(flat, dtype))  # type: ignore[return-value]
     return filled_like(one(as_dtype(dtype or like.dtype)), like)
 
 
@@ -148,9 +152,10 @@ def one_hot(
     off = zero(wanted) if off_value is None else _mark("off_value", off_value, wanted)
     if not isinstance(indices, RaggedTensor):
         return ops.OneHot(indices, depth, on, off, -1 if axis is None else axis, name)
-    if axis not in (None, -1):
-        raise ValueError(f"one_hot: for ragged `indices`, `axis` must be -1, but is {axis}")
-    return elementwise(lambda flat: ops.OneHot(flat, depth, on, off, -1, name), indices)
+    inner_axis = -1 if axis in (None, -1) else axis - indices.ragged_rank  # type: ignore[operator]
+    if axis not in (None, -1) and inner_axis < 1:
+        raise ValueError(f"one_hot: `axis` must be -1 or follow the ragged axes, but is {axis}")
+    return elementwise(lambda flat: ops.OneHot(flat, depth, on, off, inner_axis, name), indices)
 
 
 def sequence_mask(

@@ -17,7 +17,7 @@ _FARTHEST = 2**63 - 1  # Python's integers go further, and no tensor does.
 _TENSOR_OR_BOOL = (Operand, np.ndarray, bool, np.bool_)
 
 
-def _read_integer(index: Any) -> int | Tensor:
+def read_integer(index: Any) -> int | Tensor:
     """A tensor only if it is traced."""
     if type(index) is int and -_FARTHEST < index < _FARTHEST:
         return index
@@ -46,7 +46,7 @@ def _read_part(part: Any) -> Any:
             if part.ndim == 0:
                 raise ValueError(f"a mask needs at least one axis, but is {part!r}")
             return part
-    return _read_integer(part)
+    return read_integer(part)
 
 
 def _is_mask(part: Any) -> bool:
@@ -72,13 +72,13 @@ def _slice(tensor: Operand, parts: list[Any]) -> Tensor:
             if part.start is None:
                 open_begins |= bit
             else:
-                begins[place] = _read_integer(part.start)
+                begins[place] = read_integer(part.start)
             if part.stop is None:
                 open_ends |= bit
             else:
-                ends[place] = _read_integer(part.stop)
+                ends[place] = read_integer(part.stop)
             if part.step is not None:
-                steps[place] = _read_integer(part.step)
+                steps[place] = read_integer(part.step)
         elif part is None:
             new_axes |= bit
         elif part is ...:
@@ -96,7 +96,7 @@ def _pattern_item(part: Any, tensors: list[Tensor]) -> Any:
     """As _KeyPlaces takes it."""
     if type(part) is slice:
         bounds = part.start, part.stop, part.step
-        read = [None if each is None else _read_integer(each) for each in bounds]
+        read = [None if each is None else read_integer(each) for each in bounds]
         return tuple(_pattern_item(each, tensors) for each in read)
     if isinstance(part, Tensor):
         tensors.append(part)

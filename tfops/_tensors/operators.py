@@ -14,6 +14,7 @@ from tfops._tensors.indexing import get_item
 from tfops._tensors.products import matmul
 from tfops._values.conversion import to_tensor
 from tfops._values.export import reduce_tensor
+from tfops._values.ragged_values import Ragged
 
 
 def _by_bits(
@@ -31,6 +32,8 @@ def _invert(x: Operand) -> Tensor:
 
 
 def _has_elements(value: Any) -> bool:
+    if isinstance(value, Ragged):
+        return True
     try:
         to_tensor(value)
     except (TypeError, ValueError):

@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from tfops._base.dtype import DTypeLike, int64
+from tfops._base.dtype import DTypeLike, as_dtype, int64
 from tfops._native.operand import Operand
 from tfops._native.tensor import Tensor
+from tfops._tensors.ragged_conversion import from_column
 from tfops._tensors.ragged_tensor import RaggedTensor
 from tfops._values import conversion, nesting
-from tfops._values.columns import holds_objects, read_foreign
+from tfops._values.columns import holds_objects, read_foreign, take_lists
 from tfops._values.foreign_elements import as_array
 from tfops._values.kinds import is_array, kind_of
 
@@ -106,7 +107,18 @@ def constant(
 
     The `ragged_rank` levels under the outermost are ragged; by default, all but `inner_shape`.
     Row splits are int64 whatever `row_splits_dtype` is.
+
+    `pylist` may be an Arrow or Polars column of lists, whose type then says which axes are ragged.
     """
+    if is_array(pylist):
+        with conversion.naming("ragged.constant", "pylist"):
+            column = take_lists(pylist)
+            found = None if column is None else from_column(column, dtype and as_dtype(dtype))
+        if found is not None:
+            if ragged_rank is None and inner_shape is None:
+                return found
+            pylist = found.to_list() if isinstance(found, RaggedTensor) else found.numpy()
+            dtype = found.dtype
     if not _is_row(pylist):
         return _dense(pylist, dtype)
     if getattr(pylist, "ndim", 1) > 1:  # Going through a table would give the names of its columns.

@@ -11,7 +11,8 @@ from tfops._native.tensor import Tensor
 from tfops._ops import ops
 from tfops._ops.arrays.common import zero
 from tfops._ops.arrays.recipes import all_axes
-from tfops._values.conversion import TensorLike, read_argument
+from tfops._tensors.composite import read_rows
+from tfops._values.conversion import TensorLike
 
 Axes: TypeAlias = TensorLike | None
 
@@ -24,7 +25,9 @@ def _reduce(
     keepdims: bool,
     name: str | None,
 ) -> Tensor:
-    tensor = read_argument(owner, "input_tensor", value)
+    tensor = value if isinstance(value, Tensor) else read_rows(owner, "input_tensor", value)
+    if not isinstance(tensor, Tensor):
+        return op(tensor, axis, bool(keepdims), name)  # A ragged tensor's rule takes None too.
     if axis is None and tensor.ndim is None and not keepdims:
         tensor = ops.Reshape(tensor, [-1])  # So that a trace knows that the result is a scalar.
     return op(tensor, all_axes(tensor) if axis is None else axis, bool(keepdims), name)
@@ -83,7 +86,7 @@ def reduce_logsumexp(
     input_tensor: TensorLike, axis: Axes = None, keepdims: bool = False, name: str | None = None
 ) -> Tensor:
     """Returns `log(reduce_sum(exp(x)))` along the axes, without overflow or underflow."""
-    x = read_argument("reduce_logsumexp", "input_tensor", input_tensor)
+    x = read_rows("reduce_logsumexp", "input_tensor", input_tensor)
     largest = ops.StopGradient(reduce_max(x, axis, keepdims=True))
     shift = ops.SelectV2(ops.IsFinite(largest), largest, zero(x.dtype))
     logs = ops.Log(reduce_sum(ops.Exp(x - shift), axis, keepdims))
@@ -98,7 +101,7 @@ def count_nonzero(
     name: str | None = None,
 ) -> Tensor:
     """Counts the elements along the axes that are not 0, False or the empty string."""
-    x = read_argument("count_nonzero", "input", input)
+    x = read_rows("count_nonzero", "input", input)
     counts = reduce_sum(ops.Cast(ops.NotEqual(x, zero(x.dtype)), int64), axis, bool(keepdims))
     return ops.Cast(counts, dtype, name=name)
 

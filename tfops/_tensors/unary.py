@@ -2,7 +2,8 @@
 
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
-from tfops._values.conversion import TensorLike, read_argument
+from tfops._tensors.composite import read_rows
+from tfops._values.conversion import TensorLike
 
 
 def logical_not(x: TensorLike, name: str | None = None) -> Tensor:
@@ -47,7 +48,7 @@ def reciprocal(x: TensorLike, name: str | None = None) -> Tensor:
 
 def reciprocal_no_nan(x: TensorLike, name: str | None = None) -> Tensor:
     """Returns `1 / x`, or 0 where `x` is 0."""
-    return ops.DivNoNan(1, read_argument("reciprocal_no_nan", "x", x), name)
+    return ops.DivNoNan(1, read_rows("reciprocal_no_nan", "x", x), name)
 
 
 def exp(x: TensorLike, name: str | None = None) -> Tensor:

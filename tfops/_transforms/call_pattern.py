@@ -139,7 +139,7 @@ def fingerprint(
             parts.append(layout_key((tensor,)) or spec_of(tensor))
         elif isinstance(value, Composite):
             tensors += value._components()
-            parts.append((type(value), *value._argument_specs()))
+            parts.append((nest.maker_of(value), *value._argument_specs()))
         elif (children := nest.children(value)) is not None:
             keys = [(type(key), key) for key in nest.keys_of(value) or ()]
             parts.append((len(children), nest.maker_of(value), *keys))

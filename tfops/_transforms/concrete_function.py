@@ -18,7 +18,7 @@ from tfops._native.tensor import Tensor
 from tfops._ops import ops
 from tfops._transforms.call_pattern import CallPattern, Constant
 from tfops._values import nest
-from tfops._values.conversion import own_argument, reason_of
+from tfops._values.conversion import naming, own_argument, reason_of
 from tfops._values.spec import covers, describe, spec_of, widen, with_shape
 
 
@@ -130,6 +130,15 @@ class ConcreteFunction:
             raise TypeError(f"{self._name} takes {describe(spec)}, but got {describe(tensor)}")
         return tensor
 
+    def _fitted(self, maker: Any, value: Any) -> Any:
+        """A graph relies on what the layout or the spec of a composite says."""
+        with naming(self._name, "arguments"):
+            fitted = maker._fitted(value)
+        if fitted is None:
+            given = describe(value) if nest.is_composite_tensor(value) else reprlib.repr(value)
+            raise TypeError(f"{self._name} takes {maker!r}, but got {type(value).__name__} {given}")
+        return fitted
+
     def _match(self, expected: Any, value: Any, tensors: list[Tensor]) -> None:
         """Collects the tensors. Where a spec is expected, a list is a literal."""
         if isinstance(expected, TensorSpec):
@@ -141,6 +150,8 @@ class ConcreteFunction:
                     f"{self._name} was traced for {expected}, but got {reprlib.repr(value)}"
                 )
         else:
+            if isinstance(expected, nest.Unbuilt) and hasattr(expected.maker, "_fitted"):
+                value = self._fitted(expected.maker, value)
             wanted, given = nest.children(expected), nest.children(value)
             same_keys = not isinstance(expected, Mapping) or (
                 isinstance(value, Mapping) and expected.keys() == value.keys()

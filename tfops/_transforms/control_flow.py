@@ -128,7 +128,8 @@ class _Loop:
         self._is_spread = isinstance(loop_vars, list | tuple)
         is_eager = current_trace() is None
         self._opener = _eager_children if is_eager else nest.children
-        leaves, self._structure = nest.walk(loop_vars, self._opener)
+        leaves, structure = nest.walk(loop_vars, self._opener)
+        self._structure = nest.loosened(structure)  # `body` may make a uniform axis ragged.
         self.final_structure = self._structure  # With the shapes that `body` writes to arrays.
         if not leaves:
             raise ValueError(f"`loop_vars` must hold a tensor, but is {loop_vars!r}")

@@ -12,6 +12,7 @@ from tfops._native import arrow, elements
 from tfops._native.dlpack import array_from_dlpack
 from tfops._native.tensor import Tensor, array_view
 from tfops._values.foreign_elements import Elements, as_tensor, join_columns, shape_of
+from tfops._values.ragged_values import Ragged, UnevenLists
 
 
 def _refuse_nulls(nulls: NDArray[np.bool_]) -> None:
@@ -40,28 +41,32 @@ def _read_table(
 
 
 def _read_lists(column: arrow.Column, wanted: DType | None) -> Elements:
-    items, size = _read_arrow_column(column.items(), wanted), column.list_size
+    items, size = read_arrow_column(column.items(), wanted), column.list_size
     if size is None:
         lengths = array_view(column.list_lengths())
         size = int(lengths[0]) if len(lengths) else 0
         if (lengths != size).any():
             row = int(np.argmax(lengths != size))
-            raise ValueError(
+            raise UnevenLists(
                 f"the nesting is uneven: list 0 has {size} items, and list {row} has {lengths[row]}"
             )
     shape = [len(column), size, *shape_of(items)[1:]]
     return elements.reshape(items, shape) if isinstance(items, Tensor) else items.reshape(shape)
 
 
-def _read_arrow_column(column: arrow.Column, wanted: DType | None = None) -> Elements:
+def read_arrow_column(column: arrow.Column, wanted: DType | None = None) -> Elements:
     if column.is_table:
-        return _read_table(column.fields(), _read_arrow_column, len(column), wanted)
+        return _read_table(column.fields(), read_arrow_column, len(column), wanted)
     return _read_lists(column, wanted) if column.is_list else column.read()
 
 
-def _read_arrow(value: Any, wanted: DType | None) -> Elements:
+def _read_arrow(value: Any, wanted: DType | None, source: Any) -> Elements:
     try:
-        return _read_arrow_column(arrow.take_column(value), wanted)
+        column = arrow.take_column(value)
+        return read_arrow_column(column, wanted)
+    except UnevenLists as error:
+        error.column, error.source = column, source
+        raise
     except InvalidArgumentError as error:
         raise ValueError(error.message) from None  # As for any value that cannot be converted.
 
@@ -77,7 +82,7 @@ def _read_pandas(value: Any, wanted: DType | None = None) -> Elements:
         return np.asarray(value)
     array = getattr(value, "array", value)
     if getattr(array.dtype, "storage", None) == "pyarrow":
-        return _read_arrow(array.__arrow_array__(), wanted)
+        return _read_arrow(array.__arrow_array__(), wanted, value)
     _refuse_nulls(np.asarray(array.isna()))
     if hasattr(array, "categories"):
         if len(array) < len(array.categories):
@@ -110,6 +115,27 @@ def _read_memory(value: Any) -> NDArray[Any]:
     return np.asarray(array)
 
 
+def take_lists(value: Any) -> arrow.Column | None:
+    """The value through Arrow, if it is a column of lists or a stream that is now used up."""
+    if getattr(getattr(value, "dtype", None), "storage", None) == "pyarrow":
+        value = getattr(value, "array", value).__arrow_array__()
+    elif hasattr(value, "isna") or hasattr(value, "get_columns") or holds_objects(value):
+        return None
+    if isinstance(value, Tensor | Ragged) or not _offers_arrow(value):
+        return None
+    try:
+        column = arrow.take_column(value)
+    except InvalidArgumentError as error:
+        raise ValueError(error.message) from None
+    return column if column.is_list or not hasattr(value, "__len__") else None
+
+
+def _offers_arrow(value: Any) -> bool:
+    offers = hasattr(value, "__arrow_c_array__") or hasattr(value, "__arrow_c_stream__")
+    # Pillow offers both, and an image has no shape in Arrow.
+    return offers and not hasattr(type(value), "__array_interface__")
+
+
 def read_foreign(value: Any, wanted: DType | None = None) -> Elements:
     """The elements of a value that `is_array`, borrowed where possible. A null is ValueError.
 
@@ -120,12 +146,10 @@ def read_foreign(value: Any, wanted: DType | None = None) -> Elements:
         return value
     if hasattr(value, "isna") and hasattr(value, "__array__"):
         return _read_pandas(value, wanted)
-    offers_arrow = hasattr(value, "__arrow_c_array__") or hasattr(value, "__arrow_c_stream__")
-    # Pillow offers both, and an image has no shape in Arrow.
-    if offers_arrow and not hasattr(type(value), "__array_interface__"):
+    if _offers_arrow(value):
         # Polars would export the addresses of Python objects.
         if hasattr(value, "get_columns"):
             return _read_table(value.get_columns(), read_foreign, len(value), wanted)
         if not holds_objects(value):
-            return _read_arrow(value, wanted)
+            return _read_arrow(value, wanted, value)
     return _read_memory(value)

@@ -2,7 +2,7 @@
 
 A composite has `_components()`, and its maker has `_from_components(components)`. The maker of a
 composite tensor is its class. That of a TensorArray is its hashable `_layout`, which also has
-`joined(other)`.
+`joined(other)`. A ragged tensor has such a layout if the length of a uniform axis is known.
 """
 
 import collections
@@ -45,8 +45,7 @@ def is_composite_tensor(value: Any) -> bool:
 
 
 def maker_of(value: Any) -> Any:
-    has_layout = is_composite(value) and not is_composite_tensor(value)
-    return value._layout if has_layout else type(value)
+    return (getattr(value, "_layout", None) if is_composite(value) else None) or type(value)
 
 
 def _sorted_keys(keys: Iterable[Any]) -> list[Any]:
@@ -135,13 +134,32 @@ def joined(first: Structure, second: Structure) -> Structure:
     return _Branch(maker, first.keys, tuple(map(joined, first.children, second.children)))
 
 
+def loosened(structure: Structure) -> Structure:
+    """With layouts that hold for any value of the same outline, where there are such."""
+    if structure is None:
+        return None
+    cls, keys, parts = structure
+    maker = cls if isinstance(cls, type) else getattr(cls, "loosest", cls)
+    return _Branch(maker, keys, tuple(map(loosened, parts)))
+
+
+class Unbuilt(tuple[Any, ...]):
+    """The components of a composite, and its maker."""
+
+    maker: Any
+
+
 def _build(structure: Structure, leaves: Iterator[Any], builds_composites: bool) -> Any:
     if structure is None:
         return next(leaves)
     cls, keys, parts = structure
     children = [_build(part, leaves, builds_composites) for part in parts]
     if hasattr(cls, "_from_components"):
-        return cls._from_components(tuple(children)) if builds_composites else tuple(children)
+        if builds_composites:
+            return cls._from_components(tuple(children))
+        unbuilt = Unbuilt(children)
+        unbuilt.maker = cls
+        return unbuilt
     if keys is not None:
         items = in_own_order(keys, children)
         return cls(None, items) if issubclass(cls, collections.defaultdict) else cls(items)

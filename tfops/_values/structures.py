@@ -36,7 +36,7 @@ def _opener(expand_composites: bool) -> nest.Opener:
 def _rebuilt(like: Any, parts: list[Any]) -> Any:
     cls = type(like)
     if nest.is_composite(like):
-        return cls._from_components(tuple(parts))
+        return nest.maker_of(like)._from_components(tuple(parts))
     if isinstance(like, Mapping):
         items = nest.in_own_order(tuple(like), parts)
         has_factory = isinstance(like, collections.defaultdict)
@@ -111,7 +111,9 @@ def check_alike(
     subject: str, first: Any, second: Any, check_types: bool = True, expand_composites: bool = False
 ) -> None:
     """As `assert_same_structure`. `subject` starts the message."""
-    ours, theirs = (nest.walk(each, _opener(expand_composites))[1] for each in (first, second))
+    ours, theirs = (
+        nest.loosened(nest.walk(each, _opener(expand_composites))[1]) for each in (first, second)
+    )
     if (found := _mismatch(ours, theirs, check_types)) is not None:
         error, reason = found
         raise error(

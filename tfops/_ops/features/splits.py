@@ -4,7 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from tfops._base.dtype import DType, int64
 from tfops._base.errors import invalid_argument
+from tfops._base.tensor_spec import TensorSpec
 from tfops._native.tensor import Tensor
 
 
@@ -20,3 +22,8 @@ def check_splits(splits: Any, count: int) -> None:
 def row_count(splits: Tensor) -> int | None:
     length: int | None = splits.shape.num_elements()
     return length - 1 if length else None
+
+
+def splits_spec(rows: int | None, dtype: DType = int64) -> TensorSpec:
+    """A negative count is as good as unknown, since the kernel will refuse it."""
+    return TensorSpec([None if rows is None or rows < 0 else rows + 1], dtype)
