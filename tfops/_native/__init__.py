@@ -21,6 +21,7 @@ _MODULES = (
     "embedding",
     "evictions",
     "arrow",
+    "checkpoints",
     "waiting",
     "transport",
     "rendezvous",

@@ -1,0 +1,1 @@
+"""Reads TensorFlow's checkpoints. See docs/checkpoints.md."""
