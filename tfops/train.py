@@ -1,8 +1,12 @@
-"""The classes that build a tf.Example."""
+"""The classes that build a tf.Example, and the functions that read checkpoints."""
 
 from tfops._base.public import offer
 
 offer(
     globals(),
-    {"_storage.example_messages": "BytesList Example Feature Features FloatList Int64List"},
+    {
+        "_checkpoint.folders": "latest_checkpoint",
+        "_checkpoint.functions": "CheckpointReader list_variables load_checkpoint load_variable",
+        "_storage.example_messages": "BytesList Example Feature Features FloatList Int64List",
+    },
 )

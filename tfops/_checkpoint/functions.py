@@ -26,6 +26,10 @@ class CheckpointReader:
     def __init__(self, filepattern: Path) -> None:
         self._checkpoint = Checkpoint(filepattern)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy opens the same files again."""
+        return CheckpointReader, (self._checkpoint.prefix,)
+
     def has_tensor(self, tensor_str: str | bytes) -> bool:
         return _as_key(tensor_str) in self._checkpoint.specs
 

@@ -64,12 +64,12 @@ class Checkpoint:
         prefix = os.fsdecode(prefix)
         with file_errors("read", prefix):
             # Data files are opened later, when the working folder may be another.
-            self._prefix = prefix if os.path.isabs(prefix) else os.path.join(os.getcwd(), prefix)
+            self.prefix = prefix if os.path.isabs(prefix) else os.path.join(os.getcwd(), prefix)
         advice = "Pass the start that the names of a checkpoint's files share, such as 'dir/ckpt-1'"
         try:
-            self._index = Index(f"{self._prefix}.index", advice)
+            self._index = Index(f"{self.prefix}.index", advice)
         except errors.NotFoundError as error:
-            raise _mistake_in(self._prefix) or error from None
+            raise _mistake_in(self.prefix) or error from None
         self._maps = bool(mmap)
         self._files: dict[int, DataFile] | None = {}
         self._claimed_keys: dict[str, object] = {}
@@ -93,7 +93,7 @@ class Checkpoint:
     def read(self, key: str, shape_and_slice: str = "") -> Tensor:
         """Returns a tensor, or a slice of it in RestoreV2's form, such as "10 4 0,5:-"."""
         if self._files is None:
-            raise ValueError(f"the checkpoint {self._prefix!r} is closed")
+            raise ValueError(f"the checkpoint {self.prefix!r} is closed")
         if key not in self._index:
             raise self._missing_key(key)
         entry = self._index.entry(key)
@@ -151,7 +151,7 @@ class Checkpoint:
         return {box: self._index.part(entry, box) for box in overlaps}
 
     def _data_path(self, shard: int) -> str:
-        return f"{self._prefix}.data-{shard:05}-of-{self._index.shard_count:05}"
+        return f"{self.prefix}.data-{shard:05}-of-{self._index.shard_count:05}"
 
     def _data_file(self, shard: int) -> DataFile:
         files = self._files if self._files is not None else {}
