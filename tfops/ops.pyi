@@ -162,6 +162,17 @@ def assign_variable_op(
     """Replaces the value. It must fit the handle's shape, whatever `validate_shape` is.
     """
 
+def avg_pool(
+    value: TensorLike,
+    ksize: Sequence[int],
+    strides: Sequence[int],
+    padding: str | bytes,
+    data_format: str | bytes | None = 'NHWC',
+    name: str | None = None,
+) -> Tensor:
+    """Returns the mean of the pixels under a window of `ksize`. Padding does not count.
+    """
+
 def batch_mat_mul(
     x: TensorLike,
     y: TensorLike,
@@ -186,6 +197,28 @@ def batch_mat_mul_v2(
     """Multiplies the matrices in the last two axes. The other axes broadcast.
 
     `adj_x` and `adj_y` transpose and conjugate a factor. `grad_x` and `grad_y` change nothing.
+    """
+
+def batch_mat_mul_v3(
+    x: TensorLike,
+    y: TensorLike,
+    Tout: DTypeLike,
+    adj_x: bool | None = False,
+    adj_y: bool | None = False,
+    grad_x: bool | None = False,
+    grad_y: bool | None = False,
+    name: str | None = None,
+) -> Tensor:
+    """As BatchMatMulV2 in the dtype `Tout`. If that is int32 or bfloat16, a factor may be 8-bit.
+    """
+
+def batch_to_space_nd(
+    input: TensorLike,
+    block_shape: TensorLike,
+    crops: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Undoes SpaceToBatchND. `crops` says how much to cut from both ends of each blocked axis.
     """
 
 def bias_add(
@@ -236,6 +269,16 @@ def bitwise_xor(
     name: str | None = None,
 ) -> Tensor:
     """Returns `x ^ y`.
+    """
+
+def boosted_trees_bucketize(
+    float_values: Sequence[TensorLike],
+    bucket_boundaries: Sequence[TensorLike],
+    name: str | None = None,
+) -> list[Tensor]:
+    """For each feature's values, the place of the first of its sorted boundaries that is not less.
+
+    A value above them all gets the last place, and NaN gets 0.
     """
 
 def broadcast_args(
@@ -317,6 +360,24 @@ def concat_v2(
     name: str | None = None,
 ) -> Tensor:
     """Joins tensors along an axis. Their other lengths must be equal.
+    """
+
+def conv2_d(
+    input: TensorLike,
+    filter: TensorLike,
+    strides: Sequence[int],
+    padding: str | bytes,
+    use_cudnn_on_gpu: bool | None = True,
+    explicit_paddings: Sequence[int] | None = [],
+    data_format: str | bytes | None = 'NHWC',
+    dilations: Sequence[int] | None = [1, 1, 1, 1],
+    name: str | None = None,
+) -> Tensor:
+    """Slides `filter`, of shape [height, width, channels, outputs], over a batch of images.
+
+    If the images have several times as many channels, each such group feeds its share of the
+    outputs. `strides` and `dilations` have a number for each axis, in the order of `data_format`,
+    and `explicit_paddings` has two. `use_cudnn_on_gpu` changes nothing.
     """
 
 def cos(
@@ -410,11 +471,33 @@ def dense_count_sparse_output(
     whatever `minlength` is, and drops the values that it does not reach.
     """
 
+def depthwise_conv2d_native(
+    input: TensorLike,
+    filter: TensorLike,
+    strides: Sequence[int],
+    padding: str | bytes,
+    explicit_paddings: Sequence[int] | None = [],
+    data_format: str | bytes | None = 'NHWC',
+    dilations: Sequence[int] | None = [1, 1, 1, 1],
+    name: str | None = None,
+) -> Tensor:
+    """As Conv2D, but each channel feeds outputs of its own, which lie side by side.
+
+    `filter` has the shape [height, width, channels, outputs of each channel].
+    """
+
 def device_index(
     device_names: Sequence[str | bytes],
     name: str | None = None,
 ) -> Tensor:
     """Returns the first position of "CPU" among the names, or their number if it is absent.
+    """
+
+def disable_copy_on_read(
+    resource: Tensor,
+    name: str | None = None,
+) -> None:
+    """Does nothing, since reading a variable never copies it.
     """
 
 def div(
@@ -581,6 +664,77 @@ def _for(
     name: str | None = None,
 ) -> list[Tensor]:
     """Replaces the state by `body(i, *state)` for each `i` in `range(start, limit, delta)`.
+    """
+
+class _FusedBatchNorm(NamedTuple):
+    y: Tensor
+    batch_mean: Tensor
+    batch_variance: Tensor
+    reserve_space_1: Tensor
+    reserve_space_2: Tensor
+
+def fused_batch_norm(
+    x: TensorLike,
+    scale: TensorLike,
+    offset: TensorLike,
+    mean: TensorLike,
+    variance: TensorLike,
+    epsilon: float | None = 0.0001,
+    exponential_avg_factor: float | None = 1,
+    data_format: str | bytes | None = 'NHWC',
+    is_training: bool | None = True,
+    name: str | None = None,
+) -> _FusedBatchNorm:
+    """As FusedBatchNormV3, without its last output.
+    """
+
+class _FusedBatchNormV2(NamedTuple):
+    y: Tensor
+    batch_mean: Tensor
+    batch_variance: Tensor
+    reserve_space_1: Tensor
+    reserve_space_2: Tensor
+
+def fused_batch_norm_v2(
+    x: TensorLike,
+    scale: TensorLike,
+    offset: TensorLike,
+    mean: TensorLike,
+    variance: TensorLike,
+    epsilon: float | None = 0.0001,
+    exponential_avg_factor: float | None = 1,
+    data_format: str | bytes | None = 'NHWC',
+    is_training: bool | None = True,
+    name: str | None = None,
+) -> _FusedBatchNormV2:
+    """As FusedBatchNormV3, without its last output.
+    """
+
+class _FusedBatchNormV3(NamedTuple):
+    y: Tensor
+    batch_mean: Tensor
+    batch_variance: Tensor
+    reserve_space_1: Tensor
+    reserve_space_2: Tensor
+    reserve_space_3: Tensor
+
+def fused_batch_norm_v3(
+    x: TensorLike,
+    scale: TensorLike,
+    offset: TensorLike,
+    mean: TensorLike,
+    variance: TensorLike,
+    epsilon: float | None = 0.0001,
+    exponential_avg_factor: float | None = 1,
+    data_format: str | bytes | None = 'NHWC',
+    is_training: bool | None = True,
+    name: str | None = None,
+) -> _FusedBatchNormV3:
+    """Returns `(x - mean) / sqrt(variance + epsilon) * scale + offset` for each channel.
+
+    In training it uses the mean and variance of `x` itself. `batch_mean` and `batch_variance` are
+    then `mean` and `variance`, moved towards those by the share `exponential_avg_factor`. The first
+    two reserve spaces hold the mean and variance that were used, and the third is 0.
     """
 
 def gather(
@@ -973,6 +1127,21 @@ def _max(
     """Returns the largest element along the axes. Equal ones share the gradient.
     """
 
+def max_pool(
+    input: TensorLike,
+    ksize: Sequence[int],
+    strides: Sequence[int],
+    padding: str | bytes,
+    explicit_paddings: Sequence[int] | None = [],
+    data_format: str | bytes | None = 'NHWC',
+    name: str | None = None,
+) -> Tensor:
+    """Returns the largest element under a window of `ksize`, which has a length for each axis.
+
+    The window covers either pixels or channels. NaN is passed over, and no result is below the
+    lowest finite number.
+    """
+
 def maximum(
     x: TensorLike,
     y: TensorLike,
@@ -1268,6 +1437,14 @@ def _pow(
     """Returns `x ** y`.
     """
 
+def prevent_gradient(
+    input: TensorLike,
+    message: str | bytes | None = '',
+    name: str | None = None,
+) -> Tensor:
+    """Returns the same elements. Asking for their gradient is a LookupError with `message`.
+    """
+
 def prod(
     input: TensorLike,
     axis: TensorLike,
@@ -1538,6 +1715,43 @@ def resource_gather(
     """GatherV2 of the value, along the axis `batch_dims`. Indices are always checked.
     """
 
+def resource_gather_nd(
+    resource: Tensor,
+    indices: TensorLike,
+    dtype: DTypeLike,
+    name: str | None = None,
+) -> Tensor:
+    """GatherNd of the value.
+    """
+
+def resource_scatter_add(
+    resource: Tensor,
+    indices: TensorLike,
+    updates: TensorLike,
+    name: str | None = None,
+) -> None:
+    """Adds to rows, as one step that copies the variable. A scalar is added to every element.
+    """
+
+def resource_scatter_update(
+    resource: Tensor,
+    indices: TensorLike,
+    updates: TensorLike,
+    name: str | None = None,
+) -> None:
+    """Replaces rows, as one step that copies the variable. The last update of a row wins.
+    """
+
+def reverse_sequence(
+    input: TensorLike,
+    seq_lengths: TensorLike,
+    seq_dim: int,
+    batch_dim: int | None = 0,
+    name: str | None = None,
+) -> Tensor:
+    """Reverses the first `seq_lengths[i]` steps along `seq_dim`, for each i along `batch_dim`.
+    """
+
 def reverse_v2(
     tensor: TensorLike,
     axis: TensorLike,
@@ -1713,6 +1927,13 @@ def _slice(
     """Takes `size[i]` elements of axis i from `begin[i]` on. A size of -1 takes the rest.
     """
 
+def snapshot(
+    input: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """As Identity, with no gradient.
+    """
+
 def softmax(
     logits: TensorLike,
     name: str | None = None,
@@ -1732,6 +1953,17 @@ def softsign(
     name: str | None = None,
 ) -> Tensor:
     """Returns `features / (abs(features) + 1)`.
+    """
+
+def space_to_batch_nd(
+    input: TensorLike,
+    block_shape: TensorLike,
+    paddings: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Pads the axes after the batch with zeros, and cuts them into blocks of `block_shape`.
+
+    Each offset within a block becomes a batch of its own, and these are joined along axis 0.
     """
 
 def sparse_bincount(

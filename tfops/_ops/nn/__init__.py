@@ -1,0 +1,1 @@
+"""The layers of saved neural networks. They run forward only, so a gradient is an error."""
