@@ -5,7 +5,8 @@ from tfops._base.public import offer
 offer(
     globals(),
     {
-        "_tensors.string_joining": "ngrams",
+        "_tensors.ngrams": "ngrams",
+        "_tensors.string_joining": "join reduce_join unsorted_segment_join",
         "_tensors.string_splitting": """
             bytes_split split unicode_decode unicode_decode_with_offsets unicode_encode
             unicode_split unicode_split_with_offsets

@@ -2,9 +2,11 @@
 
 from tfops._tensors.strings import as_string as as_string
 from tfops._tensors.string_splitting import bytes_split as bytes_split
+from tfops._tensors.string_joining import join as join
 from tfops._tensors.strings import length as length
 from tfops._tensors.strings import lower as lower
-from tfops._tensors.string_joining import ngrams as ngrams
+from tfops._tensors.ngrams import ngrams as ngrams
+from tfops._tensors.string_joining import reduce_join as reduce_join
 from tfops._tensors.strings import regex_full_match as regex_full_match
 from tfops._tensors.strings import regex_replace as regex_replace
 from tfops._tensors.string_splitting import split as split
@@ -19,14 +21,17 @@ from tfops._tensors.string_splitting import unicode_decode_with_offsets as unico
 from tfops._tensors.string_splitting import unicode_encode as unicode_encode
 from tfops._tensors.string_splitting import unicode_split as unicode_split
 from tfops._tensors.string_splitting import unicode_split_with_offsets as unicode_split_with_offsets
+from tfops._tensors.string_joining import unsorted_segment_join as unsorted_segment_join
 from tfops._tensors.strings import upper as upper
 
 __all__ = [
     "as_string",
     "bytes_split",
+    "join",
     "length",
     "lower",
     "ngrams",
+    "reduce_join",
     "regex_full_match",
     "regex_replace",
     "split",
@@ -41,5 +46,6 @@ __all__ = [
     "unicode_encode",
     "unicode_split",
     "unicode_split_with_offsets",
+    "unsorted_segment_join",
     "upper",
 ]

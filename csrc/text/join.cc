@@ -4,8 +4,8 @@
 #include "arrays/walk.h"
 #include "kernel/arguments.h"
 #include "kernel/kernel.h"
+#include "ragged/splits.h"
 #include "text/marks.h"
-#include "text/row_splits.h"
 #include "text/writing.h"
 
 namespace tfops {
@@ -167,9 +167,9 @@ Kernel JoinRows(const Attributes& attributes) {
     const Tensor& values = in[0];
     CheckDType("values", values, DType::kString);
     if (values.rank() == 0) FailArgument("`values` must not be a scalar");
-    const Scratch<int64_t> splits = ReadRowSplits("row_splits", in[1], values.shape()[0]);
+    const Splits splits = Splits::Covering("row_splits", in[1], values.shape()[0]);
     Shape shape = values.shape();
-    shape[0] = splits.size() - 1;
+    shape[0] = splits.row_count();
     out[0] = JoinSegments(values, shape, splits.data(), separator, [](int64_t n) { return n; });
   };
 }

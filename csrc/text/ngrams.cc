@@ -1,8 +1,8 @@
 // StringNGrams: the windows of each row of tokens, each joined into one string.
 #include "kernel/arguments.h"
 #include "kernel/kernel.h"
+#include "ragged/splits.h"
 #include "text/marks.h"
-#include "text/row_splits.h"
 #include "text/writing.h"
 
 namespace tfops {
@@ -26,7 +26,7 @@ class NGrams {
     const Tensor& data = in[0];
     CheckDType("data", data, DType::kString);
     if (data.rank() != 1) FailArgument("`data` must be a vector, but is ", Describe(data));
-    const Scratch<int64_t> splits = ReadRowSplits("data_splits", in[1], data.size());
+    const Splits splits = Splits::Covering("data_splits", in[1], data.size());
     // Without any token, TensorFlow gives not even the n-grams that are all padding.
     const int64_t rows = data.size() == 0 ? 0 : in[1].size() - 1;
 

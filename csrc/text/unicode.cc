@@ -4,9 +4,9 @@
 
 #include "kernel/arguments.h"
 #include "kernel/kernel.h"
+#include "ragged/splits.h"
 #include "text/encodings.h"
 #include "text/marks.h"
-#include "text/row_splits.h"
 #include "text/writing.h"
 
 namespace tfops {
@@ -183,9 +183,9 @@ Tensor Encode(Inputs in, const Policy& policy) {
   if (in.size() == 1) {
     return EncodeRows<Encoding>(values, values.size(), [](int64_t i) { return i; }, policy);
   }
-  const Scratch<int64_t> splits = ReadRowSplits("input_splits", in[1], values.size());
+  const Splits splits = Splits::Covering("input_splits", in[1], values.size());
   const auto split = [&](int64_t i) { return splits[i]; };
-  return EncodeRows<Encoding>(values, splits.size() - 1, split, policy);
+  return EncodeRows<Encoding>(values, splits.row_count(), split, policy);
 }
 
 Kernel UnicodeDecode(const Attributes& attributes) { return Decoder(attributes); }

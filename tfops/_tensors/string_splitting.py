@@ -1,32 +1,36 @@
 """The functions of `tfops.strings` that make a row of each string, and the reverse for Unicode."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from tfops._base.dtype import DType, int32, int64, string
 from tfops._native.readers import read_common
-from tfops._native.tensor import Tensor
+from tfops._native.tensor import Tensor, kept
 from tfops._ops import ops
 from tfops._ops.arrays.common import zero
 from tfops._tensors.arrays import reshape, shape
-from tfops._tensors.ragged_tensor import RaggedTensor
+from tfops._tensors.composite import read_rows
+from tfops._tensors.ragged_tensor import RaggedTensor, in_name_of, in_rows_of, partitioned
 from tfops._values.conversion import TensorLike, naming, to_dtype
 
 _WHITESPACE = zero(string)
+_FIRST_SPLIT = kept(to_dtype([0], int64))
 
 
 def dense_or_ragged(owner: str, argument: str, value: TensorLike, dtype: DType) -> Any:
-    if isinstance(value, RaggedTensor) or (type(value) is Tensor and value.dtype is dtype):
-        return value
-    tensor = read_common(value, dtype.as_datatype_enum)
-    if tensor is not None and tensor.dtype is dtype:
-        return tensor
+    found: Any = value
+    if type(value) is not Tensor:
+        found = read_common(value, dtype.as_datatype_enum)
+        found = read_rows(owner, argument, value, dtype) if found is None else found
+    if found.dtype is dtype:
+        return found
+    if isinstance(found, RaggedTensor):
+        raise ValueError(f"{owner}: `{argument}` must be {dtype.name}, but is {found.dtype.name}")
     with naming(owner, argument):
         return to_dtype(value, dtype)
 
 
 def known_rank(owner: str, argument: str, tensor: Any, lowest: int = 0) -> int:
-    rank: int | None = tensor.shape.rank
+    rank: int | None = tensor.shape.rank if isinstance(tensor, RaggedTensor) else tensor.ndim
     if rank is None:
         raise ValueError(f"{owner}: the rank of `{argument}` must be known")
     if rank < lowest:
@@ -37,25 +41,27 @@ def known_rank(owner: str, argument: str, tensor: Any, lowest: int = 0) -> int:
 def last_axis_as_rows(dense: Tensor) -> tuple[Tensor, Tensor]:
     """The elements as a vector, and the row splits of the tensor's last axis."""
     lengths = shape(dense, int64)
-    splits = ops.Range(zero(int64), ops.Prod(lengths[:-1], 0) + 1, 1) * lengths[-1]
-    return reshape(dense, [-1]), splits
+    if dense.ndim == 1:
+        return dense, ops.ConcatV2([_FIRST_SPLIT, lengths], 0)
+    rows = in_rows_of(reshape(dense, [-1]), lengths[-1], ops.Prod(lengths[:-1], 0))
+    return rows.flat_values, rows.row_splits
 
 
 def _flat(strings: Any) -> Any:
     return strings.flat_values if isinstance(strings, RaggedTensor) else strings
 
 
-def _nested(strings: Any, rows: Sequence[Tensor]) -> Any:
-    """Puts a row in the place of each string. `rows` are the values and the row splits."""
+def _nested(strings: Any, values: Tensor, row_splits: Tensor) -> Any:
+    """Puts a row of `values` in the place of each string."""
     if isinstance(strings, RaggedTensor):
-        return strings.with_flat_values(_nested(strings.flat_values, rows))
+        return strings._map_values(lambda flat: _nested(flat, values, row_splits))
     rank = strings.ndim
     if rank == 0:
-        return rows[0]
-    ragged = RaggedTensor._from_components(rows)
+        return values
+    rows = partitioned(values, row_splits)
     if rank == 1:
-        return ragged
-    return RaggedTensor.from_tensor(strings, ragged_rank=rank - 1).with_flat_values(ragged)
+        return rows
+    return RaggedTensor.from_tensor(strings, ragged_rank=rank - 1).with_flat_values(rows)
 
 
 def _strings_of_known_rank(owner: str, input: TensorLike) -> Any:
@@ -77,17 +83,18 @@ def split(
     """
     strings = dense_or_ragged("strings.split", "input", input, string)
     if isinstance(strings, RaggedTensor):
-        return strings.with_flat_values(split(strings.flat_values, sep, maxsplit, name))
+        return strings._map_values(lambda flat: split(flat, sep, maxsplit, name))
     if strings.ndim is None:
         strings = ops.EnsureShape(strings, [None])
     separator = _WHITESPACE if sep is None else sep
-    return _nested(strings, ops._SplitToRows(strings, separator, maxsplit, name))
+    rows = in_name_of("strings.split", ops._SplitToRows, strings, separator, maxsplit, name)
+    return _nested(strings, *rows)
 
 
 def bytes_split(input: TensorLike, name: str | None = None) -> Any:
     """Cuts each string into its bytes."""
     strings = _strings_of_known_rank("strings.bytes_split", input)
-    return _nested(strings, ops._SplitToBytes(_flat(strings), name))
+    return _nested(strings, *ops._SplitToBytes(_flat(strings), name))
 
 
 def unicode_decode(
@@ -106,7 +113,7 @@ def unicode_decode(
     strings = _strings_of_known_rank("strings.unicode_decode", input)
     options = input_encoding, errors, replacement_char, replace_control_characters
     splits, points = ops.UnicodeDecode(_flat(strings), *options, name=name)
-    return _nested(strings, (points, splits))
+    return _nested(strings, points, splits)
 
 
 def unicode_decode_with_offsets(
@@ -121,7 +128,7 @@ def unicode_decode_with_offsets(
     strings = _strings_of_known_rank("strings.unicode_decode_with_offsets", input)
     options = input_encoding, errors, replacement_char, replace_control_characters
     splits, points, starts = ops.UnicodeDecodeWithOffsets(_flat(strings), *options, name=name)
-    return _nested(strings, (points, splits)), _nested(strings, (starts, splits))
+    return _nested(strings, points, splits), _nested(strings, starts, splits)
 
 
 def unicode_split(
@@ -135,7 +142,8 @@ def unicode_split(
     strings = _strings_of_known_rank("strings.unicode_split", input)
     options = input_encoding, errors, replacement_char
     splits, points = ops.UnicodeDecode(_flat(strings), *options, name=name)
-    return _nested(strings, (ops._EncodeEach(points, *options), splits))
+    characters = in_name_of("strings.unicode_split", ops._EncodeEach, points, *options)
+    return _nested(strings, characters, splits)
 
 
 def unicode_split_with_offsets(
@@ -149,8 +157,8 @@ def unicode_split_with_offsets(
     strings = _strings_of_known_rank("strings.unicode_split_with_offsets", input)
     options = input_encoding, errors, replacement_char
     splits, points, starts = ops.UnicodeDecodeWithOffsets(_flat(strings), *options, name=name)
-    characters = ops._EncodeEach(points, *options)
-    return _nested(strings, (characters, splits)), _nested(strings, (starts, splits))
+    characters = in_name_of("strings.unicode_split_with_offsets", ops._EncodeEach, points, *options)
+    return _nested(strings, characters, splits), _nested(strings, starts, splits)
 
 
 def unicode_encode(
@@ -168,7 +176,8 @@ def unicode_encode(
     rank = known_rank("strings.unicode_encode", "input", points, 1)
     options = output_encoding, errors, replacement_char, name
     if not isinstance(points, RaggedTensor):
-        return reshape(ops.UnicodeEncode(*last_axis_as_rows(points), *options), shape(points)[:-1])
+        flat, splits = last_axis_as_rows(points)
+        return reshape(ops.UnicodeEncode(flat, splits, *options), shape(points)[:-1])
     if rank > 2:
-        return points.with_values(unicode_encode(points.values, *options))
+        return points._around(unicode_encode(points.values, *options))
     return ops.UnicodeEncode(points.values, points.row_splits, *options)

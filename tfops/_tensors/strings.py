@@ -1,13 +1,24 @@
 """The functions of `tfops.strings` that give one result for each element."""
 
+from collections.abc import Callable
 from typing import Any
 
-from tfops._base.dtype import DTypeLike, float32
+from tfops._base.dtype import DTypeLike, float32, string
+from tfops._native.tensor import Tensor
 from tfops._ops import ops
-from tfops._tensors.composite import elementwise
+from tfops._tensors.composite import elementwise, read_rows
 from tfops._values.conversion import TensorLike
 
 _TEXT = (str, bytes)
+
+
+def _per_string(owner: str, function: Callable[[Any], Tensor], input: Any) -> Any:
+    """As `elementwise`. An Arrow column of lists is read as a ragged tensor."""
+    if type(input) is Tensor:
+        return function(input)
+    if hasattr(input, "__arrow_c_stream__") or hasattr(input, "__arrow_c_array__"):
+        input = read_rows(f"strings.{owner}", "input", input, string)
+    return elementwise(function, input)
 
 
 def to_hash_bucket(input: TensorLike, num_buckets: int, name: str | None = None) -> Any:
@@ -50,27 +61,27 @@ def as_string(
 
 def to_number(input: TensorLike, out_type: "DTypeLike" = float32, name: str | None = None) -> Any:
     """Reads each string as a number of the dtype `out_type`."""
-    return elementwise(lambda text: ops.StringToNumber(text, out_type, name), input)
+    return _per_string("to_number", lambda text: ops.StringToNumber(text, out_type, name), input)
 
 
 def lower(input: TensorLike, encoding: str = "", name: str | None = None) -> Any:
     """Lowers the letters of ASCII, or with `encoding="utf-8"` those of all Unicode."""
-    return elementwise(lambda text: ops.StringLower(text, encoding, name), input)
+    return _per_string("lower", lambda text: ops.StringLower(text, encoding, name), input)
 
 
 def upper(input: TensorLike, encoding: str = "", name: str | None = None) -> Any:
     """Capitalises the letters of ASCII, or with `encoding="utf-8"` those of all Unicode."""
-    return elementwise(lambda text: ops.StringUpper(text, encoding, name), input)
+    return _per_string("upper", lambda text: ops.StringUpper(text, encoding, name), input)
 
 
 def strip(input: TensorLike, name: str | None = None) -> Any:
     """Removes ASCII whitespace from both ends of each string."""
-    return elementwise(lambda text: ops.StringStrip(text, name), input)
+    return _per_string("strip", lambda text: ops.StringStrip(text, name), input)
 
 
 def length(input: TensorLike, unit: str = "BYTE", name: str | None = None) -> Any:
     """Returns the length of each string as int32, in bytes or in `"UTF8_CHAR"`."""
-    return elementwise(lambda text: ops.StringLength(text, unit, name), input)
+    return _per_string("length", lambda text: ops.StringLength(text, unit, name), input)
 
 
 def substr(
@@ -80,13 +91,14 @@ def substr(
 
     `pos` and `len` have one shape, which broadcasts with that of `input`.
     """
-    return elementwise(lambda text: ops.Substr(text, pos, len, unit, name), input)
+    return _per_string("substr", lambda text: ops.Substr(text, pos, len, unit, name), input)
 
 
 def regex_full_match(input: TensorLike, pattern: TensorLike, name: str | None = None) -> Any:
     """Says whether `pattern`, in RE2's syntax, matches the whole of each string."""
-    match = ops.StaticRegexFullMatch if isinstance(pattern, _TEXT) else ops.RegexFullMatch
-    return elementwise(lambda text: match(text, pattern, name), input)
+    is_static = isinstance(pattern, _TEXT)
+    match: Any = ops.StaticRegexFullMatch if is_static else ops.RegexFullMatch
+    return _per_string("regex_full_match", lambda text: match(text, pattern, name), input)
 
 
 def regex_replace(
@@ -104,5 +116,7 @@ def regex_replace(
     [b'ba', b'c']
     """
     is_static = isinstance(pattern, _TEXT) and isinstance(rewrite, _TEXT)
-    replace = ops.StaticRegexReplace if is_static else ops.RegexReplace
-    return elementwise(lambda text: replace(text, pattern, rewrite, replace_global, name), input)
+    replace: Any = ops.StaticRegexReplace if is_static else ops.RegexReplace
+    return _per_string(
+        "regex_replace", lambda text: replace(text, pattern, rewrite, replace_global, name), input
+    )

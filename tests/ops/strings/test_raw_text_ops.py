@@ -15,9 +15,12 @@ def depends_on_earlier_strings(case):
 
 
 # The cases in which TensorFlow answers otherwise, by op.
-KNOWN_DIFFERENCES = dict.fromkeys(
-    ["UnicodeDecode", "UnicodeDecodeWithOffsets"], depends_on_earlier_strings
-)
+KNOWN_DIFFERENCES = {
+    "UnicodeDecode": depends_on_earlier_strings,
+    "UnicodeDecodeWithOffsets": depends_on_earlier_strings,
+    # It does not pad the very largest numbers with zeros.
+    "AsString": lambda case: case["fill"] == "0" and 1e300 in case["input"].ravel().tolist(),
+}
 
 
 def tensorflows_outcome(tensorflow, name, case):

@@ -48,7 +48,7 @@ def text_kernel(name: str, **attributes: Any) -> TextKernel:
         attribute_positions=range(len(attributes)),
         outputs=OutputLayout(("output",), (False,), (None,)),
         limits=(),
-        otherwise=None,
+        otherwise=NotImplemented,  # There are no limits to pass.
     )
     return functools.partial(kernel, *attributes.values())
 
