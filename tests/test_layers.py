@@ -9,7 +9,7 @@ PACKAGE = ROOT / "tfops"
 # A package imports only itself and those before it. Public modules come after them all.
 ORDER = [
     *("_base", "_native", "_values", "_dispatch", "_graph", "_tasks", "_ops"),
-    *("_tensors", "_transforms", "_storage", "_checkpoint", "_embedding"),
+    *("_tensors", "_transforms", "_storage", "_checkpoint", "_saved_model", "_embedding"),
 ]
 IMPORT = re.compile(
     r"^\s*(?:from tfops\.(\w+)|c?import tfops\b\.?(\w*)|from tfops c?import \(?\s*(\w+))", re.M

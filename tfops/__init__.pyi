@@ -152,6 +152,7 @@ from tfops.dtypes import resource as resource
 from tfops._tensors.arrays import reverse as reverse
 from tfops._tensors.repeating import roll as roll
 from tfops.math import round as round
+from tfops import saved_model as saved_model
 from tfops.math import scalar_mul as scalar_mul
 from tfops._tensors.picking import scatter_nd as scatter_nd
 from tfops._tensors.sorting import searchsorted as searchsorted
@@ -354,6 +355,7 @@ __all__ = [
     "reverse",
     "roll",
     "round",
+    "saved_model",
     "scalar_mul",
     "scatter_nd",
     "searchsorted",

@@ -43,7 +43,7 @@ cdef class VariableCell(Resource):
 
     cdef unique_ptr[Variable] cell
     cdef readonly object spec
-    cdef readonly bint trainable
+    cdef public bint trainable
     cdef public object variable
 
     def __cinit__(self, value_spec, bint trainable):

@@ -15,7 +15,7 @@ from tfops._base.tensor_spec import TensorSpec
 from tfops._dispatch.context import with_elements
 from tfops._graph.tracing import current_trace, init_scope
 from tfops._native.operand import Operand
-from tfops._native.resources import VariableCell, new_handle
+from tfops._native.resources import VariableCell, new_handle, resource_of
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
 from tfops._values.conversion import TensorLike, convert_to_tensor, naming, to_dtype
@@ -54,11 +54,22 @@ class Variable(Operand):
         spec = TensorSpec(value.shape if shape is None else shape, value.dtype)
         if not value.dtype.is_numpy_compatible or not spec.is_compatible_with(value):
             raise ValueError(f"a variable of {describe(spec)} cannot hold {describe(value)}")
-        self._name, self._spec = _full_name(name or "Variable"), spec
-        self._cell = VariableCell(spec, trainable is None or bool(trainable))
-        self._cell.assign(value)
+        cell = VariableCell(spec, trainable is None or bool(trainable))
+        cell.assign(value)
+        self._adopt(new_handle(cell), _full_name(name or "Variable"))
+
+    def _adopt(self, handle: Tensor, name: str) -> None:
+        self._cell: VariableCell = resource_of(handle)
+        self._name, self._spec, self._gradient_handle = name, self._cell.spec.value, handle
         self._cell.variable = weakref.ref(self)
-        self._gradient_handle = new_handle(self._cell)
+
+    @classmethod
+    def _around(cls, handle: Tensor, name: str, trainable: bool) -> "Variable":
+        """The variable behind a handle that VarHandleOp gave."""
+        variable = cls.__new__(cls)
+        variable._adopt(handle, name)
+        variable._cell.trainable = trainable
+        return variable
 
     @property
     def name(self) -> str:

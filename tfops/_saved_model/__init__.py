@@ -1,0 +1,1 @@
+"""Loads TensorFlow's SavedModels, by translating them into our own graphs."""
