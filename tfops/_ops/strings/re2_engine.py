@@ -64,7 +64,7 @@ class Regex:
     """A compiled pattern. Any number of threads may use it."""
 
     def __init__(self, pattern: bytes) -> None:
-        binding = load_module("re2._re2").RE2
+        binding = load_module("re2")._re2.RE2
         options = binding.Options()
         options.log_errors = False
         compiled = binding(pattern, options)
