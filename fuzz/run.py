@@ -12,10 +12,14 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 WORK = ROOT / "build" / "fuzz"
+KERNEL = ["kernel/arguments.cc", "kernel/kernel.cc", "records/parts.cc"]
 # What each C++ harness needs of csrc, beside base/.
 NATIVE = {
     "vocabulary": ["lookup/vocabulary_parser.cc"],
     "messages": ["rendezvous/message.cc", "rendezvous/ring.cc"],
+    "examples": ["records/example_kernels.cc", "records/examples.cc", *KERNEL],
+    "record_files": ["hash/crc32c.cc", "records/framing.cc"],
+    "csv": ["records/csv.cc", *KERNEL],
 }
 PYTHON = ("table_files", "graphs")
 # Inputs have a few KiB, so more than this is a hang, or memory out of proportion.

@@ -13,6 +13,7 @@
 #include "base/error.h"
 #include "lookup/vocabulary_parser.h"
 #include "require.h"
+#include "tensors.h"
 
 namespace tfops {
 namespace {
@@ -28,11 +29,6 @@ struct Outcome {
 };
 
 Outcome Refusal(Code code, std::string message = "") { return {{}, {}, code, message}; }
-
-template <class Number>
-std::string BytesOf(Number number) {
-  return {reinterpret_cast<const char*>(&number), sizeof number};
-}
 
 std::vector<std::string> Split(const std::string& text, char separator) {
   std::vector<std::string> parts(1);
@@ -107,16 +103,6 @@ Outcome ReadPlainly(std::string text, const Options& options) {
   }
   if (int64_t(lines.size()) < options.vocab_size) return Refusal(Code::kInvalidArgument, "`vocab");
   return read;
-}
-
-std::vector<std::string> ElementsOf(const Tensor& tensor) {
-  std::vector<std::string> elements;
-  const size_t size = SizeOf(tensor.dtype());
-  for (int64_t i = 0; i < tensor.size(); ++i) {
-    elements.emplace_back(size == 0 ? tensor.strings()[i]
-                                    : std::string_view(tensor.bytes() + i * size, size));
-  }
-  return elements;
 }
 
 Outcome ReadInPieces(const std::string& text, const Options& options, size_t piece_size) try {

@@ -89,7 +89,7 @@ class FeatureRequest:
     def __init__(self, features: Mapping[str, Any]) -> None:
         self.sparse: dict[str, DType] = {}
         self.dense: dict[str, tuple[Dims, Tensor]] = {}
-        self.ragged: dict[str, tuple[DType, DType]] = {}
+        self.ragged: dict[str, DType] = {}
         for key, feature in features.items():
             if not isinstance(key, str | bytes):
                 raise TypeError(f"{_OWNER}: a key of `features` is {key!r}, and not a string")
@@ -103,8 +103,8 @@ class FeatureRequest:
             ],
             len(self.sparse),
             list(self.sparse.values()),
-            [dtype for dtype, _ in self.ragged.values()],
-            [dtype for _, dtype in self.ragged.values()],
+            list(self.ragged.values()),
+            [int64] * len(self.ragged),
             DenseShapes(shape for shape, _ in self.dense.values()),
         )
 
@@ -120,11 +120,10 @@ class FeatureRequest:
             for index_key in index_keys(feature):
                 self._ask(self.sparse, index_key, int64)
         elif isinstance(feature, RaggedFeature):
-            splits = feature.row_splits_dtype
-            self._ask(self.ragged, feature.value_key or key, (feature.dtype, splits))
+            self._ask(self.ragged, feature.value_key or key, feature.dtype)
             for partition in feature.partitions:
                 if not isinstance(partition, RaggedFeature.UniformRowLength):
-                    self._ask(self.ragged, partition.key, (int64, splits))
+                    self._ask(self.ragged, partition.key, int64)
         else:
             raise _refusal(key, f"must be a spec of tfops.io, but is {feature!r}")
 

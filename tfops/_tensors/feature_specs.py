@@ -70,7 +70,8 @@ class RaggedFeature(
 
     The values are those of `value_key`, which defaults to the feature's own key. `partitions`
     divide them into further axes, from the outermost in; all but UniformRowLength name an int64
-    feature. Partitions are always checked, so `validate` has no effect.
+    feature. Partitions are always checked and splits are always int64, so `validate` and
+    `row_splits_dtype` have no effect.
     """
 
     __slots__ = ()

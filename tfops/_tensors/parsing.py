@@ -8,7 +8,6 @@ from tfops._base.dtype import DTypeLike, int64, string
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
 from tfops._tensors.arrays import concat, reshape, shape, stack
-from tfops._tensors.casting import cast
 from tfops._tensors.feature_request import NO_NAMES, index_keys, request_for
 from tfops._tensors.feature_specs import RaggedFeature, SparseFeature
 from tfops._tensors.ragged_tensor import RaggedTensor
@@ -39,7 +38,7 @@ def _ragged(
     def as_batch(key: str) -> tuple[Any, Tensor]:
         values, splits = parsed[key]
         if rank == 0 and feature.partitions:
-            splits = cast(stack([0, shape(values, int64)[0]]), splits.dtype)
+            splits = stack([0, shape(values, int64)[0]])
         return values, splits
 
     if rank is None:

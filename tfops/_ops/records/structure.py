@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from tfops._base.dtype import int64
 from tfops._base.errors import invalid_argument
 from tfops._base.tensor_spec import TensorSpec
-from tfops._dispatch.arguments import Bytes, Input, Inputs, Int
+from tfops._dispatch.arguments import Bytes, Inputs, Int
 from tfops._dispatch.declaration import NO_GRADIENT
 from tfops._native.tape import Call
-from tfops._ops.arrays.common import numpy_op
+from tfops._ops.arrays.common import Integers, numpy_op
 from tfops._values.spec import spec_of
 
 Vector: TypeAlias = NDArray[Any]
@@ -115,29 +115,26 @@ _READINGS: dict[bytes, Callable[[_Partition], tuple[Vector, Vector]]] = {
 
 
 def _partition_specs(call: Call) -> list[TensorSpec]:
-    return [TensorSpec([None], call.item_splits.dtype), spec_of(call.item_splits)]
+    return [TensorSpec([None], int64), spec_of(call.item_splits)]
 
 
 @numpy_op(outputs=("row_splits", "record_splits"), shape=_partition_specs, gradients=NO_GRADIENT)
 def _PartitionRecords(
-    item_splits: Input, numbers: Input, number_splits: Input, kind: Bytes, feature: Bytes
+    item_splits: Integers, numbers: Integers, number_splits: Integers, kind: Bytes, feature: Bytes
 ) -> tuple[Vector, Vector]:
     """Divides each record's items into rows, by its `numbers` of a `kind` such as RowLengths."""
     label = b"the feature %s, but its %s" % (feature, kind)
-    wide = [np.asarray(each, np.int64) for each in (numbers, number_splits, item_splits)]
-    row_splits, record_splits = _READINGS[kind](_Partition(wide[0], wide[1], wide[2], label))
-    if record_splits[-1] > np.iinfo(np.asarray(item_splits).dtype).max:
-        raise invalid_argument(f"the feature {feature.decode()} has too many rows for int32 splits")
-    return row_splits, record_splits
+    return _READINGS[kind](_Partition(numbers, number_splits, item_splits, label))
 
 
 @numpy_op(shape=lambda call: spec_of(call.item_splits), gradients=NO_GRADIENT)
-def _GroupRecords(item_splits: Input, length: Int, feature: Bytes) -> Vector:
+def _GroupRecords(item_splits: Integers, length: Int, feature: Bytes) -> Vector:
     """The splits into records of rows that have `length` items each."""
     if length < 1:
         raise invalid_argument(f"the feature {feature.decode()} has a UniformRowLength of {length}")
-    splits = np.asarray(item_splits, np.int64)
-    for record in np.flatnonzero(splits[1:] % length)[:1]:
+    splits: Vector = item_splits
+    if (remainders := splits[1:] % length).any():
+        record = np.flatnonzero(remainders)[0]
         raise invalid_argument(
             f"record {record} has {splits[record + 1] - splits[record]} items in the feature "
             f"{feature.decode()}, which is not a multiple of its UniformRowLength, {length}"
@@ -151,12 +148,12 @@ def _index_spec(call: Call) -> TensorSpec:
 
 
 @numpy_op(shape=_index_spec, gradients=NO_GRADIENT)
-def _IndicesOfRecords(places: Input, id_places: Inputs, ids: Inputs, feature: Bytes) -> Vector:
+def _IndicesOfRecords(places: Integers, id_places: Inputs, ids: Inputs, feature: Bytes) -> Vector:
     """The indices of a SparseFeature: each value's record, if there are several, and its `ids`.
 
     `places` and `id_places` are the indices that parsing gave the values and the ids.
     """
-    records = np.asarray(places)[:, :-1]
+    records = places[:, :-1]
     for each in map(np.asarray, id_places):
         if np.array_equal(each[:, :-1], records):
             continue
