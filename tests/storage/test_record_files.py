@@ -1,5 +1,6 @@
 """read_tfrecords and TFRecordWriter."""
 
+import contextlib
 import gzip
 import os
 import threading
@@ -114,11 +115,14 @@ def test_file_cut_anywhere_is_data_loss(path, compression):
 
 @pytest.mark.parametrize("compression", COMPRESSORS)
 def test_any_changed_byte_is_data_loss(path, compression):
-    whole = COMPRESSORS[compression](file_of(RECORDS))
-    for at in range(10 if compression == "GZIP" else 0, len(whole)):  # Past gzip's time stamp.
+    whole, harmless = COMPRESSORS[compression](file_of(RECORDS)), []
+    for at in range(len(whole)):
         path.write_bytes(whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :])
-        with pytest.raises(errors.DataLossError):
-            read(path, compression_type=compression)
+        with contextlib.suppress(errors.DataLossError):
+            harmless.append(read(path, compression_type=compression))
+    # A stream has a few bits that change no record, such as those of gzip's time stamp.
+    assert harmless == [RECORDS] * len(harmless)
+    assert len(harmless) <= (12 if compression else 0)
 
 
 def test_records_before_the_damage_arrive_and_the_error_says_where_it_is(tmp_path, path):
@@ -149,6 +153,9 @@ def test_wrong_compression_type_is_data_loss_that_names_the_right_one(
 def test_other_kind_of_file_is_called_so(path):
     path.write_text("label,price,name\n1,2.5,ash\n")
     with pytest.raises(errors.DataLossError, match="does not start as a TFRecord file does"):
+        read(path)
+    path.write_text("version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n")
+    with pytest.raises(errors.DataLossError, match="is a Git LFS pointer"):
         read(path)
 
 

@@ -1,7 +1,6 @@
 """Streams TFRecord files as batches of strings."""
 
 import functools
-import itertools
 import os
 import zlib
 from collections.abc import Iterable, Iterator
@@ -10,7 +9,7 @@ from typing import Any
 from tfops._base import errors
 from tfops._base.checks import checked_integer
 from tfops._base.dtype import string
-from tfops._base.files import file_errors
+from tfops._base.files import file_errors, refuse_lfs_pointer
 from tfops._native.records import RecordSplitter, starts_with_record
 from tfops._native.tensor import Tensor
 from tfops._storage.record_writer import Path, compression_name, window_bits
@@ -61,10 +60,9 @@ def _full_batches(
 ) -> Iterator[Tensor]:
     """The records after the last full batch stay in the splitter."""
     with file_errors("read", path), open(path, "rb") as file:
-        head = file.read(12)
+        head = file.peek()
         size = _COMPRESSED_PIECE_BYTES if compression else _PIECE_BYTES
-        pieces: Iterable[bytes] = iter(functools.partial(file.read1, size), b"")
-        pieces = itertools.chain([head] if head else [], pieces)
+        pieces = iter(functools.partial(file.read1, size), b"")
         try:
             for piece in _decompressed(pieces, compression) if compression else pieces:
                 used = 0
@@ -74,6 +72,7 @@ def _full_batches(
                         yield splitter.take()
             splitter.end_file()
         except errors.OpError as error:
+            refuse_lfs_pointer(os.fsdecode(path), head)
             message = f"cannot read {os.fsdecode(path)!r}: {error.message}"
             raise errors.from_code(error.error_code, message + _advice(head, compression)) from None
 

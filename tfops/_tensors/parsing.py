@@ -10,7 +10,7 @@ from tfops._ops import ops
 from tfops._tensors.arrays import concat, reshape, shape, stack
 from tfops._tensors.feature_request import NO_NAMES, index_keys, request_for
 from tfops._tensors.feature_specs import RaggedFeature, SparseFeature
-from tfops._tensors.ragged_tensor import RaggedTensor
+from tfops._tensors.ragged_tensor import RaggedTensor, in_name_of
 from tfops._tensors.sparse_tensor import SparseTensor
 from tfops._values.conversion import TensorLike, convert_to_tensor, naming, to_dtype
 
@@ -46,11 +46,14 @@ def _ragged(
     items, splits = as_batch(feature.value_key or key)
     for partition in reversed(feature.partitions):
         if isinstance(partition, RaggedFeature.UniformRowLength):
-            splits = ops._GroupRecords(splits, partition.length, repr(key))
+            splits = in_name_of(
+                "parse_example", ops._GroupRecords, splits, partition.length, repr(key)
+            )
             items = _in_rows_of(partition.length, items)
         else:
             numbers, kind = as_batch(partition.key), type(partition).__name__
-            rows, splits = ops._PartitionRecords(splits, *numbers, kind, repr(key))
+            arguments = splits, *numbers, kind, repr(key)
+            rows, splits = in_name_of("parse_example", ops._PartitionRecords, *arguments)
             items = RaggedTensor.from_row_splits(items, rows, validate=False)
     return RaggedTensor.from_row_splits(items, splits, validate=False) if rank else items
 
@@ -64,7 +67,9 @@ def _sparse(key: str, feature: SparseFeature, parsed: Mapping[str, Any]) -> Spar
             f"but its `size` is {feature.size}"
         )
     places, numbers = [each.indices for each in ids], [each.values for each in ids]
-    indices = ops._IndicesOfRecords(values.indices, places, numbers, repr(key))
+    indices = in_name_of(
+        "parse_example", ops._IndicesOfRecords, values.indices, places, numbers, repr(key)
+    )
     entries, dense_shape = (indices, values.values), concat([values.dense_shape[:-1], size], 0)
     if not feature.already_sorted:
         entries = ops.SparseReorder(*entries, dense_shape)

@@ -115,7 +115,7 @@ def test_partition_that_does_not_fit_names_its_record(tf, kind, numbers):
 
 
 def test_one_record_cannot_make_up_for_another(tf):
-    records = [integers(v=[1, 2, 3], p0=[2]), integers(v=[4], p0=[2])]
+    records = [integers(v=[1, 2, 3], p0=[2]), integers(v=[4], p0=[1, 1])]
     for kind in ("RowLengths", 2):
         with pytest.raises(tf.errors.InvalidArgumentError, match="record 0 has 3 items"):
             parse(tf, records, kind)
