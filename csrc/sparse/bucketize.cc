@@ -17,7 +17,7 @@ using Boundaries = std::vector<float>;
 constexpr int kBlock = 32;  // Numbers that are placed side by side.
 
 // Up to this many bytes of boundaries, comparing with each in vectors beats a search.
-constexpr size_t kMostCompared = 256;
+constexpr size_t kMostCompared = 512;
 
 template <class T>
 void CompareWithEach(const T* x, const Boundaries& boundaries, int32_t* buckets) {

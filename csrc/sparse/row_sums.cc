@@ -17,37 +17,36 @@ namespace {
 constexpr int64_t kGroup = 8;             // Rows that are added in registers.
 constexpr int64_t kRowsAhead = 16;        // How early a row is prefetched.
 constexpr int64_t kMostPrefetched = 512;  // Bytes of a row. The CPU notices longer runs itself.
+constexpr size_t kCacheBytes = 1 << 19;
 
-// A checked copy of every `step`th integer of a tensor, from `first` on. All are in [0, limit).
-Scratch<int64_t> ReadRows(const char* argument, const Tensor& given, int64_t limit,
-                          int64_t first = 0, int64_t step = 1) {
-  const Tensor integers = AsIndices(argument, given);
-  const int64_t count = integers.size() / step;
-  Scratch<int64_t> rows(count);
-  ReleaseHostFor(count);
-  WithIntegers(integers, [&, out = rows.data()](auto* data) {
-    for (int64_t i = 0; i < count; ++i) {
-      const int64_t row = data[first + i * step];
-      if (TFOPS_UNLIKELY(row < 0 || row >= limit)) FailIndex(argument, i, row, limit);
-      out[i] = row;
-    }
-  });
+// The integers as int64 that nobody can change, all in [0, limit).
+Tensor ReadRows(const char* argument, const Tensor& given, int64_t limit) {
+  ReleaseHostFor(given.size());
+  Tensor rows = Cast(AsIndices(argument, given), DType::kInt64).Owned();
+  const int64_t *const first = rows.data<int64_t>(), *const last = first + rows.size();
+  const auto is_outside = [limit](int64_t row) { return (row < 0) | (row >= limit); };
+  if (WithBestIsa([&](auto) { return std::count_if(first, last, is_outside); }) > 0) {
+    const int64_t* const fault = std::find_if(first, last, is_outside);
+    FailIndex(argument, fault - first, *fault, limit);
+  }
   return rows;
 }
 
 // Row sources[i] of the data goes to row targets[i] of the result.
 struct Picks {
-  Picks(Scratch<int64_t> from, Scratch<int64_t> to, int64_t size)
-      : sources(std::move(from)),
-        targets(std::move(to)),
-        count(size),
-        ascending(std::is_sorted_until(targets.data(), targets.data() + count) - targets.data()) {}
+  Picks(Tensor from, Tensor to)
+      : source_rows(std::move(from)),
+        target_rows(std::move(to)),
+        sources(source_rows.data<int64_t>()),
+        targets(target_rows.data<int64_t>()),
+        count(source_rows.size()),
+        ascending(std::is_sorted_until(targets, targets + count) - targets) {}
 
   // Calls body(begin, end) for each run of picks with one target. If they ascend, no two runs
   // share a target, and the pool can take them.
   template <class Body>
   void ForRuns(int64_t width, const Body& body) const {
-    const int64_t* const target = targets.data();
+    const int64_t* const target = targets;
     const auto run_from = [&](int64_t i) {
       if (i == 0 || i == count) return i;
       return static_cast<int64_t>(std::upper_bound(target + i, target + count, target[i - 1]) -
@@ -68,7 +67,8 @@ struct Picks {
     ParallelRanges(count, std::max<int64_t>(1, kTaskElements / cost), add_runs);
   }
 
-  Scratch<int64_t> sources, targets;
+  const Tensor source_rows, target_rows;
+  const int64_t *const sources, *const targets;
   const int64_t count;
   const int64_t ascending;  // How many targets come before the first that falls.
 };
@@ -77,9 +77,10 @@ template <class T>
 struct Matrix {
   // Finds the rows of `count` picks, and asks for some that come later.
   void Fetch(const Picks& picks, int64_t first, int64_t count, const T** rows) const {
+    for (int64_t i = 0; i < count; ++i) rows[i] = data + picks.sources[first + i] * width;
+    if (is_cached) return;
     const int64_t bytes = std::min<int64_t>(width * sizeof(T), kMostPrefetched);
     for (int64_t i = 0; i < count; ++i) {
-      rows[i] = data + picks.sources[first + i] * width;
       const int64_t later = picks.sources[std::min(first + i + kRowsAhead, picks.count - 1)];
       const char* const row = reinterpret_cast<const char*>(data + later * width);
       for (int64_t offset = 0; offset < bytes; offset += 64) Prefetch(row + offset);
@@ -89,37 +90,49 @@ struct Matrix {
 
   const T* data;
   int64_t width;
+  bool is_cached;  // So small that prefetching would only cost.
 };
 
-// Calls body(column, lanes) over a row, where `lanes` is a vector type as wide as still fits.
-template <class T, class Body>
-void ForLanes(int64_t width, const Body& body) {
-  typedef T Wide __attribute__((vector_size(32)));
-  typedef T Narrow __attribute__((vector_size(16)));
-  constexpr int64_t kWide = sizeof(Wide) / sizeof(T);
-  int64_t column = 0;
-  for (; column + kWide <= width; column += kWide) body(column, static_cast<Wide*>(nullptr));
-  for (; column + kWide / 2 <= width; column += kWide / 2)
-    body(column, static_cast<Narrow*>(nullptr));
-  for (; column < width; ++column) body(column, static_cast<T*>(nullptr));
-}
+// Consecutive elements of a row, held in `kCount` registers of `kBytes`.
+template <class T, int kBytes, int kCount>
+struct Tile {
+  typedef T Vector __attribute__((vector_size(kBytes)));
+  static constexpr int kLanes = kBytes / sizeof(T);
+  static constexpr int64_t kWidth = kLanes * kCount;
 
-// Sets `total` to the sum of some rows, or adds that sum to it.
-template <class T>
-void AddGroup(const T* const* rows, int64_t count, int64_t width, bool is_first, T* total) {
-  ForLanes<T>(width, [&](int64_t column, auto* lanes) {
-    std::remove_pointer_t<decltype(lanes)> sum, next;
-    std::memcpy(&sum, rows[0] + column, sizeof sum);
-    for (int64_t i = 1; i < count; ++i) {
-      std::memcpy(&next, rows[i] + column, sizeof next);
-      sum += next;
+  void Read(const T* from) {
+#pragma GCC unroll 8
+    for (int i = 0; i < kCount; ++i) std::memcpy(&vectors[i], from + i * kLanes, kBytes);
+  }
+
+  void Add(const T* from, T weight = 1) {
+#pragma GCC unroll 8
+    for (int i = 0; i < kCount; ++i) {
+      Vector next;
+      std::memcpy(&next, from + i * kLanes, kBytes);
+      vectors[i] += next * weight;
     }
-    if (!is_first) {
-      std::memcpy(&next, total + column, sizeof next);
-      sum += next;
-    }
-    std::memcpy(total + column, &sum, sizeof sum);
-  });
+  }
+
+  void Write(T* to) const {
+#pragma GCC unroll 8
+    for (int i = 0; i < kCount; ++i) std::memcpy(to + i * kLanes, &vectors[i], kBytes);
+  }
+
+  Vector vectors[kCount];
+};
+
+// Covers a row with calls of body(column, tile), each with the widest tile that still fits.
+template <class T, class Body>
+void ForTiles(int64_t width, const Body& body) {
+  int64_t column = 0;
+  const auto cover = [&](auto&& tile) {
+    for (; column + tile.kWidth <= width; column += tile.kWidth) body(column, tile);
+  };
+  cover(Tile<T, 32, 8>{});
+  cover(Tile<T, 32, 2>{});
+  cover(Tile<T, 16, 1>{});
+  cover(Tile<T, sizeof(T), 1>{});
 }
 
 enum class Combiner { kSum, kMean, kSqrtN };
@@ -143,7 +156,12 @@ void CombineRuns(const Matrix<T> matrix, const Picks& picks, Combiner combiner, 
     int64_t size = end - begin == 1 ? 1 : (end - begin - 2) % kGroup + 2;
     for (int64_t first = begin; first < end; first += size, size = kGroup) {
       matrix.Fetch(picks, first, size, rows);
-      AddGroup(rows, size, matrix.width, first == begin, total);
+      ForTiles<T>(matrix.width, [&](int64_t column, auto& sum) {
+        sum.Read(rows[0] + column);
+        for (int64_t i = 1; i < size; ++i) sum.Add(rows[i] + column);
+        if (first > begin) sum.Add(total + column);
+        sum.Write(total + column);
+      });
     }
     if constexpr (std::is_floating_point_v<T>) {
       if (combiner != Combiner::kSum) Normalize(combiner, end - begin, matrix.width, total);
@@ -159,14 +177,10 @@ void AddWeightedRuns(const Matrix<T> matrix, const Picks& picks, const T* weight
     for (int64_t first = begin; first < end; first += kGroup) {
       const int64_t size = std::min(kGroup, end - first);
       matrix.Fetch(picks, first, size, rows);
-      ForLanes<T>(matrix.width, [&](int64_t column, auto* lanes) {
-        std::remove_pointer_t<decltype(lanes)> sum, next;
-        std::memcpy(&sum, total + column, sizeof sum);
-        for (int64_t i = 0; i < size; ++i) {
-          std::memcpy(&next, rows[i] + column, sizeof next);
-          sum += next * weights[first + i];
-        }
-        std::memcpy(total + column, &sum, sizeof sum);
+      ForTiles<T>(matrix.width, [&](int64_t column, auto& sum) {
+        sum.Read(total + column);
+        for (int64_t i = 0; i < size; ++i) sum.Add(rows[i] + column, weights[first + i]);
+        sum.Write(total + column);
       });
     }
   });
@@ -179,24 +193,33 @@ void WithMatrix(const Tensor& data, const Body& body) {
     using Given = std::common_type<decltype(zero)>;
     using T = typename std::conditional_t<std::is_integral_v<decltype(zero)>,
                                           std::make_unsigned<decltype(zero)>, Given>::type;
-    body(Matrix<T>{data.data<T>(), data.shape().Product(1, data.rank())});
+    const int64_t width = data.shape().Product(1, data.rank());
+    body(Matrix<T>{data.data<T>(), width, data.size() * sizeof(T) <= kCacheBytes});
   });
   if (!is_real) FailDType("data", data, "integers or floats");
 }
 
-// Gives `count` rows of sums from add(data, weights, sums). Short floats are summed as float32, and
-// only the picked rows of a long table are widened.
+// Gives `count` rows of sums from add(matrix, picks, weights, sums). Short floats are summed as
+// float32, and only the picked rows of a long table are widened.
 template <class Add>
-Tensor SumPicks(Tensor data, const Tensor& weights, Picks& picks, int64_t count, const Add& add) {
+Tensor SumPicks(const Tensor& data, const Tensor& weights, const Picks& picks, int64_t count,
+                const Add& add) {
   if (IsShortFloat(data.dtype()) && picks.count < data.shape()[0]) {
-    data = Gather(data, Tensor::Borrow(DType::kInt64, {picks.count}, picks.sources.data()), 0);
-    std::iota(picks.sources.data(), picks.sources.data() + picks.count, int64_t{0});
+    Tensor in_turn = Tensor::Allocate(DType::kInt64, {picks.count});
+    std::iota(in_turn.mutable_data<int64_t>(), in_turn.mutable_data<int64_t>() + picks.count,
+              int64_t{0});
+    const Tensor picked = Gather(data, picks.source_rows.View({picks.count}), 0);
+    return SumPicks(picked, weights, Picks(std::move(in_turn), picks.target_rows), count, add);
   }
   const auto run = [&](Inputs in, Outputs out) {
     Shape shape = in[0].shape();
     shape[0] = count;
     out[0] = Zeros(in[0].dtype(), std::move(shape));
-    if (out[0].size() > 0) add(in[0], in[1], out[0]);
+    if (out[0].size() == 0) return;
+    WithMatrix(in[0], [&](auto matrix) {
+      using T = std::decay_t<decltype(*matrix.data)>;
+      add(matrix, picks, in[1].data<T>(), out[0].mutable_data<T>());
+    });
   };
   const Tensor* const inputs[] = {&data, &weights};
   Tensor sums;
@@ -204,64 +227,52 @@ Tensor SumPicks(Tensor data, const Tensor& weights, Picks& picks, int64_t count,
   return sums;
 }
 
-Tensor SumWeighted(const Tensor& data, const Tensor& weights, Picks picks, int64_t count) {
+Tensor SumWeighted(const Tensor& data, const Tensor& weights, const Picks& picks, int64_t count) {
   if (weights.dtype() != data.dtype() || weights.shape() != Shape{picks.count}) {
     FailArgument("the weights must be ", picks.count, " of ", NameOf(data.dtype()), ", but are ",
                  Describe(weights));
   }
-  return SumPicks(data, weights, picks, count,
-                  [&](const Tensor& rows, const Tensor& factors, Tensor& sums) {
-                    WithMatrix(rows, [&](auto matrix) {
-                      using T = std::decay_t<decltype(*matrix.data)>;
-                      if constexpr (sizeof(T) >= 4) {
-                        AddWeightedRuns(matrix, picks, factors.data<T>(), sums.mutable_data<T>());
-                      } else {
-                        FailDType("data", rows, "floats, or integers of 32 or 64 bits");
-                      }
-                    });
-                  });
+  return SumPicks(data, weights, picks, count, [&](auto matrix, auto&&... rest) {
+    if constexpr (sizeof *matrix.data >= 4) {
+      AddWeightedRuns(matrix, rest...);
+    } else {
+      FailDType("data", data, "floats, or integers of 32 or 64 bits");
+    }
+  });
 }
 
-// From `data`, `indices` and `segment_ids`.
-Picks ReadPicks(Inputs in, int64_t segments) {
+// From `data`, `indices` and `segment_ids`. Without `num_segments`, the last id gives their number.
+std::pair<Picks, int64_t> ReadSegments(Inputs in, const Tensor* num_segments, bool must_ascend) {
   if (in[0].rank() == 0) FailArgument("`data` must have rows, but is ", Describe(in[0]));
   if (in[1].rank() != 1 || in[1].shape() != in[2].shape()) {
     FailArgument("`indices` and `segment_ids` must be vectors of one length, but are ",
                  Describe(in[1]), " and ", Describe(in[2]));
   }
-  return {ReadRows("indices", in[1], in[0].shape()[0]), ReadRows("segment_ids", in[2], segments),
-          in[1].size()};
-}
-
-int64_t ReadSegmentCount(const Tensor& tensor) {
-  const int64_t count = ReadScalar("num_segments", tensor);
+  int64_t count = num_segments == nullptr ? INT64_MAX : ReadScalar("num_segments", *num_segments);
   if (count < 0) FailArgument("`num_segments` must be a count, but is ", count);
-  return count;
-}
-
-// A fourth input gives the number of segments. Otherwise the last id does.
-template <Combiner kCombiner>
-void SparseSegment(Inputs in, Outputs out) {
-  const bool is_counted = in.size() == 4;
-  int64_t count = is_counted ? ReadSegmentCount(in[3]) : INT64_MAX;
-  Picks picks = ReadPicks(in, count);
-  if (picks.ascending < picks.count) {
+  const Picks picks(ReadRows("indices", in[1], in[0].shape()[0]),
+                    ReadRows("segment_ids", in[2], count));
+  if (must_ascend && picks.ascending < picks.count) {
     FailArgument("`segment_ids` must ascend, but element ", picks.ascending, " is ",
                  picks.targets[picks.ascending]);
   }
-  if (!is_counted) count = picks.count == 0 ? 0 : picks.targets[picks.count - 1] + 1;
+  if (num_segments == nullptr) count = picks.count == 0 ? 0 : picks.targets[picks.count - 1] + 1;
+  return {picks, count};
+}
+
+template <Combiner kCombiner>
+void SparseSegment(Inputs in, Outputs out) {
+  const auto [picks, count] = ReadSegments(in, in.size() == 4 ? &in[3] : nullptr, true);
   out[0] =
-      SumPicks(in[0], Tensor(), picks, count, [&](const Tensor& data, const Tensor&, Tensor& sums) {
-        WithMatrix(data, [&](auto matrix) {
-          using T = std::decay_t<decltype(*matrix.data)>;
-          CombineRuns(matrix, picks, kCombiner, sums.mutable_data<T>());
-        });
+      SumPicks(in[0], Tensor(), picks, count, [](auto matrix, auto& picked, auto*, auto* sums) {
+        CombineRuns(matrix, picked, kCombiner, sums);
       });
 }
 
 void WeightedSegmentSum(Inputs in, Outputs out) {
-  const int64_t count = ReadSegmentCount(in[4]);
-  out[0] = SumWeighted(in[0], in[3], ReadPicks(in, count), count);
+  const bool is_counted = in.size() == 5;
+  const auto [picks, count] = ReadSegments(in, is_counted ? &in[4] : nullptr, !is_counted);
+  out[0] = SumWeighted(in[0], in[3], picks, count);
 }
 
 Tensor Transposed(const Tensor& matrix) {
@@ -285,10 +296,11 @@ Kernel SparseTensorDenseMatMul(const Attributes& attributes) {
                    Describe(in[3].shape()), turns_b ? " transposed" : "",
                    ", must be matrices whose inner lengths match");
     }
-    Picks picks(ReadRows("a_indices", indices, shape[inner], inner, 2),
-                ReadRows("a_indices", indices, shape[outer], outer, 2), in[1].size());
-    out[0] =
-        SumWeighted(turns_b ? Transposed(in[3]) : in[3], in[1], std::move(picks), shape[outer]);
+    const auto column = [&](int axis) {
+      return ReadRows("a_indices", SliceAxis(indices, 1, axis, 1), shape[axis]);
+    };
+    const Picks picks(column(inner), column(outer));
+    out[0] = SumWeighted(turns_b ? Transposed(in[3]) : in[3], in[1], picks, shape[outer]);
   };
 }
 

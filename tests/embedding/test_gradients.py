@@ -120,7 +120,7 @@ def test_literal_ragged_keys_fit_an_int64_table(table):
 def test_bad_pooling_creates_no_rows(tf, table):
     outside = tf.SparseTensor([[3, 0]], np.array([1]), [3, 1])
     with tf.GradientTape():
-        with pytest.raises(tf.errors.InvalidArgumentError, match=r"\[3 0\], outside"):
+        with pytest.raises(tf.errors.InvalidArgumentError, match=r"\[3, 0\], which is outside"):
             table.lookup(outside, "sum")
         with pytest.raises(ValueError, match="need a `combiner`"):
             table.lookup(outside)

@@ -319,7 +319,6 @@ INDEX: dict[str, tuple[str, str | None]] = {
     "_PartitionRecords": ("records.structure", None),
     "_PlacesInRows": ("features.row_splits", None),
     "_Pullback": ("autodiff.pullback", None),
-    "_RaggedPools": ("features.pooling", None),
     "_RowLengths": ("features.row_splits", None),
     "_RowMax": ("features.row_reductions", None),
     "_RowMin": ("features.row_reductions", None),
@@ -328,7 +327,6 @@ INDEX: dict[str, tuple[str, str | None]] = {
     "_RowSum": ("features.row_reductions", None),
     "_RowsOfTerms": ("arrays.reductions", None),
     "_SameSplits": ("features.row_splits", None),
-    "_SparsePools": ("features.pooling", None),
     "_SplitToBytes": ("strings.splitting", None),
     "_SplitToRows": ("strings.splitting", None),
     "_SplitsOfLengths": ("features.row_splits", None),
@@ -349,6 +347,7 @@ INDEX: dict[str, tuple[str, str | None]] = {
     "_TapedWhile": ("control.functional", None),
     "_UniformSplits": ("features.row_splits", None),
     "_UnsetItems": ("arrays.lists", None),
+    "_UnsortedWeightedSum": ("features.row_sums", None),
     "_WeightedSegmentSum": ("features.row_sums", None),
     "_ZerosLikeList": ("arrays.lists", None),
 }

@@ -10,6 +10,7 @@ from tfops._ops.arrays.common import one, zero
 from tfops._ops.arrays.recipes import shape_of
 from tfops._tensors.embedding_lookup import embedding_lookup
 from tfops._tensors.ragged_tensor import RaggedTensor
+from tfops._tensors.sparse_layout import innermost_rows
 from tfops._tensors.sparse_sums import segment_mean, segment_sqrt_n, segment_sum
 from tfops._tensors.sparse_tensor import SparseTensor
 from tfops._values.conversion import TensorLike, own_argument, read_argument
@@ -71,11 +72,10 @@ def _for_each_row(vector: Tensor, like: Tensor) -> Tensor:
 def _combine_weighted(table: Tensor, bags: _Bags, combiner: str, name: str | None) -> Tensor:
     dtype = float32 if table.dtype.is_floating and table.dtype.size == 2 else table.dtype
     weights = ops.Cast(bags.weights, dtype)
-    totals = ops.SegmentSum(ops.Square(weights) if combiner == "sqrtn" else weights, bags.rows)
-    count = ops.Size(totals, int64)
     wide = table if dtype is table.dtype else ops.Cast(table, dtype)
-    sums: Tensor = ops._WeightedSegmentSum(wide, bags.ids, bags.rows, weights, count, name)
+    sums: Tensor = ops._WeightedSegmentSum(wide, bags.ids, bags.rows, weights, name)
     if combiner != "sum":
+        totals = ops.SegmentSum(ops.Square(weights) if combiner == "sqrtn" else weights, bags.rows)
         divisors = ops.Sqrt(totals) if combiner == "sqrtn" else totals
         sums = ops.DivNoNan(sums, _for_each_row(divisors, sums))
     return sums if dtype is table.dtype else ops.Cast(sums, table.dtype)
@@ -135,7 +135,8 @@ def _usable(bags: _Bags, combiner: str) -> _Bags:
 
 def _filled(bags: _Bags, count: Tensor, default_id: Tensor) -> tuple[_Bags, Tensor]:
     """Also returns which of the `count` rows were empty."""
-    column, shape, weights = ops.Cast(bags.rows, int64)[:, None], count[None], bags.weights
+    column, weights = ops.ExpandDims(ops.Cast(bags.rows, int64), 1), bags.weights
+    shape = ops.Pack([count])
     rows, ids, was_empty, _ = ops.SparseFillEmptyRows(column, bags.ids, shape, default_id)
     if weights is not None:
         weights = ops.SparseFillEmptyRows(column, weights, shape, one(weights.dtype))[1]
@@ -165,16 +166,14 @@ def safe_embedding_lookup_sparse(
         _read_bags(owner, sparse_ids, sparse_weights),
     )
     if isinstance(sparse_ids, RaggedTensor):
-        outer = ops.Cast(sparse_ids.nrows(), int64)[None]
+        outer = ops.Pack([ops.Cast(sparse_ids.nrows(), int64)])
     else:
-        indices, _, shape = sparse_ids._components()
-        outer = shape[:-1]
-        if shape.shape != [2]:
-            matrix = ops.Pack([ops.Prod(outer, 0), shape[-1]])
-            bags = bags._replace(rows=ops.SparseReshape(indices, shape, matrix)[0][:, 0])
-
-    filler = own_argument(
-        owner, "default_id", 0 if default_id is None else default_id, bags.ids.dtype
+        outer = sparse_ids.dense_shape[:-1]
+        if sparse_ids.dense_shape.shape != [2]:
+            bags = bags._replace(rows=innermost_rows(sparse_ids)[0])
+    dtype = bags.ids.dtype
+    filler = (
+        zero(dtype) if default_id is None else own_argument(owner, "default_id", default_id, dtype)
     )
     bags, was_empty = _filled(_usable(bags, combiner), ops.Prod(outer, 0), filler)
     combined = _combine(shards, bags, combiner, max_norm, name)

@@ -43,6 +43,13 @@ def _are_equal(first: Tensor, second: Tensor) -> Tensor:
     return ops.All(ops.Equal(flat[0][:common], flat[1][:common]), 0)
 
 
+def innermost_rows(sparse: SparseTensor) -> tuple[Tensor, Tensor]:
+    """The row of each entry if all axes but the last were one, and the number of those rows."""
+    indices, _, shape = sparse._components()
+    count = ops.Prod(shape[:-1], 0)
+    return ops.SparseReshape(indices, shape, ops.Pack([count, shape[-1]]))[0][:, 0], count
+
+
 def from_dense(tensor: TensorLike, name: str | None = None) -> SparseTensor:
     """Keeps the elements other than zero, False and the empty string."""
     dense = read_argument("sparse.from_dense", "tensor", tensor)
@@ -117,9 +124,11 @@ def expand_dims(
     place = ops.SelectV2(given < 0, given + rank + 1, given)
     is_in_range = (place >= 0) & (place <= rank)
     _require(is_in_range, "sparse.expand_dims: `axis` is out of range:", given)
-    zeros = ops.Fill(ops.Pack([ops.Size(values), 1]), zero(int64))
+    zeros = ops.Fill(ops.Pack([ops.Size(values, int64), one(int64)]), zero(int64))
     indices = ops.ConcatV2([indices[:, :place], zeros, indices[:, place:]], 1, name)
-    return _sparse(indices, values, ops.ConcatV2([shape[:place], [1], shape[place:]], 0))
+    return _sparse(
+        indices, values, ops.ConcatV2([shape[:place], ops.Pack([one(int64)]), shape[place:]], 0)
+    )
 
 
 def transpose(

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tfops._base.dtype import int64
+from tfops._base.dtype import bool_, int64
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
 from tfops._ops.arrays.common import one, zero
@@ -86,7 +86,7 @@ def sparse_dense_matmul(
 def _sum_equal_indices(indices: Tensor, values: Tensor, shape: Tensor, name: Any) -> SparseTensor:
     indices, values = ops.SparseReorder(indices, values, shape)
     differs = ops.Any(ops.NotEqual(indices[1:], indices[:-1]), 1)
-    is_first = ops.ConcatV2([[True], differs], 0)[: ops.Size(values)]
+    is_first = ops.ConcatV2([ops.Pack([one(bool_)]), differs], 0)[: ops.Size(values)]
     sums = ops.SegmentSum(values, ops.Cumsum(ops.Cast(is_first, int64), 0) - 1, name)
     firsts = ops.GatherNd(indices, ops.Where(is_first))
     return SparseTensor._from_components((firsts, sums, shape))

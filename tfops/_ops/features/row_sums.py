@@ -47,22 +47,32 @@ def _row_products(first: Tensor, first_rows: Tensor, second: Tensor, second_rows
 def _slices(data: Tensor, rows: Tensor, segments: Tensor, weights: Tensor, upstream: Tensor) -> Any:
     """The gradient of `data`, with each of `rows` once, in the order of its first use."""
     keys, places = ops.Unique(rows, int64)
-    sums = _WeightedSegmentSum(upstream, segments, places, weights, ops.Size(keys, int64))
+    sums = _UnsortedWeightedSum(upstream, segments, places, weights, ops.Size(keys, int64))
     return IndexedSlices(sums, keys, shape_of(data))
 
 
-@op(
-    kernel=Native(),
+_weighted_op = op(
+    kernel=Native("_WeightedSegmentSum"),
     shape=_sums_spec,
     gradients={
         "data": lambda call, g: _slices(call.data, call.indices, call.segment_ids, call.weights, g),
         "weights": lambda call, g: _row_products(call.data, call.indices, g, call.segment_ids),
     },
 )
+
+
+@_weighted_op
 def _WeightedSegmentSum(
+    data: Reals, indices: Integers, segment_ids: Integers, weights: Reals
+) -> Tensor:
+    """As SparseSegmentSum, with each picked row times its weight."""
+
+
+@_weighted_op
+def _UnsortedWeightedSum(
     data: Reals, indices: Integers, segment_ids: Integers, weights: Reals, num_segments: Integers
 ) -> Tensor:
-    """Adds `weights[i] * data[indices[i]]` to the row `segment_ids[i]`. Those need not ascend."""
+    """The same for ids in any order. With `indices` and `segment_ids` swapped, it is a gradient."""
 
 
 def _segment_op(kernel: str, divisor: Callable[[Tensor], Tensor] | None = None) -> Decorator:
@@ -81,7 +91,7 @@ def _segment_op(kernel: str, divisor: Callable[[Tensor], Tensor] | None = None) 
             shares = ops.Gather(ops.Cast(1 / divisor(sizes), dtype), segments)
         if call.sparse_gradient:
             return _slices(call.data, rows, segments, shares, upstream)
-        return _WeightedSegmentSum(upstream, segments, rows, shares, shape_of(call.data)[0])
+        return _UnsortedWeightedSum(upstream, segments, rows, shares, shape_of(call.data)[0])
 
     return op(kernel=Native(kernel), shape=_sums_spec, gradients={"data": data_back})
 
