@@ -2,6 +2,7 @@
 
 import math
 
+import array_cases
 import numpy as np
 from support import i64
 
@@ -10,27 +11,21 @@ ELEMENTS = ["float32", "int64", "bool", "uint8", "complex128", "string"]
 FLOATS = ["float32", "float64", "float16"]
 
 
-class Draw:
-    def __init__(self, seed):
-        self.random = np.random.default_rng(seed)
-
+class Draw(array_cases.Draw):
     def one_of(self, *choices):
-        return choices[self.below(len(choices))]
+        return self.pick(choices)
 
     def below(self, limit):
         return int(self.random.integers(limit))
 
-    def flag(self):
-        return self.one_of(False, True)
-
     def rarely(self):
         return self.below(10) == 0
 
-    def shape(self, rank=None):
+    def dense_shape(self, rank=None):
         rank = self.one_of(1, 2, 2, 3, 4) if rank is None else rank
         return [self.one_of(0, 1, 2, 3, 3, 4, 5, 5, 7, 7) for _ in range(rank)]
 
-    def array(self, dtype, *shape):
+    def values(self, dtype, *shape):
         if dtype == "string":
             return np.array(WORDS, object)[self.random.integers(len(WORDS), size=shape), ...]
         numbers = self.random.normal(0, 30, shape)
@@ -38,18 +33,18 @@ class Draw:
             return np.asarray(numbers + 1j * self.random.normal(0, 30, shape), dtype)
         return np.asarray(numbers if "float" in dtype else numbers.astype("int64")).astype(dtype)
 
-    def indices(self, shape, is_ordered=True):
+    def entries(self, shape, is_ordered=True):
         indices = np.argwhere(self.random.random(shape) < self.one_of(0.1, 0.4, 0.9))
         return indices if is_ordered else self.random.permutation(indices)
 
     def sparse(self, dtype, shape, is_ordered=True):
-        indices = self.indices(shape, is_ordered)
-        return indices, self.array(dtype, len(indices)), i64(shape)
+        indices = self.entries(shape, is_ordered)
+        return indices, self.values(dtype, len(indices)), i64(shape)
 
     def feature_values(self, *shape):
         if self.flag():
-            return self.array("string", *shape)
-        return self.array("int64", *shape) * self.one_of(1, 2**40 + 1)
+            return self.values("string", *shape)
+        return self.values("int64", *shape) * self.one_of(1, 2**40 + 1)
 
 
 def named(names, *values):
@@ -58,36 +53,36 @@ def named(names, *values):
 
 def to_dense(draw):
     dtype = draw.one_of(*ELEMENTS)
-    indices, values, shape = draw.sparse(dtype, draw.shape(), is_ordered=draw.below(4) > 0)
+    indices, values, shape = draw.sparse(dtype, draw.dense_shape(), is_ordered=draw.below(4) > 0)
     if len(shape) == 1 and draw.flag():
         indices = indices[:, 0]
     index_type = draw.one_of("int32", "int64")
     return {
         "sparse_indices": (indices + draw.rarely()).astype(index_type),
         "output_shape": shape.astype(index_type),
-        "sparse_values": draw.array(dtype) if draw.rarely() else values,
-        "default_value": draw.array(dtype),
+        "sparse_values": draw.values(dtype) if draw.rarely() else values,
+        "default_value": draw.values(dtype),
         "validate_indices": draw.flag(),
     }
 
 
 def reshape(draw):
-    shape = draw.shape()
+    shape = draw.dense_shape()
     cut = draw.below(len(shape) + 1)
     new = draw.random.permutation([math.prod(shape[:cut]), *shape[cut:]]) + draw.rarely()
     if draw.flag():
         new[draw.below(len(new))] = -1
-    return named("input_indices input_shape new_shape", draw.indices(shape, False), i64(shape), new)
+    return named("input_indices input_shape new_shape", draw.entries(shape, False), i64(shape), new)
 
 
 def reorder(draw):
-    indices, values, shape = draw.sparse(draw.one_of(*ELEMENTS), draw.shape(), draw.rarely())
+    indices, values, shape = draw.sparse(draw.one_of(*ELEMENTS), draw.dense_shape(), draw.rarely())
     spread = draw.one_of(1, 1, 1000)
     return named("input_indices input_values input_shape", indices * spread, values, shape * spread)
 
 
 def concat(draw):
-    dtype, shape, parts = draw.one_of(*ELEMENTS), draw.shape(), []
+    dtype, shape, parts = draw.one_of(*ELEMENTS), draw.dense_shape(), []
     axis = draw.below(2 * len(shape)) - len(shape)
     for _ in range(2 + draw.below(3)):
         shape[0 if draw.rarely() else axis] = draw.below(5)
@@ -96,7 +91,7 @@ def concat(draw):
 
 
 def window(draw):
-    sparse = draw.sparse(draw.one_of(*ELEMENTS), draw.shape(), draw.flag())
+    sparse = draw.sparse(draw.one_of(*ELEMENTS), draw.dense_shape(), draw.flag())
     start = draw.random.integers(-1, 3, len(sparse[2]))
     size = draw.random.integers(0, 9, len(sparse[2]) + draw.rarely())
     return named("indices values shape start size", *sparse, start, size)
@@ -104,18 +99,18 @@ def window(draw):
 
 def fill_empty_rows(draw):
     dtype = draw.one_of(*ELEMENTS)
-    indices, values, shape = draw.sparse(dtype, draw.shape(), draw.flag())
+    indices, values, shape = draw.sparse(dtype, draw.dense_shape(), draw.flag())
     indices[:, 0] += draw.rarely()
     return named(
-        "indices values dense_shape default_value", indices, values, shape, draw.array(dtype)
+        "indices values dense_shape default_value", indices, values, shape, draw.values(dtype)
     )
 
 
 def bincount(draw):
-    indices, _, shape = draw.sparse("int64", draw.shape(draw.one_of(1, 2, 2)), draw.flag())
+    indices, _, shape = draw.sparse("int64", draw.dense_shape(draw.one_of(1, 2, 2)), draw.flag())
     dtype = draw.one_of("int32", "int64")
     values = draw.random.integers(-draw.rarely(), 8, len(indices)).astype(dtype)
-    weights = draw.array(
+    weights = draw.values(
         draw.one_of("int32", "int64", "float32", "float64"), len(values) * draw.flag()
     )
     size = np.array(draw.below(10) - 1, dtype)
@@ -125,7 +120,7 @@ def bincount(draw):
 
 def reduce_sum(draw):
     dtype = draw.one_of("float32", "float64", "int32", "int8", "complex64")
-    sparse = draw.sparse(dtype, draw.shape(), draw.flag())
+    sparse = draw.sparse(dtype, draw.dense_shape(), draw.flag())
     rank = len(sparse[2])
     axes = draw.random.integers(-rank, rank + draw.rarely(), draw.below(3)).astype("int32")
     names = "input_indices input_values input_shape reduction_axes keep_dims"
@@ -139,7 +134,7 @@ def segments(dtypes, is_counted=False):
         indices = draw.random.integers(12 + draw.rarely(), size=count)
         ids = np.sort(draw.random.integers(-draw.rarely(), 6, size=count))
         arguments = {
-            "data": draw.array(draw.one_of(*dtypes), 12, *row),
+            "data": draw.values(draw.one_of(*dtypes), 12, *row),
             "indices": indices.astype(draw.one_of("int32", "int64")),
             "segment_ids": (ids[::-1] if draw.rarely() else ids).astype(
                 draw.one_of("int32", "int64")
@@ -153,10 +148,10 @@ def segments(dtypes, is_counted=False):
 
 def matmul(draw):
     dtype = draw.one_of(*FLOATS, "float32", "int32", "complex64")
-    shape, adjoint_a, adjoint_b = draw.shape(2), draw.flag(), draw.flag()
+    shape, adjoint_a, adjoint_b = draw.dense_shape(2), draw.flag(), draw.flag()
     indices, values, _ = draw.sparse(dtype, shape, draw.flag())
     lengths = shape[not adjoint_a] + draw.rarely(), draw.one_of(1, 3, 12, 45)
-    b = draw.array(dtype, *(lengths[::-1] if adjoint_b else lengths))
+    b = draw.values(dtype, *(lengths[::-1] if adjoint_b else lengths))
     indices = (indices + draw.rarely()).astype(draw.one_of("int32", "int64"))
     names = "a_indices a_values a_shape b adjoint_a adjoint_b"
     return named(names, indices, values, i64(shape), b, adjoint_a, adjoint_b)
@@ -165,7 +160,7 @@ def matmul(draw):
 def features(draw, rows, fewest_dense=0):
     """The indices, values and shapes of some sparse features, and some dense ones."""
     shapes = [i64([rows, 1 + draw.below(4)]) for _ in range(draw.below(3))]
-    indices = [draw.indices(each) for each in shapes]
+    indices = [draw.entries(each) for each in shapes]
     dense = [
         draw.feature_values(rows + (draw.below(30) == 0), draw.one_of(0, 1, 1, 1, 2, 2, 3))
         for _ in range(max(draw.below(3), fewest_dense))
@@ -195,12 +190,12 @@ def cross_hashed(draw):
     arguments, is_strong = sparse_features(draw), draw.flag()
     if is_strong:  # TensorFlow may read a dense integer as an address.
         arguments["dense_inputs"] = [
-            draw.array("string", *e.shape) for e in arguments["dense_inputs"]
+            draw.values("string", *e.shape) for e in arguments["dense_inputs"]
         ]
     return arguments | {
         "num_buckets": i64(draw.one_of(0, -3, 1000, 2**62)),
         "strong_hash": np.array(is_strong),
-        "salt": draw.array("int64", 2 + draw.rarely()),
+        "salt": draw.values("int64", 2 + draw.rarely()),
     }
 
 
@@ -223,8 +218,8 @@ def ragged_cross(draw):
 def bucketize(draw):
     dtype = draw.one_of("float32", "float64", "int32", "int64")
     count = draw.one_of(0, 1, 2, 7, 32, 33, 64, 65, 100, 257)
-    boundaries = np.sort(draw.array("float64", count).round(draw.one_of(0, 1)))
-    numbers = draw.array(dtype, *draw.one_of((), (0,), (5, 3), (131,), (131,)))
+    boundaries = np.sort(draw.values("float64", count).round(draw.one_of(0, 1)))
+    numbers = draw.values(dtype, *draw.one_of((), (0,), (5, 3), (131,), (131,)))
     if numbers.size > 100 and "float" in dtype:
         numbers[:4] = np.nan, np.inf, -np.inf, -0.0
         numbers[4 : 4 + min(count, 100)] = boundaries[:100]
@@ -250,7 +245,7 @@ CASES = {
     "SparseSegmentSqrtNWithNumSegments": segments(FLOATS, is_counted=True),
     "SparseTensorDenseMatMul": matmul,
     "SparseCross": cross,
-    "SparseCrossV2": lambda draw: sparse_features(draw) | {"sep": draw.array("string")},
+    "SparseCrossV2": lambda draw: sparse_features(draw) | {"sep": draw.values("string")},
     "SparseCrossHashed": cross_hashed,
     "RaggedCross": ragged_cross,
     "Bucketize": bucketize,

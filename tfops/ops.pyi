@@ -2174,7 +2174,7 @@ def sparse_segment_sum(
     sparse_gradient: bool | None = False,
     name: str | None = None,
 ) -> Tensor:
-    """SegmentSum of the rows `data[indices]`. With `sparse_gradient`, that is IndexedSlices.
+    """SegmentSum of the rows `data[indices]`. `sparse_gradient` asks for IndexedSlices.
     """
 
 def sparse_segment_sum_with_num_segments(

@@ -2388,7 +2388,7 @@ def SparseSegmentSum(
     sparse_gradient: bool | None = False,
     name: str | None = None,
 ) -> Tensor:
-    """SegmentSum of the rows `data[indices]`. With `sparse_gradient`, that is IndexedSlices.
+    """SegmentSum of the rows `data[indices]`. `sparse_gradient` asks for IndexedSlices.
     """
 
 def SparseSegmentSumWithNumSegments(

@@ -6,7 +6,7 @@ from typing import Any
 
 from tfops._base.dtype import int32, int64, string
 from tfops._ops import ops
-from tfops._tensors.composite import Composite, elementwise
+from tfops._tensors.composite import Composite, elementwise, read_rows
 from tfops._tensors.ragged_tensor import RaggedTensor
 from tfops._tensors.sparse_tensor import SparseTensor
 from tfops._values.conversion import TensorLike, read_argument
@@ -83,7 +83,7 @@ def cross_hashed(
 
 def _read_feature(owner: str, position: int, given: Any) -> Any:
     argument = f"inputs[{position}]"
-    feature = given if isinstance(given, Composite) else read_argument(owner, argument, given)
+    feature = given if isinstance(given, Composite) else read_rows(owner, argument, given)
     if feature.dtype is not string and not feature.dtype.is_integer:
         raise ValueError(
             f"{owner}: `{argument}` must be strings or integers, but is {feature.dtype.name}"

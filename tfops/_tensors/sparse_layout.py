@@ -50,6 +50,17 @@ def innermost_rows(sparse: SparseTensor) -> tuple[Tensor, Tensor]:
     return ops.SparseReshape(indices, shape, ops.Pack([count, shape[-1]]))[0][:, 0], count
 
 
+def pick_axes(sparse: SparseTensor, axes: Tensor) -> SparseTensor:
+    """Keeps these columns of the indices, and these lengths. The result may be out of order."""
+    indices, values, shape = sparse._components()
+    known = known_integers(axes)
+    if type(shape) is not Tensor and known and None not in known:
+        shape = ops.Pack([shape[axis] for axis in known])  # This keeps what the trace knows.
+    else:
+        shape = ops.Gather(shape, axes)
+    return _sparse(ops.GatherV2(indices, axes, 1), values, shape)
+
+
 def from_dense(tensor: TensorLike, name: str | None = None) -> SparseTensor:
     """Keeps the elements other than zero, False and the empty string."""
     dense = read_argument("sparse.from_dense", "tensor", tensor)
@@ -135,19 +146,15 @@ def transpose(
     sp_input: SparseTensor, perm: TensorLike | None = None, name: str | None = None
 ) -> SparseTensor:
     """Makes axis i what axis `perm[i]` was, and reorders. The default reverses the axes."""
-    indices, values, shape = parts_of("sparse.transpose", "sp_input", sp_input)
+    _, _, shape = parts_of("sparse.transpose", "sp_input", sp_input)
     rank = ops.Size(shape, int64)
     axes = ops.Range(zero(int64), rank, one(int64))
     order = axes[::-1] if perm is None else _integers("sparse.transpose", "perm", perm)
     if perm is not None:
         uses = ops.Sum(ops.Cast(ops.Equal(ops.Reshape(order, [-1, 1]), axes), int64), 0)
-        is_valid = ops.All(ops.Equal(uses, 1), 0) & ops.Equal(ops.Rank(order), 1)
+        is_valid = ops.All(ops.Equal(uses, 1), 0) & _are_equal(shape_of(order), shape_of(axes))
         _require(is_valid, "sparse.transpose: `perm` must name each axis once, but is", order)
-    known = known_integers(order)
-    # Picking lengths one by one keeps those that a trace knows.
-    is_known = known and None not in known
-    new_shape = ops.Pack([shape[axis] for axis in known]) if is_known else ops.Gather(shape, order)
-    return reorder(_sparse(ops.GatherV2(indices, order, 1), values, new_shape), name)
+    return reorder(pick_axes(sp_input, order), name)
 
 
 def retain(sp_input: SparseTensor, to_retain: TensorLike) -> SparseTensor:

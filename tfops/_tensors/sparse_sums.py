@@ -2,13 +2,16 @@
 
 from typing import Any
 
+import numpy as np
+
 from tfops._base.dtype import bool_, int64
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
 from tfops._ops.arrays.common import one, zero
 from tfops._ops.features.sparse import summed_axes
+from tfops._tensors.sparse_layout import pick_axes, reorder
 from tfops._tensors.sparse_tensor import SparseTensor, parts_of
-from tfops._values.conversion import TensorLike
+from tfops._values.conversion import TensorLike, constant, to_dtype
 
 
 def segment_sum(
@@ -78,13 +81,14 @@ def sparse_dense_matmul(
     if not isinstance(b, SparseTensor) or isinstance(sp_a, SparseTensor):
         indices, values, shape = parts_of("sparse.sparse_dense_matmul", "sp_a", sp_a)
         return ops.SparseTensorDenseMatMul(indices, values, shape, b, adjoint_a, adjoint_b, name)
-    # A product is the adjoint of the product of the adjoints, in the other order.
-    turned = sparse_dense_matmul(b, sp_a, not adjoint_b, not adjoint_a, name)
-    return ops.Transpose(ops.Conj(turned) if turned.dtype.is_complex else turned, [1, 0])
+    # A product is the transpose of the product of the transposes, in the other order.
+    left = SparseTensor._from_components((b.indices[:, ::-1], b.values, b.dense_shape[::-1]))
+    right = ops.Transpose(to_dtype(sp_a, b.dtype), [1, 0])
+    return ops.Transpose(sparse_dense_matmul(left, right, adjoint_b, adjoint_a, name), [1, 0])
 
 
-def _sum_equal_indices(indices: Tensor, values: Tensor, shape: Tensor, name: Any) -> SparseTensor:
-    indices, values = ops.SparseReorder(indices, values, shape)
+def _sum_equal_indices(sparse: SparseTensor, name: str | None) -> SparseTensor:
+    indices, values, shape = reorder(sparse)._components()
     differs = ops.Any(ops.NotEqual(indices[1:], indices[:-1]), 1)
     is_first = ops.ConcatV2([ops.Pack([one(bool_)]), differs], 0)[: ops.Size(values)]
     sums = ops.SegmentSum(values, ops.Cumsum(ops.Cast(is_first, int64), 0) - 1, name)
@@ -108,7 +112,8 @@ def reduce_sum(
     if keepdims:
         indices = ops.SelectV2(is_summed, zero(int64), indices)
         shape = ops.SelectV2(is_summed, one(int64), shape)
-    else:
-        kept = ops.Where(~is_summed)[:, 0]
-        indices, shape = ops.GatherV2(indices, kept, 1), ops.Gather(shape, kept)
-    return _sum_equal_indices(indices, values, shape, name)
+        return _sum_equal_indices(SparseTensor._from_components((indices, values, shape)), name)
+    # A trace would not know the result of Where, even for a constant.
+    is_known = type(is_summed) is Tensor
+    kept = constant(np.flatnonzero(~is_summed.numpy())) if is_known else ops.Where(~is_summed)[:, 0]
+    return _sum_equal_indices(pick_axes(sp_input, kept), name)

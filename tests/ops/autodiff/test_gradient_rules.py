@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import sparse_gradient_cases
 
 import tfops as tf
 from tfops._dispatch import registry
@@ -266,6 +267,7 @@ CASES = {
         (2,),
         (2,),
     ),
+    **sparse_gradient_cases.CASES,
 }
 # Their rules are checked where there is a variable, a second task or a table: see test_tape.py,
 # test_other_tasks.py and embedding/test_gradients.py.

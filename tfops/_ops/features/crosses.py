@@ -26,7 +26,7 @@ from tfops._native.tensor import Tensor, array_view
 from tfops._ops import ops
 from tfops._ops.arrays.common import Bools, index_dtype, known_integers, run_kernel
 from tfops._ops.features.sparse_layout import IndicesList
-from tfops._ops.features.splits import row_count
+from tfops._ops.features.splits import row_count, splits_spec
 from tfops._values.spec import describe
 
 Count = Annotated[int, AtLeast(0)]
@@ -171,7 +171,7 @@ def SparseCrossHashed(
 
 def _ragged_specs(call: Call) -> list[TensorSpec]:
     rows = _known_rows(call.sparse_shape, call.dense_inputs, call.ragged_row_splits)
-    splits = TensorSpec([None if rows is None else rows + 1], call.out_row_splits_type)
+    splits = splits_spec(rows, call.out_row_splits_type)
     return [TensorSpec([None], call.out_values_type), splits]
 
 

@@ -80,14 +80,10 @@ def _segment_op(kernel: str, divisor: Callable[[Tensor], Tensor] | None = None) 
 
     def data_back(call: Call, upstream: Tensor) -> Any:
         rows, segments, dtype = call.indices, call.segment_ids, upstream.dtype
-        if call.sparse_gradient:  # TensorFlow's slices ascend.
-            column, height = ops.Cast(rows, int64)[:, None], shape_of(call.data)[:1]
-            column, segments = ops.SparseReorder(column, segments, height)
-            rows = ops.Cast(column[:, 0], rows.dtype)
         if divisor is None:
             shares = filled_like(one(dtype), rows)
         else:
-            sizes = ops.SegmentSum(filled_like(one(float64), rows), call.segment_ids)
+            sizes = ops.SegmentSum(filled_like(one(float64), rows), segments)
             shares = ops.Gather(ops.Cast(1 / divisor(sizes), dtype), segments)
         if call.sparse_gradient:
             return _slices(call.data, rows, segments, shares, upstream)
@@ -105,7 +101,7 @@ _sqrt_n_op = _segment_op("SparseSegmentSqrtN", lambda sizes: ops.Sqrt(sizes))
 def SparseSegmentSum(
     data: Reals, indices: Integers, segment_ids: Integers, sparse_gradient: Bool = False
 ) -> Tensor:
-    """SegmentSum of the rows `data[indices]`. With `sparse_gradient`, that is IndexedSlices."""
+    """SegmentSum of the rows `data[indices]`. `sparse_gradient` asks for IndexedSlices."""
 
 
 @_mean_op
