@@ -177,7 +177,7 @@ def test_signature_is_that_of_keras(tensorflow, name):
         [(each.name, each.default) for each in inspect.signature(cls.__init__).parameters.values()]
         for cls in (getattr(tfops.lookup, name), getattr(tensorflow.keras.layers, name))
     )
-    assert ours == theirs[:-1]  # Without **kwargs.
+    assert ours == theirs
 
 
 def as_array(lib, result):

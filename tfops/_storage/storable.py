@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
 
 from tfops._base import errors
@@ -14,13 +14,19 @@ from tfops._storage.stored_table import StoredTable, encode, verify_source
 
 # The public path of the class that each kind of file holds.
 _CLASS_OF_KIND = {
+    "CategoryEncoding": "tfops.keras.layers.CategoryEncoding",
     "DenseHashTable": "tfops.lookup.experimental.DenseHashTable",
+    "Discretization": "tfops.keras.layers.Discretization",
     "EmbeddingTable": "tfops.lookup.EmbeddingTable",
+    "HashedCrossing": "tfops.keras.layers.HashedCrossing",
+    "Hashing": "tfops.keras.layers.Hashing",
     "IntegerLookup": "tfops.lookup.IntegerLookup",
     "MutableHashTable": "tfops.lookup.experimental.MutableHashTable",
+    "Normalization": "tfops.keras.layers.Normalization",
     "StaticHashTable": "tfops.lookup.StaticHashTable",
     "StaticVocabularyTable": "tfops.lookup.StaticVocabularyTable",
     "StringLookup": "tfops.lookup.StringLookup",
+    "TextVectorization": "tfops.keras.layers.TextVectorization",
 }
 
 
@@ -54,6 +60,9 @@ class Storable:
 
     def _restore(self, contents: StoredTable) -> None:
         raise NotImplementedError
+
+    def _find_functions(self, custom_objects: Mapping[str, Any] | None) -> None:
+        """After `_restore`, takes the functions that a file only names."""
 
     def _static_handle(self) -> Tensor | None:
         return None
@@ -104,23 +113,32 @@ def _class_of(contents: StoredTable, name: str) -> type[Storable]:
     return cls
 
 
-def load(path: atomic_files.Path, mmap: bool = False, *, verify: bool = False) -> Any:
-    """Opens a file that a table's `save` wrote, as a table of the same class.
+def load(
+    path: atomic_files.Path,
+    mmap: bool = False,
+    *,
+    verify: bool = False,
+    custom_objects: Mapping[str, Any] | None = None,
+) -> Any:
+    """Opens a file that the `save` of a table or a layer wrote, as one of the same class.
 
     Args:
         path: The file.
         mmap: Uses a static table in place, so that processes share one copy and opening is quick.
             The file may then be replaced or deleted, but must not be changed or cut.
         verify: Checks the checksum with `mmap` too, which reads the whole file.
+        custom_objects: By name, the functions that a TextVectorization was given.
     """
     name = os.fsdecode(path)
     with as_data_loss(repr(name)):
         contents = atomic_files.read_file(name, in_place=mmap, verify=verify or not mmap)
         cls = _class_of(contents, name)
-        if cls._can_be_mapped or not mmap:
-            table = object.__new__(cls)
-            table._fill_from(contents)
-            return table
-    raise ValueError(
-        f"lookup.load: `mmap` needs a static table, but the class in {name!r} is {cls._kind}"
-    )
+    if mmap and not cls._can_be_mapped:
+        raise ValueError(
+            f"lookup.load: `mmap` needs a static table, but the class in {name!r} is {cls._kind}"
+        )
+    table = object.__new__(cls)
+    with as_data_loss(repr(name)):
+        table._fill_from(contents)
+    table._find_functions(custom_objects)
+    return table

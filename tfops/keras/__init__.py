@@ -1,7 +1,5 @@
-"""Keras's preprocessing layers."""
+"""Keras's preprocessing layers, and a reader of the files that hold them."""
 
-from tfops._base.public import publish
+from tfops._base.public import offer
 
-__all__: list[str] = []
-
-publish(globals())
+offer(globals(), {"": "layers", "keras._loading": "load_preprocessing"})

@@ -1,23 +1,18 @@
 """The arguments of StringLookup and IntegerLookup, checked, and the numbering that follows."""
 
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from tfops._values.conversion import naming
 from tfops.lookup._buckets import REMAINDER, SIPHASH, Buckets
+from tfops.lookup._layer import current_mode, read_salt
 
+OOV_METHODS = ("floormod", "farmhash")
 _MODES = ("int", "one_hot", "multi_hot", "count", "tf_idf")
-_OLD_MODES = {"binary": "multi_hot", "tf-idf": "tf_idf"}
 
 
-def _read_salt(salt: Any) -> list[int] | None:
-    if salt is None:
-        return None
-    return list(map(operator.index, salt if isinstance(salt, Iterable) else [salt] * 2))
-
-
-def _read_encoding(encoding: str) -> str:
+def read_encoding(encoding: str) -> str:
     try:
         "a".encode(encoding)
     except LookupError as error:
@@ -67,11 +62,11 @@ class LookupSettings(NamedTuple):
             "max_tokens": lambda count: None if count is None else operator.index(count),
             "num_oov_indices": operator.index,
             "invert": bool,
-            "output_mode": lambda mode: _OLD_MODES.get(mode, mode),
+            "output_mode": current_mode,
             "sparse": bool,
             "pad_to_max_tokens": bool,
-            "salt": _read_salt,
-            "encoding": _read_encoding,
+            "salt": read_salt,
+            "encoding": read_encoding,
         }
         plain = self
         for argument, read in readers.items():
@@ -89,7 +84,7 @@ class LookupSettings(NamedTuple):
             ("output_mode", mode in _MODES, f"one of {_MODES}"),
             ("output_mode", mode == "int" or not self.invert, "'int' with `invert`"),
             ("output_mode", mode != "int" or not self.sparse, "other than 'int' with `sparse`"),
-            ("oov_method", self.oov_method in ("floormod", "farmhash"), "'floormod' or 'farmhash'"),
+            ("oov_method", self.oov_method in OOV_METHODS, "'floormod' or 'farmhash'"),
             ("oov_method", salt is None or self.oov_method == "farmhash", "'farmhash' with `salt`"),
             ("salt", salt is None or len(salt) == 2, "one integer or two"),
             ("salt", all(-(2**63) <= word < 2**63 for word in salt or ()), "within int64"),

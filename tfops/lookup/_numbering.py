@@ -23,6 +23,14 @@ from tfops.lookup._vocabulary_file import FileTokens, read_tokens
 _MASKED = 2**63 - 1  # Outside "int" mode: beyond any depth, so that counting drops it.
 
 
+class GivenAs(NamedTuple):
+    """What a config needs, beside the table, to repeat the constructor's arguments."""
+
+    has_specials: bool = False
+    is_bytes: bool = False
+    weights: Tensor | None = None  # As float64, unpadded.
+
+
 class Vocabulary(NamedTuple):
     """Replaced as one, so that a call on another thread sees the old or the new."""
 
@@ -31,6 +39,7 @@ class Vocabulary(NamedTuple):
     weights: Tensor | None
     is_set: bool = True
     is_utf8: bool = False  # Whatever `encoding` says, as the tokens of a file are.
+    given_as: GivenAs = GivenAs()
 
 
 def _append(tokens: Tensor, token: Tensor) -> Tensor:
@@ -81,7 +90,7 @@ class Numbering:
             (mode == "tf_idf") != (idf_weights is not None),
             f"`idf_weights` is given exactly when the mode is 'tf_idf', and it is {mode!r}",
         )
-        is_file = isinstance(vocabulary, str | os.PathLike)
+        is_file, sees_specials = isinstance(vocabulary, str | os.PathLike), True
         if is_file:
             tokens, specials = self._read_file(vocabulary)
         else:
@@ -103,7 +112,18 @@ class Numbering:
                 weights.shape != (count,),
                 f"`idf_weights` must have shape ({count},), but has shape {weights.shape}",
             )
-        return self.build(tokens, weights)._replace(is_utf8=is_file)
+        kept_weights = None if weights is None else constant(weights)
+        given_as = GivenAs(specials > 0, not sees_specials, kept_weights)
+        return self.build(tokens, weights)._replace(is_utf8=is_file, given_as=given_as)
+
+    def as_given(self, vocabulary: Vocabulary) -> tuple[list[Any], list[float] | None]:
+        """The tokens and the weights from which `from_given` makes this vocabulary again."""
+        has_specials, is_bytes, weights = vocabulary.given_as
+        tokens = self.list_tokens(vocabulary._replace(is_utf8=True))
+        tokens = tokens if has_specials else tokens[self.settings.first_token_id :]
+        if is_bytes:
+            tokens = [token.encode() if isinstance(token, str) else token for token in tokens]
+        return tokens, None if weights is None else array_view(weights).tolist()
 
     def _read_file(self, path: "str | os.PathLike[Any]") -> FileTokens:
         self.refuse_if(not os.path.exists(path), f"there is no vocabulary file {path!r}")
@@ -130,13 +150,18 @@ class Numbering:
         mask, oov = (None if each is None else each.numpy() for each in (self.mask, self.oov))
         return count if leading == [mask] * first_oov + [oov] * (count - first_oov) else 0
 
-    def _check_tokens(self, tokens: Tensor, sees_specials: bool) -> None:
+    def checked_size(self, tokens: Tensor) -> int:
         settings = self.settings
         size = settings.first_token_id + len(tokens)
         self.refuse_if(
             size > (settings.max_tokens or size),
             f"the vocabulary needs {size} ids, but `max_tokens` is {settings.max_tokens}",
         )
+        return size
+
+    def _check_tokens(self, tokens: Tensor, sees_specials: bool) -> None:
+        settings = self.settings
+        self.checked_size(tokens)
         if settings.invert:  # Otherwise the table that `build` makes finds them.
             self._refuse_repeats(tokens)
         reserved = {"mask_token": self.mask, "oov_token": self.oov if settings.invert else None}

@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture
+def layers(lib):
+    return lib.keras.layers
