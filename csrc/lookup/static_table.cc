@@ -96,6 +96,11 @@ int64_t StaticTable::Size() const {
 
 Tensor StaticTable::Find(const Tensor& keys, const Tensor& default_value, Tensor* found) const {
   const KernelScope scope;
+  return FindInTask(keys, default_value, found);
+}
+
+Tensor StaticTable::FindInTask(const Tensor& keys, const Tensor& default_value,
+                               Tensor* found) const {
   Shape shape = ValuesShape(keys);
   const Defaults defaults = CheckDefaults(default_value, shape);
   bool* const mask = NewMask(shape, found);

@@ -39,6 +39,8 @@ class StaticTable final : public Table {
 
   int64_t Size() const override;
   Tensor Find(const Tensor& keys, const Tensor& default_value, Tensor* found) const override;
+  // As Find, for a task of the pool. A worker must not open a KernelScope, as it has no GIL.
+  Tensor FindInTask(const Tensor& keys, const Tensor& default_value, Tensor* found = nullptr) const;
   void Insert(const Tensor& keys, const Tensor& values) override;
   void Accumulate(const Tensor& keys, const Tensor& deltas) override;
   void Remove(const Tensor& keys) override;

@@ -155,7 +155,7 @@ class Suffix:
         self.suffix = suffix
 
     def __call__(self, texts):
-        return tfops.strings.join([texts, self.suffix])
+        return tfops.strings.regex_replace(texts, "y", "y" + self.suffix)
 
 
 @pytest.mark.parametrize(

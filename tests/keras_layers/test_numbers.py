@@ -14,16 +14,16 @@ def test_boundary_belongs_to_the_bin_above(lib, layers):
     assert layer(lib.ragged.constant([[3.0], []])).to_list() == [[3], []]
 
 
-def test_floats_are_rounded_to_the_layer_s_dtype_first(layers):
+def test_floats_are_rounded_to_float32_first(layers):
     below = np.array([1 - 1e-12])
     assert_tensor(layers.Discretization([1])(below), [1])
-    assert_tensor(layers.Discretization([1], dtype="float64")(below), [0])
+    assert_tensor(layers.Discretization([1], dtype="float64")(below), [1])
 
 
 def test_adapt_finds_equally_full_bins(layers):
     layer = layers.Discretization(num_bins=4)
     layer.adapt(np.arange(100))
-    assert layer.bin_boundaries == [24, 49, 74]
+    assert layer.bin_boundaries == pytest.approx([24, 49, 74], 1e-5)
     layer.adapt(iter([(np.arange(4), "label"), (np.arange(4, 8), "label"), np.ones(99)]), steps=2)
     assert layer.bin_boundaries == [1, 3, 5]
     layer.reset_state()

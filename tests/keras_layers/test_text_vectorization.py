@@ -136,7 +136,7 @@ def test_errors_name_the_layer(tf):
         layer(vocabulary=["a", "a"])
     with pytest.raises(TypeError, match="TextVectorization: `inputs`"):
         layer(vocabulary=WORDS)([1, 2])
-    with pytest.raises(TypeError, match=r"TextVectorization: `standardize\(inputs\)`"):
+    with pytest.raises(ValueError, match=r"TextVectorization: `standardize\(inputs\)`"):
         layer(vocabulary=WORDS, standardize=lambda texts: None)(TEXTS)
 
 

@@ -345,6 +345,8 @@ INDEX: dict[str, tuple[str, str | None]] = {
     "_TapedStatelessWhile": ("control.functional", None),
     "_TapedSymbolicGradient": ("control.functional", None),
     "_TapedWhile": ("control.functional", None),
+    "_TextToPaddedIds": ("features.text_to_ids", None),
+    "_TextToRaggedIds": ("features.text_to_ids", None),
     "_UniformSplits": ("features.row_splits", None),
     "_UnsetItems": ("arrays.lists", None),
     "_UnsortedWeightedSum": ("features.row_sums", None),

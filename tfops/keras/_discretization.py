@@ -12,7 +12,7 @@ from tfops._graph.tracing import at_once
 from tfops._native.tensor import Tensor, array_view
 from tfops._ops import ops
 from tfops._storage.stored_table import StoredTable
-from tfops._tensors.casting import cast, widened
+from tfops._tensors.casting import cast
 from tfops._tensors.composite import elementwise
 from tfops._values.conversion import TensorLike, constant
 from tfops.keras._inputs import known_numbers, read_numbers
@@ -39,7 +39,7 @@ class Discretization(Layer, is_public=True):
         epsilon: The share of the data by which a learnt boundary may be off.
         output_mode: "int", "one_hot", "multi_hot" or "count".
         sparse: Gives an encoding as a SparseTensor.
-        dtype: That of an encoding, and that to which floats are rounded first. Ids are int32.
+        dtype: That of an encoding. Ids are int32, and floats are compared as float32.
         name: The layer's name.
     """
 
@@ -130,11 +130,11 @@ class Discretization(Layer, is_public=True):
     def reset_state(self) -> None:
         self._sketch = Sketch()
 
-    def _comparable(self, values: Tensor) -> Tensor:
-        """In a dtype that Bucketize takes."""
-        if values.dtype.is_floating:
-            return widened(cast(values, self._compute_dtype))
-        return values if values.dtype is int32 else cast(values, int64)
+    def _comparable(self, values: Tensor) -> Any:
+        """Keras rounds floats to float32, whatever the layer's dtype."""
+        if values.dtype is int32:
+            return values
+        return cast(values, float32 if values.dtype.is_floating else int64)
 
     def call(self, inputs: TensorLike) -> Any:
         boundaries, settings = self._boundaries, self._settings

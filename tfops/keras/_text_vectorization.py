@@ -73,7 +73,7 @@ class TextVectorization(Layer, is_public=True):
     [[3, 1, 2]]
     """
 
-    __slots__ = ("_lookup", "_settings", "_tokenizer")
+    __slots__ = ("_fused_steps", "_lookup", "_settings", "_tokenizer")
 
     def __init__(
         self,
@@ -129,6 +129,7 @@ class TextVectorization(Layer, is_public=True):
         self._require("output_mode", mode, mode == "int" or not ragged, "'int' with `ragged`")
         self._settings = _Settings(standardize, split, ngrams, length, bool(ragged))
         self._tokenizer = Tokenizer(standardize, split, widths)
+        self._fused_steps = self._tokenizer.as_attributes()
 
     @property
     def dtype(self) -> str:
@@ -194,8 +195,27 @@ class TextVectorization(Layer, is_public=True):
         ids = ids[..., :length]
         return ids if ragged else _padded(ids, length)
 
+    def _in_one_op(self, texts: Tensor, steps: tuple[Any, ...]) -> Any:
+        """For one text, a vector of them or a column."""
+        lookup, settings = self._lookup, self._settings
+        vocabulary, of_lookup = lookup._ready_vocabulary(), lookup._numbering.settings
+        length = -1 if settings.output_sequence_length is None else settings.output_sequence_length
+        arguments = vocabulary.handle, texts, *steps, of_lookup.first_oov_id, length
+        gives_ids = of_lookup.output_mode == "int"
+        if gives_ids and not settings.ragged:
+            padded = ops._TextToPaddedIds(*arguments)
+            return padded if texts.ndim else ops.Squeeze(padded, [0])
+        rows = ops._TextToRaggedIds(*arguments)
+        ids = RaggedTensor._from_components(rows) if texts.ndim else rows[0]
+        return ids if gives_ids else lookup._encode_ids(vocabulary, ids)
+
     def call(self, inputs: TensorLike) -> Any:
-        found = self._lookup.call(self._tokenizer.tokens(read_text("inputs", inputs)))
+        texts = read_text("inputs", inputs)
+        if self._fused_steps is not None and isinstance(texts, Tensor):
+            rank = texts.ndim
+            if rank in (0, 1) or (rank == 2 and texts.shape[1] == 1):
+                return self._in_one_op(texts, self._fused_steps)
+        found = self._lookup.call(self._tokenizer.tokens(texts))
         return self._to_length(found) if self._lookup.output_mode == "int" else found
 
     def _arguments(self) -> dict[str, Any]:

@@ -51,6 +51,12 @@ class Tokenizer(NamedTuple):
     def strips(self) -> bool:
         return self.standardize in ("lower_and_strip_punctuation", "strip_punctuation")
 
+    def as_attributes(self) -> tuple[bool, bool, tuple[int, ...]] | None:
+        """Those of the ops that take all the steps at once, if they can take these."""
+        if callable(self.standardize) or self.split != "whitespace":
+            return None
+        return self.lowers, self.strips, self.widths or (1,)
+
     def standardized(self, texts: Any) -> Any:
         if callable(self.standardize):
             return read_text("standardize(inputs)", self.standardize(texts))

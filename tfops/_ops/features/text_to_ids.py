@@ -1,0 +1,51 @@
+"""The ops that do all of Keras's TextVectorization at once, for text that is split at whitespace."""
+
+from typing import Annotated
+
+from tfops._base.dtype import int64
+from tfops._base.tensor_spec import TensorSpec
+from tfops._dispatch.arguments import AtLeast, Bool, Int, Ints, TableHandle
+from tfops._dispatch.declaration import NO_GRADIENT, Native
+from tfops._dispatch.registry import op
+from tfops._native.tape import Call
+from tfops._native.tensor import Tensor
+from tfops._ops.strings.common import Strings, splits_spec
+
+Length = Annotated[int, AtLeast(-1)]
+
+
+@op(
+    kernel=Native(),
+    outputs=("ids", "row_splits"),
+    shape=lambda call: [TensorSpec([None], int64), splits_spec(call.texts, int64)],
+    gradients=NO_GRADIENT,
+    stateful=True,
+)
+def _TextToRaggedIds(
+    table_handle: TableHandle,
+    texts: Strings,
+    lower: Bool,
+    strip_punctuation: Bool,
+    ngram_widths: Ints,
+    unknown_id: Int,
+    length: Length,
+) -> tuple[Tensor, Tensor]:
+    """Gives a row for each text, with the ids of its first `length` n-grams, or with -1 of all."""
+
+
+def _padded_spec(call: Call) -> TensorSpec:
+    width = None if call.length < 0 else call.length
+    return TensorSpec([call.texts.shape.num_elements(), width], int64)
+
+
+@op(kernel=Native(), shape=_padded_spec, gradients=NO_GRADIENT, stateful=True)
+def _TextToPaddedIds(
+    table_handle: TableHandle,
+    texts: Strings,
+    lower: Bool,
+    strip_punctuation: Bool,
+    ngram_widths: Ints,
+    unknown_id: Int,
+    length: Length,
+) -> Tensor:
+    """As _TextToRaggedIds, with zeros that fill each row up to `length` or to the longest."""
