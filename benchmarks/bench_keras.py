@@ -20,7 +20,9 @@ def layers_for(texts: list[str], **options: Any) -> tuple[Any, Any]:
     """Ours, and a graph of Keras's with the same vocabulary."""
     ours = tfops.keras.layers.TextVectorization(MAX_TOKENS, **options)
     ours.adapt(texts[: len(texts) // 50])  # So some tokens are unknown.
-    theirs = tensorflow.keras.layers.TextVectorization(vocabulary=ours.get_vocabulary(False), **options)
+    theirs = tensorflow.keras.layers.TextVectorization(
+        vocabulary=ours.get_vocabulary(False), **options
+    )
     graph = tensorflow.function(theirs.call)
     return ours, graph.get_concrete_function(tensorflow.TensorSpec([None], tensorflow.string))
 
@@ -30,7 +32,9 @@ def word_count(texts: list[str]) -> int:
 
 
 def ids_by_pyarrow(texts: Any, vocabulary: Any) -> Any:
-    bare = pc.replace_substring_regex(pc.ascii_lower(texts), f"[{re.escape(string.punctuation)}]", "")
+    bare = pc.replace_substring_regex(
+        pc.ascii_lower(texts), f"[{re.escape(string.punctuation)}]", ""
+    )
     words = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(bare))
     ids = pc.index_in(words.flatten(), vocabulary).fill_null(-1).to_numpy() + 2
     lengths = np.diff(words.offsets)
@@ -48,7 +52,10 @@ def text_to_ids(scale: int) -> Row:
     return race(
         f"TextVectorization of {short(len(texts))} paragraphs to padded ids, per word",
         lambda: ours(own),
-        {"TensorFlow": lambda: graph(theirs), "pyarrow": lambda: ids_by_pyarrow(column, vocabulary)},
+        {
+            "TensorFlow": lambda: graph(theirs),
+            "pyarrow": lambda: ids_by_pyarrow(column, vocabulary),
+        },
         speedup=6,
         items=word_count(texts),
     )

@@ -132,7 +132,7 @@ def namesakes(path, ours, theirs):
 
 # These follow PyTorch, take keywords alone, or make the object in another way.
 NOT_COMPARED = ("tf.optimizers.", "tf.raw_ops.", "tf.RaggedTensor.__init__")
-OWN_KEYWORDS = {"mmap", "signatures", "skip_lines"}
+OWN_KEYWORDS = {"custom_objects", "mmap", "signatures", "skip_lines"}
 OTHER_DEFAULTS = {
     "tf.cond": {"true_fn", "false_fn"},
     "tf.custom_gradient": {"f"},

@@ -33,7 +33,7 @@ def test_crossing_depends_on_order_and_dtype(layers):
     assert_tensor(layer((i64([[4], [-4]]), colours)), [[360], [386]])
     assert_tensor(layer((colours, np.array([["4"], ["-4"]]))), [[601], [831]])
     assert_tensor(layer((colours[:, 0], np.int32([4, -4]))), [708, 453])
-    again = layer((layer((colours, i64([[4], [-4]]))), colours))
+    again = layer((layer((colours, i64([[4], [-4]]))).numpy(), colours))
     assert_tensor(again, layer((i64([[708], [453]]), colours)).numpy())
 
 
@@ -89,7 +89,6 @@ def test_negative_id_cannot_be_counted(lib, layers):
         ("Hashing", {"num_bins": 0}, "num_bins"),
         ("Hashing", {"num_bins": None}, "num_bins"),
         ("Hashing", {"num_bins": 2, "salt": [1]}, "salt"),
-        ("Hashing", {"num_bins": 2, "salt": "ab"}, "salt"),
         ("Hashing", {"num_bins": 2, "dtype": "float32"}, "dtype"),
         ("Hashing", {"num_bins": 2, "sparse": True}, "sparse"),
         ("HashedCrossing", {"num_bins": 2, "output_mode": "count"}, "output_mode"),

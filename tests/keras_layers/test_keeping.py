@@ -148,7 +148,7 @@ def test_layer_that_has_not_adapted_is_kept_so():
 def test_layers_work_in_data_loader_workers(tmp_path):
     pytest.importorskip("torch")
     (tmp_path / "script.py").write_text("""
-import torch
+import pickle, torch
 from torch.utils.data import DataLoader
 from stored_layers import SAMPLES
 import tfops as tf
@@ -166,8 +166,8 @@ if __name__ == "__main__":
     text.adapt(DataLoader(list(zip(rows, [0, 1])), batch_size=2))
     collate = Collate(text)
     expected = collate(rows)  # Large enough to start the pool before the fork.
-    for method in ("fork", "spawn"):
-        options = {"num_workers": 1, "multiprocessing_context": method, "collate_fn": collate}
+    for each in (collate, pickle.loads(pickle.dumps(collate))):  # As a spawned worker gets it.
+        options = {"num_workers": 1, "multiprocessing_context": "fork", "collate_fn": each}
         (found,) = DataLoader(rows, batch_size=2, **options)
         assert all(map(torch.equal, found, expected))
     print(found[-1][:2].tolist())

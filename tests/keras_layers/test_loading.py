@@ -199,7 +199,7 @@ FAULTS = {
     "has no model.weights.h5": lambda: {"config.json": weighted_members()["config.json"]},
     "model.weights.h5: Unable": lambda: {**weighted_members(), "model.weights.h5": "junk" * 999},
     "has no argument `novel`": lambda: text_members("\n[UNK]\na", 3, novel=1),
-    "`ngrams` must be at most": lambda: text_members("\n[UNK]\na", 3, ngrams=10**15),
+    "`ngrams` must be from 1": lambda: text_members("\n[UNK]\na", 3, ngrams=10**15),
     "3 lines, but the layer has 9 ids": lambda: text_members("\n[UNK]\na", 9),
     "line break": lambda: text_members("\n[UNK]\nan\nold\nelm", 4),
     "does not start with": lambda: text_members("[UNK]\na\nb", 3),

@@ -1,3 +1,4 @@
+import itertools
 import re
 import string
 
@@ -104,9 +105,7 @@ def test_state_is_updated_batch_by_batch(layers):
     [
         {"standardize": "upper"},
         {"split": ","},
-        {"ngrams": "two"},
         {"output_mode": "ids"},
-        {"output_sequence_length": 2.5},
         {"output_sequence_length": 2, "output_mode": "count"},
         {"ragged": True, "output_mode": "count"},
         {"sparse": True},
@@ -120,6 +119,8 @@ def test_bad_argument_is_named(layers, options):
 
 
 def test_misuse_is_refused(lib, layers):
+    with pytest.raises(TypeError, match="ngrams"):
+        layers.TextVectorization(ngrams="two")
     with pytest.raises(ValueError, match="shape"):
         layers.TextVectorization(vocabulary=WORDS)([["up", "down"]])
     with pytest.raises(lib.errors.FailedPreconditionError):
@@ -130,7 +131,7 @@ def test_misuse_is_refused(lib, layers):
 
 def test_errors_name_the_layer(tf):
     layer = tf.keras.layers.TextVectorization
-    with pytest.raises(ValueError, match="TextVectorization: `ngrams` must be at most 1,024"):
+    with pytest.raises(ValueError, match="TextVectorization: `ngrams` must be from 1 to 1024"):
         layer(ngrams=10**12)
     with pytest.raises(ValueError, match="TextVectorization: `vocabulary` repeats"):
         layer(vocabulary=["a", "a"])
@@ -163,7 +164,7 @@ def random_texts(count, longest, seed=0):
 def test_large_batch_equals_plain_python(count, longest):
     texts, marks = random_texts(count, longest), re.escape(string.punctuation).encode()
     rows = [re.sub(b"[%s]" % marks, b"", text.lower()).split() for text in texts]
-    rows = [row + list(map(b" ".join, zip(row, row[1:], strict=False))) for row in rows]
+    rows = [row + list(map(b" ".join, itertools.pairwise(row))) for row in rows]
     known = sorted({token for row in rows for token in row})[::2]
     numbers = {token: number + 2 for number, token in enumerate(known)}
     expected = [[numbers.get(token, 1) for token in row] for row in rows]

@@ -70,10 +70,8 @@ class Hashing(Layer, is_public=True):
         )
 
     def _read_key(self, salt: Any) -> list[int] | None:
-        try:
+        with naming(self._kind, "salt"):
             key = read_salt(salt)
-        except TypeError:
-            key = []
         is_sound = key is None or (len(key) == 2 and all(-(2**63) <= each < 2**63 for each in key))
         self._require("salt", salt, is_sound, "one int64 or two")
         return key

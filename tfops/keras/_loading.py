@@ -19,7 +19,7 @@ from tfops._storage.atomic_files import Path
 from tfops._values.conversion import constant, naming
 from tfops.keras import _saved_vocabulary
 from tfops.keras._archive import Archive, open_archive
-from tfops.keras._model_config import SavedLayer, find_layers
+from tfops.keras._model_config import SavedLayer, by_name, find_layers
 from tfops.keras._weights import Weights, open_weights
 from tfops.keras.layers import Normalization, TextVectorization
 from tfops.lookup._configs import CallerMustHelp, deserialized
@@ -64,6 +64,9 @@ class _Reader:
                 folders[name].append(folder)
         return folders
 
+    def has_folder(self, folder: str) -> bool:
+        return folder in self._weights.names
+
     def _folder_of(self, saved: SavedLayer) -> str:
         """A custom model may keep a layer under any attribute, and then only the name finds it."""
         folders = [saved.folder]
@@ -97,13 +100,13 @@ class _Reader:
             raise ValueError(f"its vocabulary is {vocabulary!r}, which is not in the archive")
         weighs = current_mode(config.get("output_mode")) == "tf_idf"
         if vocabulary is not None and not weighs:
-            return saved.cls.from_config(config, custom_objects)
+            return saved.cls.from_config(config, custom_objects=custom_objects)
         folder = self._folder_of(saved)
         weights = self._weights.read(folder, "idf_weights") if weighs else None
         # Before the layer is made, since it would pad its weights to any length.
         if weights is not None and config.get("pad_to_max_tokens"):
             _check_weights(weights, config["max_tokens"])
-        layer = saved.cls.from_config(config, custom_objects)
+        layer = saved.cls.from_config(config, custom_objects=custom_objects)
         if vocabulary is None:
             lookup: Any = layer._lookup if isinstance(layer, TextVectorization) else layer
             tokens = self._tokens(_vocabulary_in(folder), lookup, config.get("vocabulary_size"))
@@ -124,7 +127,7 @@ class _Reader:
         with _reading(f"the layer {saved.name!r}"):
             if issubclass(saved.cls, TextVectorization | _IndexLookup):
                 return self._lookup_layer(saved, custom_objects)
-            layer = saved.cls.from_config(saved.config, custom_objects)
+            layer = saved.cls.from_config(saved.config, custom_objects=custom_objects)
             if isinstance(layer, Normalization):
                 self._fill_normalization(layer, saved)
             return layer
@@ -156,8 +159,9 @@ def _load(name: str, custom_objects: Mapping[str, Any], encoding: str) -> dict[s
         archive = stack.enter_context(open_archive(name))
         content = archive.read("config.json")
         with _reading("config.json"):
-            found = find_layers(json.loads(content), custom_objects)
+            mentions = find_layers(json.loads(content), custom_objects)
         reader = _Reader(archive, stack, encoding)
+        found = by_name(mentions, reader.has_folder)
         layers = {key: reader.layer(saved, custom_objects) for key, saved in found.items()}
         reader.warn_of_unused_vocabularies()
         return layers
@@ -190,7 +194,7 @@ def load_preprocessing(
         raise ValueError(f"load_preprocessing: {error}") from None
     except MemoryError:
         raise ResourceExhaustedError(None, None, f"out of memory for {name!r}") from None
-    except ValueError as error:
+    except _FAULTS as error:
         raise DataLossError(
             None, None, f"cannot read {name!r} as a .keras file: {error}"
         ) from error

@@ -1,7 +1,7 @@
 """Finds the preprocessing layers in the config of a model, however deep they lie."""
 
 import collections
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from tfops.keras import layers
@@ -16,7 +16,7 @@ class SavedLayer(NamedTuple):
     build_config: Any
     folder: str  # Where its state is, if each model keeps its parts under their config's keys.
     owners: tuple[str, ...]  # The names of the models around it, without the outermost.
-    identity: Any  # Equal for each mention of a layer that models share, and otherwise None.
+    shared_id: int | None  # Of a layer that several models share.
 
     @property
     def name(self) -> str:
@@ -60,11 +60,9 @@ class _Search(NamedTuple):
         if cls is not None:
             if not isinstance(config, dict) or not isinstance(config.get("name"), str):
                 raise ValueError(f"the config of a {cls.__name__} in it has no name")
-            build_config, identity = (
-                described.get("build_config"),
-                described.get("shared_object_id"),
-            )
-            yield SavedLayer(cls, config, build_config, folder, owners, identity)
+            number = described.get("shared_object_id")
+            shared_id = None if number is None else int(number)
+            yield SavedLayer(cls, config, described.get("build_config"), folder, owners, shared_id)
         elif not isinstance(config, dict):
             return
         elif described["class_name"] == "Cross" and _is_from_keras(described):
@@ -79,30 +77,41 @@ class _Search(NamedTuple):
 
     def in_value(self, value: Any, folder: str, owners: tuple[str, ...]) -> Iterator[SavedLayer]:
         if _is_object(value) and value["class_name"] == "__tuple__":
-            value = value["config"]["value"]
-        if _is_object(value):
+            yield from self.in_value(value["config"]["value"], folder, owners)
+        elif _is_object(value):
             yield from self.in_object(value, folder, owners)
         elif isinstance(value, list | dict):
             # Keras names the items of a container by their classes, and numbers the repeats.
             seen: collections.Counter[str] = collections.Counter()
             for item in value.values() if isinstance(value, dict) else value:
-                if isinstance(item, list | dict):
+                if type(item) in (list, dict):
                     kind = snake_case(item["class_name"]) if _is_object(item) else "container"
                     name = f"{kind}_{seen[kind]}" if seen[kind] else kind
                     seen[kind] += 1
                     yield from self.in_value(item, _join(folder, name), owners)
 
 
-def find_layers(model: Any, custom_objects: Mapping[str, Any]) -> dict[str, SavedLayer]:
-    """By name, in the config's order. A later layer with the same name gets `model/name`."""
+def find_layers(model: Any, custom_objects: Mapping[str, Any]) -> list[SavedLayer]:
+    """Each mention of a layer, in the config's order."""
     if not _is_object(model):
-        raise ValueError("its config.json does not describe a model")
+        raise ValueError("it does not describe a model")
+    return list(_Search(custom_objects).in_object(model, "", ()))
+
+
+def by_name(mentions: list[SavedLayer], has_folder: Callable[[str], bool]) -> dict[str, SavedLayer]:
+    """A layer that models share comes once. Another with a name that is taken gets `model/name`."""
     found: dict[str, SavedLayer] = {}
-    shared, repeats = set(), collections.Counter[str]()
-    for layer in _Search(custom_objects).in_object(model, "", ()):
-        if layer.identity is not None and (layer.identity, layer.name) in shared:
+    seen: set[tuple[int | None, str]] = set()
+    repeats: collections.Counter[str] = collections.Counter()
+    for layer in mentions:
+        # The first mention of a shared layer may lack its number, but only that one has a folder.
+        is_repeat = layer.shared_id is not None and (
+            (layer.shared_id, layer.name) in seen
+            or ((None, layer.name) in seen and not has_folder(layer.folder))
+        )
+        seen.add((layer.shared_id, layer.name))
+        if is_repeat:
             continue
-        shared.add((layer.identity, layer.name))
         key = path = "/".join([*layer.owners, layer.name]) if layer.name in found else layer.name
         while key in found:
             repeats[path] += 1

@@ -200,7 +200,7 @@ class TextVectorization(Layer, is_public=True):
         lookup, settings = self._lookup, self._settings
         vocabulary, of_lookup = lookup._ready_vocabulary(), lookup._numbering.settings
         length = -1 if settings.output_sequence_length is None else settings.output_sequence_length
-        arguments = vocabulary.handle, texts, *steps, of_lookup.first_oov_id, length
+        arguments: Any = vocabulary.handle, texts, *steps, of_lookup.first_oov_id, length
         gives_ids = of_lookup.output_mode == "int"
         if gives_ids and not settings.ragged:
             padded = ops._TextToPaddedIds(*arguments)
@@ -252,7 +252,9 @@ class TextVectorization(Layer, is_public=True):
         if (lookup.mask_token, lookup.num_oov_indices, lookup.invert) != ("", 1, False):
             raise ValueError("its lookup is not that of a TextVectorization")
         steps = {step: getattr(stored, step) for step in _STEPS}
-        named = {k: _NamedFunction(str(v["config"])) for k, v in steps.items() if type(v) is dict}
+        named: Any = {
+            k: _NamedFunction(str(v["config"])) for k, v in steps.items() if type(v) is dict
+        }
         self._configure(stored._replace(**named), lookup.output_mode)
 
     def _use_functions(self, functions: Mapping[str, Any]) -> None:

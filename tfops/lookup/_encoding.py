@@ -1,5 +1,6 @@
 """Ids to the vectors of an `output_mode`, with the shapes that Keras gives."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from tfops import sparse
@@ -13,6 +14,9 @@ from tfops._tensors.picking import gather
 from tfops._tensors.ragged_tensor import RaggedTensor
 from tfops._tensors.reductions import reduce_sum
 from tfops._tensors.sparse_tensor import SparseTensor
+from tfops._values.conversion import constant
+
+_NO_WEIGHTS = constant([], int64)
 
 
 def _one_hot(ids: Any, depth: int, dtype: DType, as_sparse: bool) -> Any:
@@ -26,18 +30,25 @@ def _one_hot(ids: Any, depth: int, dtype: DType, as_sparse: bool) -> Any:
     return elementwise(lambda values: one_hot(values, depth, dtype=dtype), ids)
 
 
-def _counts(ids: Any, depth: int, binary: bool, weights: Any) -> SparseTensor:
-    """Like Keras, counts along the second axis, which need not be the last."""
-    if isinstance(ids, RaggedTensor) and ids.shape.rank != 2:
+def _counts(ids: Any, rank: int | None, depth: int, binary: bool, weights: Any) -> Sequence[Tensor]:
+    """The parts of a sparse tensor. Like Keras, it counts along the second axis, not the last."""
+    is_dense = isinstance(ids, Tensor)
+    if isinstance(ids, RaggedTensor) and rank != 2:
         raise ValueError(f"counting takes ragged input of rank 2, not of shape {ids.shape}")
-    if not isinstance(ids, Tensor) or (ids.shape.rank or 0) <= 2:
-        return sparse.bincount(ids, weights, axis=-1, maxlength=depth, binary_output=binary)
-    if weights is None:
+    if is_dense and (rank or 0) > 2:
+        if weights is not None:
+            weighted = one_hot(ids, depth, dtype=weights.dtype) * weights[..., None]
+            return sparse.from_dense(reduce_sum(weighted, 1))._components()
         ids = cast(ids, int64)
         ids = ops.SelectV2(ids < 0, depth, ids)  # At this rank, Keras leaves them out.
-        return SparseTensor._from_components(ops._CountAlongSecondAxis(ids, depth, binary))
-    weighted = one_hot(ids, depth, dtype=weights.dtype) * weights[..., None]
-    return sparse.from_dense(reduce_sum(weighted, 1))
+        return ops._CountAlongSecondAxis(ids, depth, binary)
+    if weights is not None or isinstance(ids, SparseTensor):
+        counts = sparse.bincount(ids, weights, axis=-1, maxlength=depth, binary_output=binary)
+        return counts._components()
+    options = _NO_WEIGHTS, binary, -1, depth  # The ops themselves are quicker on a small batch.
+    if is_dense:
+        return ops.DenseCountSparseOutput(ids, *options)
+    return ops.RaggedCountSparseOutput(cast(ids.row_splits, int64), ids.values, *options)
 
 
 def encode(
@@ -55,15 +66,15 @@ def encode(
         return cast(ids, dtype)
     if count_weights is not None:
         count_weights = elementwise(widened, count_weights)
-    if ids.shape.rank == 0:
+    rank = ids.ndim if isinstance(ids, Tensor) else ids.shape.rank
+    if rank == 0:
         ids = ids[None]
         count_weights = None if count_weights is None else count_weights[None]
     if mode == "one_hot":
         return _one_hot(ids, depth, dtype, as_sparse)
-    result = _counts(ids, depth, mode == "multi_hot", count_weights)
-    if idf_weights is None:
-        result = cast(result, dtype)
-    else:
-        factors = gather(idf_weights, result.indices[:, -1])
-        result = result.with_values(cast(result.values, idf_weights.dtype) * factors)
+    indices, counts, shape = _counts(ids, rank, depth, mode == "multi_hot", count_weights)
+    values = cast(counts, dtype if idf_weights is None else idf_weights.dtype)
+    if idf_weights is not None:
+        values *= gather(idf_weights, indices[:, -1])
+    result = SparseTensor._from_components((indices, values, shape))
     return result if as_sparse else sparse.to_dense(result, validate_indices=False)

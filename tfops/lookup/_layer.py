@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NoReturn, TypeVar
 
 import numpy as np
 
+from tfops._base.checks import checked_integer
 from tfops._base.dtype import DType, as_dtype
 from tfops._native.tensor import Tensor
 from tfops._storage.storable import Storable
@@ -99,16 +100,8 @@ class Layer(Storable):
             raise ValueError(f"{self._kind}: `{argument}` must be {wanted}, but is {shown}")
 
     def _integer(self, argument: str, value: Any, lowest: int, highest: int = 2**62) -> int:
-        """Like Keras, refuses any other value with a ValueError."""
-        try:
-            number = None if isinstance(value, bool) else operator.index(value)
-        except TypeError:
-            number = None
-        self._require(argument, value, number is not None, "an integer")
-        assert number is not None
-        self._require(argument, value, number >= lowest, f"at least {lowest}")
-        self._require(argument, value, number <= highest, f"at most {highest:,}")
-        return number
+        self._require(argument, value, value is not None, "set")
+        return checked_integer(self._kind, argument, value, lowest, highest)
 
     def _check_mode(self, mode: Any, modes: tuple[str, ...], sparse: bool) -> None:
         self._require("output_mode", mode, mode in modes, f"one of {modes}")
@@ -155,7 +148,7 @@ class Layer(Storable):
 
     @classmethod
     def from_config(
-        cls: type[_Layer], config: Mapping[str, Any], custom_objects: CustomObjects = None
+        cls: type[_Layer], config: Mapping[str, Any], *, custom_objects: CustomObjects = None
     ) -> _Layer:
         """A layer from `get_config`, or from that config as Keras writes it in JSON.
 

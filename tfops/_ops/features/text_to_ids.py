@@ -1,4 +1,4 @@
-"""The ops that do all of Keras's TextVectorization at once, for text that is split at whitespace."""
+"""The ops that do all of Keras's TextVectorization at once, for text split at whitespace."""
 
 from typing import Annotated
 
