@@ -26,6 +26,7 @@ offer(
         """,
         "_tensors.assertions": "control_dependencies ensure_shape no_op",
         "_tensors.casting": "bitcast cast",
+        "_tensors.composite_specs": "RaggedTensorSpec SparseTensorSpec",
         "_tensors.einstein": "einsum",
         "_tensors.filling": """
             eye fill linspace meshgrid one_hot ones ones_like range sequence_mask zeros zeros_like

@@ -22,6 +22,7 @@ _MODULES = (
     "evictions",
     "arrow",
     "checkpoints",
+    "arrow_export",
     "waiting",
     "transport",
     "rendezvous",

@@ -155,6 +155,9 @@ cdef class Tensor(Operand):
     def __dlpack_device__(self):
         return 1, 0  # The CPU.
 
+    def __arrow_c_array__(self, requested_schema=None):
+        return special_method("__arrow_c_array__")(self, requested_schema)
+
     def __len__(self):
         if self.value.rank() == 0:
             raise TypeError("a scalar tensor has no len()")

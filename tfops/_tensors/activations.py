@@ -6,12 +6,11 @@ from collections.abc import Callable
 from typing import Any
 
 from tfops._base.dtype import float32
-from tfops._base.loading import load_module
 from tfops._native.operand import Operand
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
 from tfops._tensors.axes import swap_with_last
-from tfops._tensors.composite import read_rows
+from tfops._tensors.composite import ragged_part, read_rows
 from tfops._values.conversion import TensorLike
 from tfops._values.ragged_values import Ragged
 
@@ -93,7 +92,7 @@ def _along(
         return op(logits, name)
     x = read_rows(owner, "logits", logits)
     if isinstance(x, Ragged):
-        return load_module("tfops._tensors.ragged_rules").softmax(op, x, name, axis)  # type: ignore[no-any-return]
+        return ragged_part("rules").softmax(op, x, name, axis)  # type: ignore[no-any-return]
     swapped = swap_with_last(owner, x, axis)
     return swap_with_last(owner, op(swapped, name), axis)
 

@@ -1,12 +1,14 @@
 """What SparseTensor and RaggedTensor share: values that an elementwise op can replace."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from tfops._base.dtype import DType
+from tfops._base.dtype import DType, DTypeLike, as_dtype
 from tfops._base.loading import load_module
+from tfops._base.shape import ShapeLike, TensorShape
 from tfops._base.tensor_spec import TensorSpec
 from tfops._native.tensor import Tensor
 from tfops._values.conversion import naming, to_tensor
@@ -38,9 +40,54 @@ class Composite:  # Not an ABC, whose isinstance would slow every small lookup.
         raise NotImplementedError
 
 
+class CompositeSpec:
+    """Describes sparse or ragged tensors. A subclass has `_from_components` and `_fitted` too."""
+
+    __slots__ = ("_dtype", "_shape")
+
+    def __init__(self, shape: ShapeLike, dtype: DTypeLike) -> None:
+        self._shape, self._dtype = TensorShape(shape), as_dtype(dtype)
+
+    @property
+    def shape(self) -> TensorShape:
+        return self._shape
+
+    @property
+    def dtype(self) -> DType:
+        return self._dtype
+
+    def _component_specs(self) -> tuple[TensorSpec, ...]:
+        raise NotImplementedError
+
+    def _may_describe(self, other: Any) -> bool:
+        return self._dtype is other.dtype and self._shape.is_compatible_with(other.shape)
+
+    def _key(self) -> tuple[Any, ...]:
+        """The arguments that make an equal spec."""
+        return self._shape, self._dtype
+
+    def __eq__(self, other: Any) -> bool:
+        return type(other) is type(self) and self._key() == other._key()
+
+    def __hash__(self) -> int:
+        return hash(self._key())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self._key()
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(map(repr, self._key()))})"
+
+
 def any_length(tensor: Tensor) -> TensorSpec:
     lengths = tensor.shape.dims
     return TensorSpec(lengths and [None, *lengths[1:]], tensor.dtype)
+
+
+@functools.cache
+def ragged_part(name: str) -> Any:
+    """A module of functions on ragged tensors. They are built on the modules that ask for them."""
+    return load_module(f"tfops._tensors.ragged_{name}")
 
 
 def read_rows(owner: str, argument: str, value: Any, hint: DType | None = None) -> Any:
@@ -54,7 +101,7 @@ def read_rows(owner: str, argument: str, value: Any, hint: DType | None = None) 
             if error.source is not value:
                 raise
             column = error.column
-        return load_module("tfops._tensors.ragged_conversion").from_column(column)
+        return ragged_part("conversion").from_column(column)
 
 
 def elementwise(function: Callable[[Any], Tensor], value: Any) -> Any:

@@ -14,6 +14,7 @@ from tfops._ops.arrays.common import zero
 from tfops._ops.arrays.indexed_slices import IndexedSlices
 from tfops._tensors.arithmetic import on_values, operands
 from tfops._tensors.casting import cast_like, widened
+from tfops._tensors.composite import ragged_part, read_rows
 from tfops._tensors.reductions import Axes, reduce_max, reduce_mean, reduce_sum
 from tfops._values.conversion import TensorLike, read_argument
 
@@ -36,7 +37,9 @@ def _length(x: Tensor, axis: Axes, keepdims: bool, name: str | None = None) -> T
 def _variance(
     owner: str, value: TensorLike, axis: Axes, keepdims: bool, name: str | None
 ) -> Tensor:
-    x = read_argument(owner, "input_tensor", value)
+    x = read_rows(owner, "input_tensor", value)
+    if not isinstance(x, Tensor):
+        return ragged_part("rules").variance(owner, x, axis, keepdims)  # type: ignore[no-any-return]
     if not x.dtype.is_floating and not x.dtype.is_complex:
         raise TypeError(f"{owner}: `input_tensor` must be floats or complex, not {x.dtype.name}")
     return reduce_mean(_squares(x - reduce_mean(x, axis, keepdims=True)), axis, keepdims, name)
@@ -180,7 +183,10 @@ def l2_normalize(
 
 
 def _check_not_broadcast(owner: str, limits: str, clipped: Tensor, given: Tensor) -> Tensor:
-    if not same_shape(clipped, given) and not clipped.shape.is_compatible_with(given.shape):
+    is_same = (
+        isinstance(clipped, Tensor) and isinstance(given, Tensor) and same_shape(clipped, given)
+    )
+    if not is_same and not clipped.shape.is_compatible_with(given.shape):
         raise ValueError(
             f"{owner}: {limits} must broadcast to the shape of `t`, {given.shape}, and not beyond "
             f"it to {clipped.shape}"
@@ -194,7 +200,7 @@ def clip_by_value(
     """Keeps each element between two limits, which broadcast. IndexedSlices stay IndexedSlices."""
 
     def clip(value: TensorLike) -> Tensor:
-        given = read_argument("clip_by_value", "t", value)
+        given = read_rows("clip_by_value", "t", value)
         clipped = ops.Maximum(ops.Minimum(given, clip_value_max), clip_value_min, name)
         return _check_not_broadcast("clip_by_value", "the limits", clipped, given)
 

@@ -12,6 +12,7 @@ from tfops._ops import ops
 from tfops._tensors.arithmetic import add, divide, with_dtype
 from tfops._tensors.indexing import get_item
 from tfops._tensors.products import matmul
+from tfops._values.arrow_columns import to_arrow
 from tfops._values.conversion import to_tensor
 from tfops._values.export import reduce_tensor
 from tfops._values.ragged_values import Ragged
@@ -81,4 +82,5 @@ SPECIAL_METHODS: dict[str, Callable[..., Any]] = {
     "__getitem__": get_item,
     "__reduce__": reduce_tensor,
     "__dlpack__": to_dlpack,
+    "__arrow_c_array__": to_arrow,
 }

@@ -12,6 +12,7 @@ from tfops._ops.arrays.common import one, zero
 from tfops._ops.arrays.recipes import shape_of
 from tfops._tensors.arithmetic import operands
 from tfops._tensors.axes import axis_from_front, count_to
+from tfops._tensors.composite import ragged_part, read_rows
 from tfops._values.conversion import TensorLike, read_argument
 
 
@@ -79,8 +80,12 @@ def boolean_mask(
 
     `mask` covers as many axes as it has, from `axis` or the first on. They become one axis.
     """
-    whole = read_argument("boolean_mask", "tensor", tensor)
-    flags = read_argument("boolean_mask", "mask", mask)
+    whole, flags = (
+        read_rows("boolean_mask", "tensor", tensor),
+        read_rows("boolean_mask", "mask", mask),
+    )
+    if not isinstance(whole, Tensor) or not isinstance(flags, Tensor):
+        return ragged_part("functions").mask_and_merge(whole, flags, axis)  # type: ignore[no-any-return]
     if not flags.ndim:
         raise ValueError(
             f"boolean_mask: `mask` needs a known rank above 0, not shape {flags.shape}"

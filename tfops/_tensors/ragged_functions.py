@@ -11,7 +11,7 @@ from tfops._tensors.composite import read_rows
 from tfops._tensors.ragged_indexing import check_mask, mask_rows
 from tfops._tensors.ragged_joining import join
 from tfops._tensors.ragged_rules import read_axis, read_parts
-from tfops._tensors.ragged_tensor import RaggedTensor, in_name_of, partitioned, same_rows
+from tfops._tensors.ragged_tensor import RaggedTensor, in_name_of, merged, partitioned, same_rows
 from tfops._values import nest
 from tfops._values.conversion import TensorLike, own_argument
 
@@ -86,6 +86,14 @@ def boolean_mask(data: TensorLike, mask: TensorLike, name: str | None = None) ->
     whole, flags = read_rows(owner, "data", data), read_rows(owner, "mask", mask, bool_)
     check_mask(owner, whole, flags)
     return in_name_of(owner, mask_rows, whole, flags)
+
+
+def mask_and_merge(data: Any, mask: Any, axis: int | None) -> Any:
+    """`tfops.boolean_mask`, in which the axes of the mask become one."""
+    if axis not in (None, 0):
+        raise ValueError(f"boolean_mask: for ragged tensors `axis` must be 0, but is {axis}")
+    rank = check_mask("boolean_mask", data, mask)
+    return merged(in_name_of("boolean_mask", mask_rows, data, mask), 0, rank - 1)
 
 
 def _read_vector(owner: str, argument: str, value: TensorLike) -> Tensor:

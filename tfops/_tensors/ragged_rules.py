@@ -207,6 +207,10 @@ def _cumsum(function: Any, ragged: Any, axis: Any, exclusive: Any, reverse: Any,
     return ragged_reductions.cumsum(ragged, axis, exclusive, reverse)
 
 
+def variance(owner: str, ragged: RaggedTensor, axis: Any, keepdims: Any) -> Any:
+    return ragged_reductions.variance(ragged, read_axes(owner, axis, ragged), bool(keepdims))
+
+
 def softmax(function: Any, logits: Any, name: Any, axis: Any = -1) -> Any:
     """Also of LogSoftmax."""
     shifted = logits - ops.StopGradient(ops.Max(logits, axis, True))
@@ -219,6 +223,8 @@ _ELEMENTWISE_FAMILIES = "arrays.elementwise", "arrays.unary"
 _OF_FIRST_INPUT = """
     AsString Cast CheckNumerics Elu Identity LeakyRelu Relu Relu6 Selu Softplus Softsign
     StopGradient StringToHashBucket StringToHashBucketFast StringToHashBucketStrong
+    RegexFullMatch RegexReplace StaticRegexFullMatch StaticRegexReplace StringLength StringLower
+    StringStrip StringToNumber StringUpper Substr
 """
 
 _RULES: dict[str, Callable[..., Any]] = {

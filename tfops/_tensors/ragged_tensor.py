@@ -1,6 +1,5 @@
 """RaggedTensor."""
 
-import functools
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -10,7 +9,6 @@ from numpy.typing import NDArray
 
 from tfops._base.dtype import DType, DTypeLike, as_dtype, int64
 from tfops._base.errors import InvalidArgumentError
-from tfops._base.loading import load_module
 from tfops._base.shape import ShapeLike, TensorShape
 from tfops._base.tensor_spec import TensorSpec
 from tfops._native.operand import Operand
@@ -20,9 +18,10 @@ from tfops._ops.arrays.common import index_dtype, known_integer, zero
 from tfops._ops.arrays.recipes import shape_of
 from tfops._ops.features.splits import row_count
 from tfops._tensors.axes import axis_from_front, count_to
-from tfops._tensors.composite import Composite, any_length
+from tfops._tensors.composite import Composite, any_length, ragged_part
 from tfops._tensors.operators import SPECIAL_METHODS
 from tfops._tensors.sparse_tensor import SparseTensor
+from tfops._values.arrow_columns import Level, fixed_lists, to_arrow
 from tfops._values.conversion import TensorLike, naming, own_argument, to_dtype, to_tensor
 from tfops._values.nesting import MAX_RANK
 from tfops._values.ragged_values import Ragged
@@ -32,12 +31,6 @@ Rows: TypeAlias = "Tensor | RaggedTensor"
 Count: TypeAlias = Any  # An int where it is known, and otherwise an int64 scalar.
 
 _OPEN_SHAPE = kept(to_dtype(-1, int64))
-
-
-@functools.cache
-def _part(name: str) -> Any:
-    """A module of functions on ragged tensors, which are built on this one."""
-    return load_module(f"tfops._tensors.ragged_{name}")
 
 
 def in_name_of(owner: str, function: Callable[..., Any], *arguments: Any) -> Any:
@@ -113,7 +106,7 @@ def in_rows_of(values: Rows, width: Count, rows: Count) -> "RaggedTensor":
     return partitioned(values, splits, _known(width))
 
 
-class _Widths(NamedTuple):
+class Widths(NamedTuple):
     """The maker, as `nest` has it, of a ragged tensor that has a uniform axis of a known length."""
 
     widths: tuple[int | None, ...]
@@ -333,14 +326,14 @@ class RaggedTensor(Composite, Ragged):
 
         Only the last of the `ragged_rank` axes is cut, unless `lengths` has a vector for each.
         """
-        return _part("conversion").from_tensor(tensor, lengths, padding, ragged_rank)  # type: ignore[no-any-return]
+        return ragged_part("conversion").from_tensor(tensor, lengths, padding, ragged_rank)  # type: ignore[no-any-return]
 
     @classmethod
     def from_sparse(
         cls, st_input: SparseTensor, name: str | None = None, row_splits_dtype: DTypeLike = int64
     ) -> "RaggedTensor":
         """Takes a sparse matrix whose rows are filled from the left, with no gaps."""
-        return _part("conversion").from_sparse(st_input)  # type: ignore[no-any-return]
+        return ragged_part("conversion").from_sparse(st_input)  # type: ignore[no-any-return]
 
     @property
     def values(self) -> Rows:
@@ -543,13 +536,24 @@ class RaggedTensor(Composite, Ragged):
 
     def __getitem__(self, key: Any) -> Any:
         """As for a tensor, except that a ragged axis takes one index only within one row."""
-        return _part("indexing").get_item(self, key)
+        return ragged_part("indexing").get_item(self, key)
 
     def __iter__(self) -> Iterator[Rows]:
         count = self.shape[0] if self.shape else row_count(self._row_splits)
         if count is None:
             raise TypeError("the number of rows is not known while tracing; use tfops.map_fn")
         return map(self.__getitem__, range(count))
+
+    def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
+        """Offers the rows to Arrow as large lists, which share the values and the splits."""
+        lists: list[Level] = []
+        for level in self._levels():
+            count = len(array_view(level._row_splits)) - 1
+            # A consumer trusts the splits.
+            splits = RaggedTensor.from_row_splits(level._values, level._row_splits)._row_splits
+            width = level._width
+            lists.append((b"+L", count, splits) if width is None else fixed_lists(count, width))
+        return to_arrow(self.flat_values, requested_schema, lists)
 
     def _levels(self) -> list["RaggedTensor"]:
         """Itself, and its values while they are ragged."""
@@ -582,9 +586,9 @@ class RaggedTensor(Composite, Ragged):
         return flat, self._row_splits, *splits
 
     @property
-    def _layout(self) -> _Widths | None:
+    def _layout(self) -> Widths | None:
         widths = [each._width if type(each._width) is int else None for each in self._levels()]
-        return None if widths.count(None) == len(widths) else _Widths(tuple(widths))
+        return None if widths.count(None) == len(widths) else Widths(tuple(widths))
 
     def _argument_specs(self) -> tuple[TensorSpec, ...]:
         flat, outer, *inner = self._components()

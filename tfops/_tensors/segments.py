@@ -1,5 +1,7 @@
 """The functions that combine or count the elements that share an id."""
 
+from typing import Any
+
 from tfops._base.dtype import DTypeLike, as_dtype, int32, int64
 from tfops._base.errors import invalid_argument
 from tfops._native.tensor import Tensor
@@ -8,8 +10,10 @@ from tfops._ops.arrays.common import one
 from tfops._ops.arrays.recipes import all_axes, filled_like
 from tfops._tensors.arithmetic import divide
 from tfops._tensors.casting import as_int64
+from tfops._tensors.composite import ragged_part, read_rows
 from tfops._tensors.reductions import reduce_max
 from tfops._values.conversion import TensorLike, read_argument, to_dtype
+from tfops._values.ragged_values import Ragged
 
 
 def segment_sum(data: TensorLike, segment_ids: TensorLike, name: str | None = None) -> Tensor:
@@ -61,6 +65,9 @@ def _sums_and_counts(
 ) -> tuple[Tensor, Tensor]:
     """The counts are at least 1, and broadcast against the sums."""
     sums = ops.UnsortedSegmentSum(data, segment_ids, num_segments)
+    if isinstance(data, Ragged):  # Each element has a count of its own.
+        ones = ragged_part("reductions").ones_like(data)
+        return sums, ops.Maximum(ops.UnsortedSegmentSum(ones, segment_ids, num_segments), 1)
     ones = ops.Fill(ops.Shape(segment_ids), one(int64))
     counts = ops.Maximum(ops.UnsortedSegmentSum(ones, segment_ids, num_segments), 1)
     along_first = ops.SelectV2(all_axes(sums) == 0, -1, 1)
@@ -98,6 +105,32 @@ def _bin_count(
     )
 
 
+def _ragged_bincount(
+    values: Any,
+    weights: Any,
+    minlength: TensorLike | None,
+    maxlength: TensorLike | None,
+    dtype: DTypeLike,
+    axis: int | None,
+    binary_output: bool,
+) -> Tensor:
+    factors = to_dtype([], as_dtype(dtype))
+    if weights is not None:
+        if not isinstance(weights, type(values)):
+            raise ValueError("bincount: `weights` must be ragged, as `arr` is")
+        factors = (
+            ragged_part("functions").map_flat_values(lambda _, w: w, values, weights).flat_values
+        )
+    flat = values.flat_values
+    count = _bin_count(flat, minlength, maxlength)
+    if not axis:
+        flat, factors = ops.Reshape(flat, [-1]), ops.Reshape(factors, [-1])
+        return ops.DenseBincount(flat, count, factors, binary_output)
+    if values.shape.rank not in (2, None) or values.ragged_rank > 1:
+        raise ValueError(f"bincount: `axis` -1 needs `arr` of rank 2, not of shape {values.shape}")
+    return ops.RaggedBincount(values.row_splits, flat, count, factors, binary_output)
+
+
 def bincount(
     arr: TensorLike,
     weights: TensorLike | None = None,
@@ -111,7 +144,7 @@ def bincount(
     """Counts how often each of 0, 1, 2 and so on appears, up to the largest value.
 
     Args:
-        arr: Non-negative integers.
+        arr: Non-negative integers, which may be ragged.
         weights: Shaped as `arr`, and summed in place of ones.
         minlength: The least length of the result.
         maxlength: The greatest length of the result. Values that it does not reach are dropped.
@@ -124,7 +157,9 @@ def bincount(
         raise ValueError(f"bincount: `axis` must be 0, -1 or None, but is {axis!r}")
     if binary_output and weights is not None:
         raise ValueError("bincount: `binary_output` and `weights` exclude each other")
-    values = ops.Cast(read_argument("bincount", "arr", arr), int64)
+    values: Any = ops.Cast(read_rows("bincount", "arr", arr), int64)
+    if not isinstance(values, Tensor):
+        return _ragged_bincount(values, weights, minlength, maxlength, dtype, axis, binary_output)
     if weights is None:
         factors = to_dtype([], as_dtype(dtype))
     else:

@@ -10,7 +10,7 @@ from tfops._base.tensor_spec import TensorSpec
 from tfops._native.operand import Operand
 from tfops._native.plan import layout_key
 from tfops._native.tensor import Tensor
-from tfops._tensors.composite import Composite
+from tfops._tensors.composite import Composite, CompositeSpec
 from tfops._values import nest
 from tfops._values.conversion import own_argument
 from tfops._values.kinds import is_array, is_packed_sequence
@@ -44,6 +44,30 @@ class Constant:
 
     def __repr__(self) -> str:
         return repr(self.value)
+
+
+class _Described(Composite):
+    """Stands for the sparse or ragged tensors of a spec, with specs for its components."""
+
+    def __init__(self, spec: CompositeSpec) -> None:
+        self._layout = spec
+
+    def _components(self) -> tuple[Any, ...]:
+        return self._layout._component_specs()
+
+    _argument_specs = _components
+
+
+def _with_stand_ins(call: Any) -> Any:
+    def stand_in(leaf: Any) -> Any:
+        if not isinstance(leaf, CompositeSpec):
+            return leaf
+        only, *others = leaf._component_specs()
+        return _Described(leaf) if others else only
+
+    leaves, structure = nest.flatten(call, opens_composites=False)
+    has_specs = any(isinstance(each, CompositeSpec) for each in leaves)
+    return nest.pack(structure, map(stand_in, leaves)) if has_specs else call
 
 
 def _without_shape(leaf: TensorSpec | Constant) -> TensorSpec | Constant:
@@ -98,6 +122,7 @@ def pattern_of(
 ) -> tuple[CallPattern, list[Tensor]]:
     leaves: list[TensorSpec | Constant] = []
     tensors: list[Tensor] = []
+    call = _with_stand_ins(call) if takes_specs else call
     for value in nest.flatten(call, opens_composites=False)[0]:
         if isinstance(value, Composite):
             tensors += value._components()

@@ -16,6 +16,7 @@ from tfops._graph.bodies import Body, check_count, name_of
 from tfops._graph.symbol import Symbol
 from tfops._native.plan import Closure, layout_key
 from tfops._native.tensor import Tensor
+from tfops._tensors.composite import CompositeSpec
 from tfops._transforms.call_pattern import CallPattern, Converted, fingerprint, pattern_of
 from tfops._transforms.concrete_function import ConcreteFunction
 from tfops._values import nest
@@ -83,8 +84,9 @@ class Function:
         self._only: ConcreteFunction | None = None
         self._tracing_count = 0
         is_list = isinstance(input_signature, list | tuple)
+        kinds = TensorSpec, CompositeSpec
         if input_signature is not None and not (
-            is_list and all(isinstance(e, TensorSpec) for e in nest.flatten(input_signature)[0])
+            is_list and all(isinstance(each, kinds) for each in nest.flatten(input_signature)[0])
         ):
             raise TypeError(f"`input_signature` must list TensorSpecs, but is {input_signature!r}")
 

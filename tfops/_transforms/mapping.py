@@ -5,11 +5,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from tfops._base.dtype import as_dtype, int64
+from tfops._base.shape import TensorShape
 from tfops._base.tensor_spec import TensorSpec
 from tfops._graph.tracing import current_trace
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
-from tfops._tensors.composite import any_length
+from tfops._tensors.composite_specs import RaggedTensorSpec
 from tfops._tensors.ragged_tensor import RaggedTensor
 from tfops._tensors.tensor_array import TensorArray
 from tfops._transforms.control_flow import while_loop
@@ -78,14 +79,14 @@ class _Stacked:
 class _Joined:
     """A result that is ragged as `like` is. Its values and each level's lengths have an array."""
 
-    def __init__(self, like: RaggedTensor) -> None:
+    def __init__(self, like: RaggedTensorSpec) -> None:
         self._like = like
 
     def start(self, count: Any) -> list[TensorArray]:
         levels = [TensorSpec([None], int64)] * self._like.ragged_rank
         return [
             TensorArray(spec.dtype, count, infer_shape=False, element_shape=spec.shape)
-            for spec in (any_length(self._like.flat_values), *levels)
+            for spec in (self._like._component_specs()[0], *levels)
         ]
 
     def pieces_of(self, row: Any) -> list[Any]:
@@ -105,6 +106,14 @@ class _Joined:
         for lengths in reversed(levels):
             result = RaggedTensor.from_row_lengths(result, lengths)
         return result
+
+
+def _output_for(wanted: Any, infer_shape: bool) -> _Stacked | _Joined:
+    """`wanted` describes one row."""
+    if not isinstance(wanted, RaggedTensorSpec):
+        return _Stacked(wanted, infer_shape)
+    shape = TensorShape([None]) + wanted.shape
+    return _Joined(RaggedTensorSpec(shape, wanted.dtype, wanted.ragged_rank + 1))
 
 
 def map_fn(
@@ -129,7 +138,8 @@ def map_fn(
         swap_memory: Has no effect.
         infer_shape: If False, tracing does not work out the shape of the result.
         name: That of the loop's node.
-        fn_output_signature: The dtypes or TensorSpecs of what `fn` returns, in that structure.
+        fn_output_signature: The dtypes or specs of what `fn` returns, in that structure. With a
+            RaggedTensorSpec the rows may differ in length.
             By default `fn` returns the structure and the dtypes that it takes.
     """
     if not callable(fn):
@@ -141,12 +151,14 @@ def map_fn(
     if signature is None:
         like, argument = elems, "elems"
         outputs = [
-            _Joined(each) if isinstance(each, RaggedTensor) else _Stacked(each.dtype, infer_shape)
+            _Joined(RaggedTensorSpec.from_value(each))
+            if isinstance(each, RaggedTensor)
+            else _Stacked(each.dtype, infer_shape)
             for each in sources
         ]
     else:
         like, argument = signature, "fn_output_signature"
-        outputs = [_Stacked(each, infer_shape) for each in structures.flatten(signature)]
+        outputs = [_output_for(each, infer_shape) for each in structures.flatten(signature)]
 
     def turn(index: Any, groups: list[list[TensorArray]]) -> tuple[Any, list[list[TensorArray]]]:
         result = fn(structures.pack_sequence_as(elems, [read(index) for read in readers]))

@@ -121,7 +121,7 @@ def take_lists(value: Any) -> arrow.Column | None:
         value = getattr(value, "array", value).__arrow_array__()
     elif hasattr(value, "isna") or hasattr(value, "get_columns") or holds_objects(value):
         return None
-    if isinstance(value, Tensor | Ragged) or not _offers_arrow(value):
+    if not _offers_arrow(value):
         return None
     try:
         column = arrow.take_column(value)
@@ -132,6 +132,8 @@ def take_lists(value: Any) -> arrow.Column | None:
 
 def _offers_arrow(value: Any) -> bool:
     offers = hasattr(value, "__arrow_c_array__") or hasattr(value, "__arrow_c_stream__")
+    if isinstance(value, Tensor | Ragged):
+        return False
     # Pillow offers both, and an image has no shape in Arrow.
     return offers and not hasattr(type(value), "__array_interface__")
 

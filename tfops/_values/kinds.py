@@ -9,6 +9,7 @@ import numpy as np
 from tfops._base.dtype import of_array_dtype
 from tfops._base.shape import TensorShape
 from tfops._native.operand import Operand
+from tfops._values.ragged_values import Ragged
 
 Kind: TypeAlias = Literal["text", "bool", "int", "float", "complex", "sequence", "array", "other"]
 
@@ -22,7 +23,7 @@ _PROTOCOLS = (
 _KINDS: list[tuple[Kind, Any]] = [
     ("text", str | bytes),
     ("bool", bool | np.bool_),
-    ("other", np.timedelta64 | np.dtype),
+    ("other", np.timedelta64 | np.dtype | Ragged),
     ("int", int | np.integer),
     ("float", float | np.floating),
     ("complex", complex | np.complexfloating),
@@ -52,7 +53,7 @@ kind_of: Callable[[type], Kind] = functools.lru_cache(maxsize=256)(_classify)
 def is_array(value: object) -> bool:
     """Whether it has a dtype and a shape of its own: a tensor, or an array, column or table."""
     kind = kind_of(type(value))
-    if kind != "other" or isinstance(value, type | np.generic):
+    if kind != "other" or isinstance(value, type | np.generic | Ragged):
         return kind == "array"
     try:  # A proxy has its protocol from `__getattr__`, and other objects as an attribute.
         for name in _PROTOCOLS:

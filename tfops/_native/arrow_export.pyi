@@ -1,0 +1,3 @@
+from tfops._native.tensor import Tensor
+
+def export_column(levels: list[tuple[bytes, int, Tensor | None]]) -> tuple[object, object]: ...
