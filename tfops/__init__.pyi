@@ -6,7 +6,9 @@ from tfops._transforms.gradient_tape import GradientTape as GradientTape
 from tfops._ops.arrays.indexed_slices import IndexedSlices as IndexedSlices
 from tfops._transforms.module import Module as Module
 from tfops._tensors.ragged_tensor import RaggedTensor as RaggedTensor
+from tfops._tensors.composite_specs import RaggedTensorSpec as RaggedTensorSpec
 from tfops._tensors.sparse_tensor import SparseTensor as SparseTensor
+from tfops._tensors.composite_specs import SparseTensorSpec as SparseTensorSpec
 from tfops._native.tensor import Tensor as Tensor
 from tfops._tensors.tensor_array import TensorArray as TensorArray
 from tfops._base.shape import TensorShape as TensorShape
@@ -211,7 +213,9 @@ __all__ = [
     "IndexedSlices",
     "Module",
     "RaggedTensor",
+    "RaggedTensorSpec",
     "SparseTensor",
+    "SparseTensorSpec",
     "Tensor",
     "TensorArray",
     "TensorShape",

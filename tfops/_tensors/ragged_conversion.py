@@ -100,11 +100,11 @@ def _read_column(column: arrow.Column, dtype: DType | None) -> Rows:
     if not _has_ragged_axis(column):
         items = as_tensor(read_arrow_column(column, dtype))
         return owned(items if dtype in (None, items.dtype) else to_dtype(items.numpy(), dtype))
+    items, size = column.items(), column.list_size
     try:
-        items = column.items()
+        values = _read_column(items, dtype)
     except InvalidArgumentError as error:
-        raise ValueError(f"{error.message}, where a list is expected") from None
-    values, size = _read_column(items, dtype), column.list_size
+        raise ValueError(f"among the items of the lists, {error.message}") from None
     if size is None:
         return partitioned(values, ops._SplitsOfLengths(column.list_lengths()))
     return RaggedTensor.from_uniform_row_length(values, size, len(column))
@@ -115,4 +115,4 @@ def from_column(column: arrow.Column, dtype: DType | None = None) -> Rows:
     try:
         return _read_column(column, dtype)
     except InvalidArgumentError as error:
-        raise ValueError(f"among the items of the lists, {error.message}") from None
+        raise ValueError(error.message) from None

@@ -142,8 +142,8 @@ def _add_n(function: Any, inputs: Any, name: Any) -> Any:
 def _gather(function: Any, params: Any, indices: Any, axis: Any, batch_dims: Any, name: Any) -> Any:
     params, indices = read_rows("gather", "params", params), read_rows("gather", "indices", indices)
     shared = operator.index(batch_dims or 0)
-    if shared:
-        shared = axis_from_front("gather", shared - (shared < 0), _one_more(indices.shape.rank))
+    if shared < 0:
+        shared = axis_from_front("gather", shared, indices.shape.rank)
     axis = axis_from_front("gather", read_axis("gather", axis), params.shape.rank)
     if axis < shared or not params.shape[:shared].is_compatible_with(indices.shape[:shared]):
         raise ValueError(

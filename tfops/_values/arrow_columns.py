@@ -30,7 +30,7 @@ def fixed_lists(count: int, size: int) -> Level:
 def to_arrow(
     tensor: Tensor, requested_schema: object = None, outer: Sequence[Level] = ()
 ) -> tuple[object, object]:
-    """`outer` has the lists around the tensor's rows. A consumer casts to the schema it asked for."""
+    """`outer` has the lists around the rows. A consumer casts to the schema that it asked for."""
     if type(tensor) is not Tensor:
         tensor.numpy()  # A traced tensor says why it has no elements.
     if tensor.dtype.name not in _FORMATS or tensor.ndim == 0:
