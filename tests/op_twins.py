@@ -30,7 +30,9 @@ def inputs_and_attributes(lib, case):
 
 
 def as_list(result):
-    return [] if result is None else list(result) if isinstance(result, list | tuple) else [result]
+    if isinstance(result, list | tuple):
+        return [tensor for each in result for tensor in as_list(each)]
+    return [] if result is None else [result]
 
 
 def outcome(lib, call):

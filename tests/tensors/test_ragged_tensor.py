@@ -89,7 +89,11 @@ def test_splits_that_were_not_validated_are_still_checked_by_ops(tf):
 
 def test_uniform_axis_keeps_its_length(lib):
     x = lib.RaggedTensor.from_uniform_row_length(lib.ragged.constant([*ROWS, [9]]), 2)
-    assert (x.shape, int(x.uniform_row_length), x.values.uniform_row_length) == ([2, 2, None], 2, None)
+    assert (x.shape, int(x.uniform_row_length), x.values.uniform_row_length) == (
+        [2, 2, None],
+        2,
+        None,
+    )
     assert x[:, 1].to_list() == [[], [9]]
     assert x[1:].shape == [1, 2, None]
     assert lib.function(lambda x: x * 2)(x).shape == [2, 2, None]
@@ -189,7 +193,13 @@ def test_softmax_of_each_row(lib):
 
 def test_composed_functions_take_ragged_tensors(tf):
     x = tf.ragged.constant([[0.0, 2.0], [1.0]])
-    for function in tf.nn.gelu, tf.nn.silu, tf.nn.leaky_relu, tf.math.reciprocal_no_nan, tf.identity:
+    for function in (
+        tf.nn.gelu,
+        tf.nn.silu,
+        tf.nn.leaky_relu,
+        tf.math.reciprocal_no_nan,
+        tf.identity,
+    ):
         assert_tensor(function(x).values, function(x.values).numpy())
     assert tf.math.xlogy(x, 1.0).to_list() == [[0, 0], [0]]
     assert_tensor(tf.math.count_nonzero(x, 1), [1, 1])
@@ -204,7 +214,10 @@ def test_gather(lib):
     assert lib.gather(["a", "b", "c"], picks).to_list() == [[b"c", b"a"], [], [b"b"]]
     assert lib.gather(x, picks, batch_dims=1).to_list() == [[4, 3], [], [5]]
     assert_tensor(lib.gather_nd(x, [[2, 1], [0, 0]]), [5, 3])
-    assert lib.gather_nd(lib.ragged.constant(NESTED), [[2, 1], [0, 1]]).to_list() == [[4, 5, 6], [3]]
+    assert lib.gather_nd(lib.ragged.constant(NESTED), [[2, 1], [0, 1]]).to_list() == [
+        [4, 5, 6],
+        [3],
+    ]
 
 
 def test_gather_with_a_negative_count_of_batch_axes(tf):
@@ -263,6 +276,11 @@ def test_gradient_of_a_ragged_target_and_source(lib):
 
 def test_ragged_tensor_does_not_pass_for_a_dense_one(tf):
     even = tf.ragged.constant([[1], [2]])
-    for use in (tf.constant, tf.transpose, lambda x: tf.constant([x]), lambda x: tf.reshape(x, [2])):
+    for use in (
+        tf.constant,
+        tf.transpose,
+        lambda x: tf.constant([x]),
+        lambda x: tf.reshape(x, [2]),
+    ):
         with pytest.raises(ValueError, match="ragged"):
             use(even)

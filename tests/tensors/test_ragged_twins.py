@@ -56,7 +56,10 @@ class Draw:
         return self.dense(shapes.get(kind, shape))
 
     def slice(self):
-        return slice(*(self.pick(None, None, -3, -1, 0, 1, 2, 9) for _ in "ab"), self.pick(None, None, 2, -1, -2))
+        return slice(
+            *(self.pick(None, None, -3, -1, 0, 1, 2, 9) for _ in "ab"),
+            self.pick(None, None, 2, -1, -2),
+        )
 
 
 def rank_of(value):
@@ -85,7 +88,9 @@ def segments(name):
 def broadcasting(function):
     def case(draw):
         x = draw.ragged()
-        return lambda *pair: function(draw.lib, *pair), *draw.pick((x, y := draw.partner(x)), (y, x))
+        return lambda *pair: function(draw.lib, *pair), *draw.pick(
+            (x, y := draw.partner(x)), (y, x)
+        )
 
     return case
 
@@ -127,7 +132,9 @@ def slicing(draw):
 
 def gathering(draw):
     x = draw.pick(draw.ragged(), draw.dense([3, 2]))
-    shaped = draw.pick(draw.ragged("int32", inner=[]), draw.dense(draw.pick([], [3], [2, 2]), "int32"))
+    shaped = draw.pick(
+        draw.ragged("int32", inner=[]), draw.dense(draw.pick([], [3], [2, 2]), "int32")
+    )
     return draw.lib.gather, x, shaped % x.shape[0]
 
 
@@ -135,7 +142,9 @@ def gathering_in_rows(draw):
     x = draw.ragged(kinds=[None])
     x = draw.lib.concat([x, x.to_tensor(shape=[None, 2, *x.shape[2:]])], 1)
     shared = draw.pick(0, 1)
-    shaped = draw.pick(draw.ragged("int32", [None], x.shape[0], []), draw.dense([x.shape[0], 3], "int32"))
+    shaped = draw.pick(
+        draw.ragged("int32", [None], x.shape[0], []), draw.dense([x.shape[0], 3], "int32")
+    )
     shaped = shaped if shared else draw.dense([3], "int32")
     return lambda x, i: draw.lib.gather(x, i, axis=1, batch_dims=shared), x, shaped % 2
 
@@ -227,22 +236,28 @@ def spec_of(value, knows_lengths):
     return tfops.RaggedTensorSpec([shape[0], *value.shape[1:]], value.dtype, value.ragged_rank)
 
 
+def traced_result(function, arguments, knows_lengths):
+    """Also checks that what the trace says of the shapes is true."""
+    shapes = []
+
+    def program(*symbols):
+        result = function(*symbols)
+        shapes[:] = [each.shape for each in tfops.nest.flatten(result)]
+        return result
+
+    specs = [spec_of(each, knows_lengths) for each in arguments]
+    result = tfops.function(program, specs)(*arguments)
+    for shape, each in zip(shapes, tfops.nest.flatten(result), strict=True):
+        assert shape.is_compatible_with(each.shape)
+    return result
+
+
 @pytest.mark.parametrize("name", CASES)
 def test_graph_gives_what_an_eager_call_does(name):
     for seed in FEWER_SEEDS:
         function, *arguments = CASES[name](Draw(tfops, seed))
-        shapes = []
-
-        def program(*symbols, function=function, shapes=shapes):
-            result = function(*symbols)
-            shapes += [each.shape for each in tfops.nest.flatten(result)]
-            return result
-
-        specs = [spec_of(each, knows_lengths=seed % 2) for each in arguments]
-        expected = function(*arguments)
-        assert plain(tfops.function(program, specs)(*arguments)) == plain(expected), seed
-        for shape, each in zip(shapes, tfops.nest.flatten(expected), strict=True):
-            assert shape.is_compatible_with(each.shape), seed
+        found = traced_result(function, arguments, knows_lengths=seed % 2)
+        assert plain(found) == plain(function(*arguments)), seed
 
 
 @pytest.mark.tensorflow
@@ -250,7 +265,9 @@ def test_graph_gives_what_an_eager_call_does(name):
 def test_function_gives_what_tensorflow_does(tensorflow, name):
     refused = []
     for seed in FEWER_SEEDS:
-        (ours, *mine), (theirs, *given) = (CASES[name](Draw(lib, seed)) for lib in (tfops, tensorflow))
+        (ours, *mine), (theirs, *given) = (
+            CASES[name](Draw(lib, seed)) for lib in (tfops, tensorflow)
+        )
         found = ours(*mine)
         try:
             expected = theirs(*given)

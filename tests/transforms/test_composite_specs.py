@@ -26,7 +26,10 @@ def test_specs_pickle():
 
 
 def test_one_trace_serves_every_batch(lib):
-    signature = [{"ids": lib.RaggedTensorSpec([None, None], lib.int32)}, lib.TensorSpec([], lib.int32)]
+    signature = [
+        {"ids": lib.RaggedTensorSpec([None, None], lib.int32)},
+        lib.TensorSpec([], lib.int32),
+    ]
     scaled = lib.function(lambda batch, factor: batch["ids"] * factor, input_signature=signature)
     assert scaled({"ids": lib.ragged.constant([[1], []])}, 2).to_list() == [[2], []]
     assert scaled({"ids": lib.ragged.constant([[1, 2, 3]])}, 3).to_list() == [[3, 6, 9]]
@@ -91,7 +94,9 @@ def test_map_fn_joins_rows_of_different_lengths(lib):
 
     def triangles(lengths):
         row = lib.RaggedTensorSpec([None, None], lib.int32)
-        return lib.map_fn(lambda n: lib.ragged.range(lib.range(n)), lengths, fn_output_signature=row)
+        return lib.map_fn(
+            lambda n: lib.ragged.range(lib.range(n)), lengths, fn_output_signature=row
+        )
 
     lengths = lib.constant([2, 0, 1])
     for wrap in (lambda function: function, lib.function):

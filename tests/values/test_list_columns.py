@@ -30,7 +30,9 @@ COLUMNS = {
     "list": pa.array,
     "large": lambda rows: pa.array(rows, pa.large_list(pa.array(rows).type.value_type)),
     "sliced": lambda rows: pa.array([rows[0], None, *rows, None])[2:-1],
-    "chunked": lambda rows: pa.chunked_array([pa.array(rows)[a:b] for a, b in [(0, 1), (1, 1), (1, 9)]]),
+    "chunked": lambda rows: pa.chunked_array(
+        [pa.array(rows)[a:b] for a, b in [(0, 1), (1, 1), (1, 9)]]
+    ),
     "polars": pl.Series,
     "polars sliced": lambda rows: pl.Series([rows[-1], *rows])[1:],
     "stream": lambda rows: Stream(pa.array(rows)),
@@ -98,7 +100,9 @@ def test_ragged_tensor_does_not_change_with_the_column():
     assert ragged.to_list() == [[0], [1, 2]]
 
 
-@pytest.mark.parametrize("rows", [ROWS, WORDS, [[True], [False] * 9], [ROWS, [], ROWS[:1]], [[0.5]]])
+@pytest.mark.parametrize(
+    "rows", [ROWS, WORDS, [[True], [False] * 9], [ROWS, [], ROWS[:1]], [[0.5]]]
+)
 def test_ragged_tensor_goes_out_as_lists(rows):
     ragged = tfops.ragged.constant(rows)
     for part, expected in [(ragged, rows), (ragged[1:], rows[1:]), (ragged[:0], [])]:
@@ -118,6 +122,20 @@ def test_dense_tensor_goes_out_as_a_column():
     assert pa.array(tfops.constant([], "string")).to_pylist() == []
 
 
+@pytest.mark.parametrize("text", ["string", "large_string", "binary"])
+def test_consumer_may_ask_for_text_and_for_short_offsets(text):
+    wanted = pa.list_(pa.type_for_alias(text))
+    column = pa.array(tfops.ragged.constant([[b"\xff"], *WORDS])[1:], wanted)
+    column.validate(full=True)
+    assert column.equals(pa.array(WORDS, wanted))
+
+
+@pytest.mark.parametrize("pieces", [[b"\xff"], [b"\xc3", b"\xa9"]])
+def test_bytes_that_are_no_text_are_not_offered_as_text(pieces):
+    with pytest.raises(ValueError, match="not UTF-8"):
+        pa.array(tfops.constant(pieces), pa.string())
+
+
 def address_of(tensor):
     return np.asarray(tensor).__array_interface__["data"][0]
 
@@ -125,7 +143,10 @@ def address_of(tensor):
 def test_nothing_is_copied_on_the_way_out():
     ragged, words = tfops.ragged.constant(ROWS), tfops.constant(["ash", "oak"])
     _, splits, _, values = pa.array(ragged).buffers()
-    assert (splits.address, values.address) == (address_of(ragged.row_splits), address_of(ragged.values))
+    assert (splits.address, values.address) == (
+        address_of(ragged.row_splits),
+        address_of(ragged.values),
+    )
     first, second = pa.array(words), pa.array(words[1:])
     assert first.buffers()[2].address == second.buffers()[2].address
 

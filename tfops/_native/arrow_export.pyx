@@ -9,9 +9,10 @@ from cpython.mem cimport PyMem_RawCalloc, PyMem_RawFree
 from cpython.object cimport PyObject
 from cpython.pycapsule cimport PyCapsule_GetPointer, PyCapsule_New
 from cpython.ref cimport Py_INCREF, Py_XDECREF
-from libc.stdint cimport int64_t
+from cpython.unicode cimport PyUnicode_DecodeUTF8
+from libc.stdint cimport INT32_MAX, int32_t, int64_t
 
-from tfops._native.cpp cimport DType, Value
+from tfops._native.cpp cimport DType, Shape, Strings, Value
 from tfops._native.tensor cimport Tensor
 
 
@@ -53,6 +54,7 @@ cdef class SchemaKeeper:
 
 cdef class ArrayKeeper:
     cdef Value elements
+    cdef Value offsets  # Of strings, if their own have another width.
     cdef const void* buffers[3]
     cdef ArrowArray child
     cdef ArrowArray* children[1]
@@ -104,6 +106,42 @@ cdef object new_capsule(size_t size, const char* name, void (*free)(object) noex
         raise
 
 
+cdef int check_text(Strings strings, int64_t count) except -1:
+    """Each string is UTF-8 if all together are, and none starts within a character."""
+    cdef int64_t i, first = strings.Offset(0), end = strings.Offset(count)
+    try:
+        PyUnicode_DecodeUTF8(strings.bytes + first, end - first, NULL)
+    except UnicodeDecodeError as error:
+        raise ValueError(f"the strings are not UTF-8: {error}") from None
+    for i in range(count):
+        if strings.Offset(i) < end and strings.bytes[strings.Offset(i)] & 0xc0 == 0x80:
+            raise ValueError(f"the strings are not UTF-8: element {i} starts within a character")
+    return 0
+
+
+cdef int offer_strings(ArrayKeeper held, bytes format) except -1:
+    cdef Strings strings = held.elements.strings()
+    cdef int64_t i, count = held.elements.size(), first = strings.Offset(0)
+    cdef bint is_narrow = format.islower()
+    cdef Shape shape
+    if format in (b"u", b"U"):
+        check_text(strings, count)
+    held.buffers[1], held.buffers[2] = strings.offsets, strings.bytes
+    if is_narrow == strings.narrow_offsets:
+        return 0
+    if is_narrow and strings.Offset(count) - first > INT32_MAX:
+        raise ValueError("strings of 2 GiB or more need Arrow's `large_` types")
+    shape.push_back(count + 1)
+    held.offsets = Value.Allocate(DType.kInt32 if is_narrow else DType.kInt64, shape)
+    held.buffers[1], held.buffers[2] = held.offsets.bytes(), strings.bytes + first
+    for i in range(count + 1):
+        if is_narrow:
+            (<int32_t*>held.buffers[1])[i] = <int32_t>(strings.Offset(i) - first)
+        else:
+            (<int64_t*>held.buffers[1])[i] = strings.Offset(i) - first
+    return 0
+
+
 cdef int fill(ArrowSchema* schema, ArrowArray* array, list levels) except -1:
     cdef SchemaKeeper described = SchemaKeeper()
     cdef ArrayKeeper held = ArrayKeeper()
@@ -117,10 +155,7 @@ cdef int fill(ArrowSchema* schema, ArrowArray* array, list levels) except -1:
         array.n_buffers, held.buffers[1] = 2, held.elements.bytes()
     if tensor is not None and held.elements.dtype() == DType.kString:
         array.n_buffers = 3
-        held.buffers[1] = held.elements.strings().offsets
-        held.buffers[2] = held.elements.strings().bytes
-        if held.elements.strings().narrow_offsets:
-            described.format = b"z"
+        offer_strings(held, described.format)
     if len(levels) > 1:
         fill(&described.child, &held.child, levels[1:])
         described.child.name = b"item"
@@ -134,6 +169,18 @@ cdef int fill(ArrowSchema* schema, ArrowArray* array, list levels) except -1:
     Py_INCREF(held)
     array.private_data, array.release = <void*>held, release_array
     return 0
+
+
+def formats_of(requested_schema):
+    """Those of a column, of its items, and so on."""
+    cdef ArrowSchema* schema = <ArrowSchema*>PyCapsule_GetPointer(requested_schema, b"arrow_schema")
+    if schema.release == NULL:
+        raise ValueError("`requested_schema` has been released")
+    formats = [<bytes>schema.format]
+    while schema.n_children == 1:
+        schema = schema.children[0]
+        formats.append(<bytes>schema.format)
+    return formats
 
 
 def export_column(list levels not None):

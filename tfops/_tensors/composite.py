@@ -98,10 +98,14 @@ def read_rows(owner: str, argument: str, value: Any, hint: DType | None = None) 
         try:
             return to_tensor(value, hint)
         except UnevenLists as error:
-            if error.source is not value:
-                raise
-            column = error.column
-        return ragged_part("conversion").from_column(column)
+            return as_rows(value, error)
+
+
+def as_rows(value: Any, failure: UnevenLists, dtype: DType | None = None) -> Any:
+    """The ragged tensor of a value that has failed to become a dense one."""
+    if failure.source is not value:  # The column is only a part of it.
+        raise failure
+    return ragged_part("conversion").from_column(failure.column, dtype)
 
 
 def elementwise(function: Callable[[Any], Tensor], value: Any) -> Any:

@@ -1,6 +1,7 @@
 """RaggedTensor."""
 
 import itertools
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -34,11 +35,12 @@ _OPEN_SHAPE = kept(to_dtype(-1, int64))
 
 
 def in_name_of(owner: str, function: Callable[..., Any], *arguments: Any) -> Any:
-    """Calls the function. An error of a private op then names `owner`, which the user called."""
+    """Calls the function. An error that names a private op, or nothing, then names `owner`."""
     try:
         return function(*arguments)
     except InvalidArgumentError as error:
-        if not str(error.op).startswith("_"):
+        is_unnamed = error.op is None and not re.match(r"[\w.]+: ", error.message)
+        if not is_unnamed and not str(error.op).startswith("_"):
             raise
         reason = error.message.removeprefix(f"{error.op}: ")
     raise InvalidArgumentError(None, owner, f"{owner}: {reason}")
@@ -538,11 +540,14 @@ class RaggedTensor(Composite, Ragged):
         """As for a tensor, except that a ragged axis takes one index only within one row."""
         return ragged_part("indexing").get_item(self, key)
 
-    def __iter__(self) -> Iterator[Rows]:
-        count = self.shape[0] if self.shape else row_count(self._row_splits)
+    def __len__(self) -> int:
+        count = row_count(self._row_splits)
         if count is None:
-            raise TypeError("the number of rows is not known while tracing; use tfops.map_fn")
-        return map(self.__getitem__, range(count))
+            raise TypeError("the number of rows is not known while tracing; use `nrows` or map_fn")
+        return count
+
+    def __iter__(self) -> Iterator[Rows]:
+        return map(self.__getitem__, range(len(self)))
 
     def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
         """Offers the rows to Arrow as large lists, which share the values and the splits."""

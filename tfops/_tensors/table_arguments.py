@@ -6,7 +6,9 @@ from tfops._base.dtype import DType
 from tfops._dispatch.context import context, with_elements
 from tfops._native.readers import read_common
 from tfops._native.tensor import Tensor, array_view, kept
+from tfops._tensors.composite import as_rows
 from tfops._values.conversion import TensorLike, naming, to_dtype
+from tfops._values.ragged_values import UnevenLists
 
 
 def convert(
@@ -15,15 +17,24 @@ def convert(
     value: TensorLike,
     dtype: DType,
     mismatch: type[Exception] = ValueError,
+    may_be_ragged: bool = False,
 ) -> Tensor:
-    """Casts literals and arrays without loss. A tensor of another dtype raises `mismatch`."""
+    """Casts literals and arrays without loss. A tensor of another dtype raises `mismatch`.
+
+    With `may_be_ragged`, a column of uneven lists gives a ragged tensor, which a lookup's op takes.
+    """
     tensor = value if type(value) is Tensor else read_common(value, dtype._enum)
     if tensor is not None and tensor.dtype is dtype:
         return tensor
     with naming(owner, argument):
         if isinstance(value, Tensor) and value.dtype is not dtype:
             raise mismatch(f"expected a tensor of {dtype.name}, but it is {value.dtype.name}")
-        return to_dtype(value, dtype)
+        try:
+            return to_dtype(value, dtype)
+        except UnevenLists as error:
+            if not may_be_ragged:
+                raise
+            return as_rows(value, error, dtype)  # type: ignore[no-any-return]
 
 
 def one_key(key: TensorLike, dtype: DType, rank: int = 0) -> Tensor | None:

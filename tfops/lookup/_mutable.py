@@ -38,7 +38,7 @@ class _MutableTable(Table):
     def _lookup(self, keys: TensorLike, default_value: Tensor, name: str | None) -> Any:
         if isinstance(keys, Composite):
             return keys._map_values(lambda values: self._lookup(values, default_value, name))
-        keys = convert(self._kind, "keys", keys, self._key_dtype)
+        keys = convert(self._kind, "keys", keys, self._key_dtype, may_be_ragged=True)
         return ops.lookup_table_find_v2(self._handle, keys, default_value, name)
 
     def find(self, keys: TensorLike, name: str | None = None) -> tuple[Any, Any]:

@@ -72,7 +72,7 @@ class StaticHashTable(_StaticTable, is_public=True):
         """The value of each key, or the default. Sparse and ragged keys keep their structure."""
         if isinstance(keys, Composite):
             return keys._map_values(lambda values: self.lookup(values, name))
-        keys = convert(self._kind, "keys", keys, self._key_dtype, TypeError)
+        keys = convert(self._kind, "keys", keys, self._key_dtype, TypeError, may_be_ragged=True)
         return ops.lookup_table_find_v2(self._handle, keys, self._default_value, name)
 
     def export(self, name: str | None = None) -> tuple[Tensor, Tensor]:
@@ -164,7 +164,7 @@ class StaticVocabularyTable(_StaticTable, is_public=True):
         """The id of each key. Sparse and ragged keys keep their structure."""
         if isinstance(keys, Composite):
             return keys._map_values(lambda values: self.lookup(values, name))
-        keys = convert(self._kind, "keys", keys, self._lookup_dtype, TypeError)
+        keys = convert(self._kind, "keys", keys, self._lookup_dtype, TypeError, may_be_ragged=True)
         if self._lookup_dtype is not self._key_dtype:
             keys = cast(keys, int64)
         if type(self._handle) is not Tensor:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import ragged_gradient_cases
 import sparse_gradient_cases
 
 import tfops as tf
@@ -215,6 +216,7 @@ CASES = {
     "lists": (through_lists, (3, 2)),
     "list scatter and gather": (through_scatter, (3, 2)),
     "list of pieces": (through_pieces, (3, 2)),
+    **ragged_gradient_cases.CASES,
     "ragged variants": (lambda x: through_variants(through_variants(x, True) * x, False), (3, 2)),
     "concat": (lambda x, y: tf.concat([x, y, x], -1), (2, 1), (2, 3)),
     "stack": (lambda x, y: tf.stack([x, y], -2) * [[x[0, 0]], [y[1, 1]]], (2, 3), (2, 3)),
