@@ -362,7 +362,7 @@ def concat_v2(
     """Joins tensors along an axis. Their other lengths must be equal.
     """
 
-def conv2_d(
+def conv2d(
     input: TensorLike,
     filter: TensorLike,
     strides: Sequence[int],
@@ -1442,7 +1442,7 @@ def prevent_gradient(
     message: str | bytes | None = '',
     name: str | None = None,
 ) -> Tensor:
-    """Returns the same elements. Asking for their gradient is a LookupError with `message`.
+    """As Identity, but asking for its gradient is a LookupError. `message` changes nothing.
     """
 
 def prod(

@@ -1587,7 +1587,7 @@ def PreventGradient(
     message: str | bytes | None = '',
     name: str | None = None,
 ) -> Tensor:
-    """Returns the same elements. Asking for their gradient is a LookupError with `message`.
+    """As Identity, but asking for its gradient is a LookupError. `message` changes nothing.
     """
 
 def Prod(

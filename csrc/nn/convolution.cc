@@ -15,7 +15,7 @@
 namespace tfops {
 namespace {
 
-// The size of a block of patches, unless one patch is larger.
+// The size of a block of patches, unless the filter is larger: BLAS repacks that for each block.
 constexpr int64_t kBlockBytes = 1 << 20;
 
 bool IsInside(int64_t position, const Track& track) {
@@ -83,7 +83,7 @@ void MultiplyPatches(const Loop& matmul, const Sweep& sweep, const Tensor& image
     return multiply(images.bytes(), pixel_bytes, 0, 0, places);
   }
   // BLAS has its own threads, so the blocks go in turn.
-  const int64_t block = std::clamp<int64_t>(kBlockBytes / patch_bytes, 1, places);
+  const int64_t block = std::min(std::max(kBlockBytes / patch_bytes, outputs), places);
   const Buffer patches(block * patch_bytes);
   for (int64_t begin = 0; begin < places; begin += block) {
     const int64_t end = std::min(begin + block, places);

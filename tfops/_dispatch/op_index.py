@@ -40,7 +40,7 @@ INDEX: dict[str, tuple[str, str | None]] = {
     "CheckNumerics": ("arrays.checks", "check_numerics"),
     "ClipByValue": ("arrays.elementwise", "_clip_by_value"),
     "ConcatV2": ("arrays.joining", "concat_v2"),
-    "Conv2D": ("nn.convolution", "conv2_d"),
+    "Conv2D": ("nn.convolution", "conv2d"),
     "Cos": ("arrays.unary", "cos"),
     "Cumprod": ("arrays.scans", "cumprod"),
     "Cumsum": ("arrays.scans", "cumsum"),

@@ -83,7 +83,7 @@ def _apply_rules(call: Call, op: Any, upstreams: list[Any], edges: list[Any]) ->
         gradients: list[Any] = op.call_rule(call, upstreams, [index for _, index, _ in edges])
         return gradients
     if op.gradient_rules is None:
-        raise LookupError(f"{op.name} has no gradient rule, and is not declared to have none")
+        raise LookupError(f"{op.name} runs forward only: tfops has no gradient rule for it")
     result: Any = None
     gradients, applied = [], None
     for position, index, tensor in edges:

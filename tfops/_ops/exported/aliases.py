@@ -1,6 +1,6 @@
 """Other forms of Identity and of the matrix product."""
 
-from typing import NoReturn
+from typing import Any
 
 from tfops._base.dtype import bfloat16, int8, int32, uint8
 from tfops._base.errors import invalid_argument
@@ -17,14 +17,9 @@ from tfops._ops.arrays.shaping import Identity
 twin(Identity, "Snapshot", module=__name__, doc="As Identity, with no gradient.", gradients=None)
 
 
-def _refuse(call: Call, upstreams: object, wanted: object) -> NoReturn:
-    reason = call.message.decode(errors="backslashreplace")
-    raise LookupError(f"PreventGradient forbids this gradient{reason and ': '}{reason}")
-
-
-@op(kernel=declaration_of(Identity).kernel, shape=like_first, gradients=_refuse)
+@op(kernel=declaration_of(Identity).kernel, shape=like_first)
 def PreventGradient(input: Input, message: Bytes = "") -> Tensor:
-    """Returns the same elements. Asking for their gradient is a LookupError with `message`."""
+    """As Identity, but asking for its gradient is a LookupError. `message` changes nothing."""
     return alias(input)
 
 
@@ -39,7 +34,8 @@ def _check_widening(x: Tensor, y: Tensor, result: Type) -> None:
 def _product_spec(call: Call) -> TensorSpec:
     _check_widening(call.x, call.y, call.Tout)
     plain = Call(BatchMatMulV2._op, (call.x, call.y, *call.arguments[3:]))
-    return TensorSpec(plain.op.shape_rule(plain).shape, call.Tout)
+    rule: Any = plain.op.shape_rule
+    return TensorSpec(rule(plain).shape, call.Tout)
 
 
 @op(shape=_product_spec)

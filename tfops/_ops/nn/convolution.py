@@ -48,7 +48,7 @@ def _grouped_spec(call: Call) -> TensorSpec:
     return swept_spec(call, images, _spans(call, filter), filter[3])
 
 
-@op(kernel=Native(ufunc=np.matmul), shape=_grouped_spec)
+@op(kernel=Native(ufunc=np.matmul), shape=_grouped_spec, snake_case="conv2d")
 def Conv2D(
     input: Annotated[Tensor, InputIn("if", partner=1)],
     filter: Annotated[Tensor, InputIn("if", partner=0)],

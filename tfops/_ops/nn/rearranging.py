@@ -30,7 +30,7 @@ def _moved_spec(call: Call, argument: str, to_batch: bool) -> TensorSpec:
     if shape is None or blocks is None or 0 in blocks:
         return TensorSpec(shape and (None,) * len(shape), call.input.dtype)
     check_rank("input", call.input, len(blocks) + 1)
-    margins = known_integers(call.arguments[2]) or (None,) * (2 * len(blocks))
+    margins: Any = known_integers(call.arguments[2]) or (None,) * (2 * len(blocks))
     if len(margins) != 2 * len(blocks):
         found = call.arguments[2].shape
         raise invalid_argument(f"`{argument}` must have the shape [{len(blocks)}, 2], not {found}")
