@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 #include <string>
+#include <utility>
 
 #include "base/error.h"
 #include "records/parts.h"
@@ -69,50 +70,42 @@ class KeyTable {
   std::vector<Slot> slots_;
 };
 
-// These three return the number of values in the list. The first two write no more than `room`.
+struct Entry {
+  std::string_view key, message;  // The second is a Feature.
+};
 
-int64_t ReadNumbers(WireReader& list, const char*, float* out, int64_t room) {
-  int64_t count = 0;
-  while (list.more()) {
-    const uint64_t tag = list.Varint();
-    const std::string_view bytes = tag == kFirstField ? list.Delimited() : list.Bytes(4);
-    if ((tag != kFirstField && tag != Tag(1, kFixed32)) || bytes.size() % 4 != 0) list.Refuse();
-    const int64_t more = bytes.size() / 4;
-    if (count + more <= room)
-      CopyShort(reinterpret_cast<char*>(out + count), bytes.data(), 4 * more);
-    count += more;
-  }
-  return count;
+// Reads an entry as nearly all are written: the key first, and each length in one byte.
+bool ReadShortEntry(WireReader& entries, Entry& entry) {
+  const std::string_view rest = entries.rest();
+  if (rest.size() < 4) return false;
+  const uint32_t head = Load<uint32_t>(rest.data());
+  const size_t size = head >> 8 & 0xff, key_size = head >> 24, message_size = size - key_size - 4;
+  const bool has_tags = (head & 0xff80ff) == (kFirstField << 16 | kFirstField);
+  if (!has_tags || size + 2 > rest.size() || key_size + 4 > size) return false;
+  const char* const key = rest.data() + 4;
+  if (Load<uint16_t>(key + key_size) != (message_size << 8 | kSecondField)) return false;
+  entry = {{key, key_size}, {key + key_size + 2, message_size}};
+  entries.Bytes(size + 2);
+  return true;
 }
 
-int64_t ReadNumbers(WireReader& list, const char* readable, int64_t* out, int64_t room) {
-  int64_t count = 0;
-  const auto add = [&](uint64_t value) {
-    if (count < room) out[count] = value;
-    ++count;
-  };
-  while (list.more()) {
-    const uint64_t tag = list.Varint();
-    if (tag == kFirstField) {
-      WireReader packed(list.Delimited());
-      while (packed.more()) add(packed.WideVarint(readable));
-      if (!packed.ok()) list.Refuse();
-    } else if (tag == Tag(1, kVarint)) {
-      add(list.Varint());
-    } else {
-      list.Refuse();
-    }
-  }
-  return count;
+// A list is a series of runs: strings, packed numbers, or single numbers. This says whether a
+// Feature is a short list of one run, which then starts at its fifth byte.
+bool IsOneShortRun(std::string_view message, uint64_t tag) {
+  const size_t size = message.size();
+  return size >= 4 && size < 130 &&
+         Load<uint32_t>(message.data()) ==
+             (tag | (size - 2) << 8 | kFirstField << 16 | (size - 4) << 24);
 }
 
-int64_t ReadStrings(WireReader& list, StringsBuilder& out) {
-  int64_t count = 0;
-  for (; list.more(); ++count) {
-    if (list.Varint() != kFirstField) list.Refuse();
-    out.Append(list.Delimited());
-  }
-  return count;
+std::string_view ReadRun(WireReader& list, DType dtype) {
+  const uint64_t tag = list.Varint();
+  if (tag == kFirstField) return list.Delimited();
+  if (tag == Tag(1, kFixed32) && dtype == DType::kFloat32) return list.Bytes(4);
+  if (tag != Tag(1, kVarint) || dtype != DType::kInt64) list.Refuse();
+  const std::string_view rest = list.rest();
+  list.Varint();
+  return rest.substr(0, rest.size() - list.rest().size());
 }
 
 // The tag of the list that holds values of this dtype, within a Feature.
@@ -181,39 +174,37 @@ class ExampleParser {
         example.Skip(tag);
         continue;
       }
-      WireReader entries(example.Delimited());
-      while (entries.more()) {
-        if (entries.Varint() != kFirstField) FailMalformed("after", last_key);
-        WireReader entry(entries.Delimited());
-        std::string_view key, message;
-        const bool has_whole_key = ReadEntry(entry, key, message);
-        if (TFOPS_UNLIKELY(!entry.ok() || !entries.ok())) {
-          FailMalformed(has_whole_key ? "in" : "after", has_whole_key ? key : last_key);
-        }
-        const size_t number = keys_.Find(key);
-        if (!message.empty() || IsErasedByNoKind(number)) found_[number] = message;
-        last_key = key;
+      for (WireReader entries(example.Delimited()); entries.more();) {
+        Entry entry;
+        if (TFOPS_UNLIKELY(!ReadShortEntry(entries, entry))) entry = ReadEntry(entries, last_key);
+        const size_t number = keys_.Find(entry.key);
+        if (!entry.message.empty() || IsErasedByNoKind(number)) found_[number] = entry.message;
+        last_key = entry.key;
       }
     }
     if (!example.ok()) FailMalformed("after", last_key);
   }
 
   // The two fields may come in either order, and some writers leave out an empty one.
-  static bool ReadEntry(WireReader& entry, std::string_view& key, std::string_view& message) {
+  Entry ReadEntry(WireReader& entries, std::string_view last_key) const {
+    if (entries.Varint() != kFirstField) FailMalformed("after", last_key);
+    WireReader fields(entries.Delimited());
+    Entry entry;
     bool has_key = false, has_message = false;
-    while (entry.more()) {
-      const uint64_t tag = entry.Varint();
+    while (fields.more()) {
+      const uint64_t tag = fields.Varint();
       if (tag == kFirstField && !has_key) {
-        key = entry.Delimited();
-        has_key = entry.ok();
+        entry.key = fields.Delimited();
+        has_key = fields.ok();
       } else if (tag == kSecondField && !has_message) {
-        message = entry.Delimited();
+        entry.message = fields.Delimited();
         has_message = true;
       } else {
-        entry.Refuse();
+        fields.Refuse();
       }
     }
-    return has_key;
+    if (fields.ok() && entries.ok()) return entry;
+    FailMalformed(has_key ? "in" : "after", has_key ? entry.key : last_key);
   }
 
   // Whether a Feature with no list hides an earlier one of the same key, as in TensorFlow.
@@ -224,15 +215,8 @@ class ExampleParser {
   void Store(Sink& sink, std::string_view message) {
     const Feature& feature = *sink.feature;
     if (message.empty()) return StoreMissing(sink);
-    WireReader kinds(message);
-    const uint64_t tag = kinds.Varint();
-    if (tag != sink.tag) FailKind(feature, tag);
-    WireReader list(kinds.Delimited());
-    const int64_t count = feature.dtype == DType::kString ? ReadStrings(list, sink.strings)
-                          : feature.dtype == DType::kInt64
-                              ? StoreNumbers<int64_t>(sink, list, message.size())
-                              : StoreNumbers<float>(sink, list, message.size() / 4);
-    if (!list.ok() || !kinds.ok() || kinds.more()) FailMalformed("in", feature.key);
+    const int64_t count = IsOneShortRun(message, sink.tag) ? StoreRun(sink, message.substr(4), 0)
+                                                           : StoreRuns(sink, message);
     if (feature.form == Feature::kFixed) {
       if (count != sink.width) FailCount(feature, count, sink.width);
     } else {
@@ -241,21 +225,55 @@ class ExampleParser {
     }
   }
 
-  // `most` is how many values the list has the bytes for.
-  template <class Number>
-  int64_t StoreNumbers(Sink& sink, WireReader& list, int64_t most) {
-    const char* const readable = records_.bytes + records_.readable;
-    if (sink.fixed != nullptr) {
-      Number* const row = reinterpret_cast<Number*>(sink.fixed) + row_ * sink.width;
-      return ReadNumbers(list, readable, row, sink.width);
+  // Returns the number of values.
+  [[gnu::noinline]] int64_t StoreRuns(Sink& sink, std::string_view message) {
+    const Feature& feature = *sink.feature;
+    WireReader kinds(message);
+    const uint64_t tag = kinds.Varint();
+    if (tag != sink.tag) FailKind(feature, tag);
+    WireReader list(kinds.Delimited());
+    int64_t count = 0;
+    while (list.more()) count += StoreRun(sink, ReadRun(list, feature.dtype), count);
+    if (!list.ok() || !kinds.ok() || kinds.more()) FailMalformed("in", feature.key);
+    return count;
+  }
+
+  // Returns the number of values in the run, after `earlier` ones in its list. Those that a fixed
+  // shape has no room for are only counted.
+  [[gnu::always_inline]] int64_t StoreRun(Sink& sink, std::string_view run, int64_t earlier) {
+    const DType dtype = sink.feature->dtype;
+    if (dtype == DType::kString) return sink.strings.Append(run), 1;
+    int64_t count = 0;
+    if (dtype == DType::kFloat32) {
+      if (run.size() % sizeof(float) != 0) FailMalformed("in", sink.feature->key);
+      count = run.size() / sizeof(float);
+      const auto [out, room] = RoomIn<float>(sink, earlier, count);
+      if (count <= room) CopyShort(reinterpret_cast<char*>(out), run.data(), run.size());
+    } else {
+      const auto [out, room] = RoomIn<int64_t>(sink, earlier, run.size());
+      const char* const readable = records_.bytes + records_.readable;
+      WireReader numbers(run);
+      for (; numbers.more(); ++count) {
+        const int64_t number = numbers.WideVarint(readable);
+        if (count < room) out[count] = number;
+      }
+      if (!numbers.ok()) FailMalformed("in", sink.feature->key);
     }
-    const size_t needed = (sink.number_count + most) * sizeof(Number);
-    if (needed > sink.numbers.size())
-      sink.numbers.Resize(std::max(needed, 2 * sink.numbers.size()));
-    Number* const next = reinterpret_cast<Number*>(sink.numbers.data()) + sink.number_count;
-    const int64_t count = ReadNumbers(list, readable, next, most);
     sink.number_count += count;
     return count;
+  }
+
+  // Where the next numbers go, and how many fit there. A column that grows makes room for `most`.
+  template <class Number>
+  std::pair<Number*, int64_t> RoomIn(Sink& sink, int64_t earlier, int64_t most) {
+    if (sink.fixed != nullptr) {
+      const int64_t used = std::min(earlier, sink.width);
+      return {reinterpret_cast<Number*>(sink.fixed) + row_ * sink.width + used, sink.width - used};
+    }
+    Buffer& numbers = sink.numbers;
+    const size_t needed = (sink.number_count + most) * sizeof(Number);
+    if (needed > numbers.size()) numbers.Resize(std::max(needed, 2 * numbers.size()));
+    return {reinterpret_cast<Number*>(numbers.data()) + sink.number_count, most};
   }
 
   void StoreMissing(Sink& sink) {

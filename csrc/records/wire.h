@@ -22,6 +22,7 @@ class WireReader {
 
   bool more() const { return at_ != end_; }
   bool ok() const { return ok_; }
+  std::string_view rest() const { return {at_, static_cast<size_t>(end_ - at_)}; }
 
   void Refuse() {
     at_ = end_;

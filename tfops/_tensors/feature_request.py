@@ -95,7 +95,7 @@ class FeatureRequest:
                 raise TypeError(f"{_OWNER}: a key of `features` is {key!r}, and not a string")
             self._add(key, feature)
         forms = self.sparse, self.dense, self.ragged
-        self.arguments = (
+        self.arguments: tuple[Any, ...] = (
             *(kept(constant(list(keys), string)) for keys in forms),
             [
                 kept(default) if type(default) is Tensor else default

@@ -5,23 +5,25 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tfops._base.dtype import DTypeLike, int64, string
+from tfops._native.readers import read_common
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
 from tfops._tensors.arrays import concat, reshape, shape, stack
 from tfops._tensors.feature_request import NO_NAMES, index_keys, request_for
 from tfops._tensors.feature_specs import RaggedFeature, SparseFeature
-from tfops._tensors.ragged_tensor import RaggedTensor, in_name_of
+from tfops._tensors.ragged_tensor import RaggedTensor, in_name_of, partitioned
 from tfops._tensors.sparse_tensor import SparseTensor
 from tfops._values.conversion import TensorLike, convert_to_tensor, naming, to_dtype
 
 
 def _records(owner: str, serialized: TensorLike) -> Tensor:
-    if not isinstance(serialized, Tensor):
+    records = (
+        serialized if isinstance(serialized, Tensor) else read_common(serialized, string._enum)
+    )
+    if records is None or records.dtype is not string:
         with naming(owner, "serialized"):
-            serialized = to_dtype(serialized, string)
-    if serialized.dtype is not string:
-        raise ValueError(f"{owner}: `serialized` must be strings, but is {serialized.dtype.name}")
-    return serialized
+            return to_dtype(serialized, string)
+    return records
 
 
 def _in_rows_of(length: int, items: Any) -> Any:
@@ -54,8 +56,8 @@ def _ragged(
             numbers, kind = as_batch(partition.key), type(partition).__name__
             arguments = splits, *numbers, kind, repr(key)
             rows, splits = in_name_of("parse_example", ops._PartitionRecords, *arguments)
-            items = RaggedTensor.from_row_splits(items, rows, validate=False)
-    return RaggedTensor.from_row_splits(items, splits, validate=False) if rank else items
+            items = partitioned(items, rows)
+    return partitioned(items, splits) if rank else items
 
 
 def _sparse(key: str, feature: SparseFeature, parsed: Mapping[str, Any]) -> SparseTensor:
@@ -91,16 +93,17 @@ def parse_example(
     """
     request, records = request_for(features), _records("parse_example", serialized)
     names = NO_NAMES if example_names is None else example_names
-    *sparse, dense, values, splits = ops.ParseExampleV2(records, names, *request.arguments, name)
+    arguments = records, names, *request.arguments, name
+    *sparse, dense, values, splits = ops.ParseExampleV2(*arguments)
     parsed: dict[str, Any] = dict(zip(request.dense, dense, strict=True))
     for key, components in zip(request.sparse, zip(*sparse, strict=True), strict=True):
         parsed[key] = SparseTensor._from_components(components)
     parsed.update(zip(request.ragged, zip(values, splits, strict=True), strict=True))
 
-    results = {}
+    results, rank = {}, records.ndim
     for key, feature in features.items():
         if isinstance(feature, RaggedFeature):
-            results[key] = _ragged(key, feature, parsed, records.ndim)
+            results[key] = _ragged(key, feature, parsed, rank)
         elif isinstance(feature, SparseFeature):
             results[key] = _sparse(key, feature, parsed)
         else:

@@ -6,14 +6,15 @@ from typing import Annotated, Any
 from tfops._base.dtype import DType, as_dtype, float32, int32
 from tfops._base.errors import invalid_argument
 from tfops._base.tensor_spec import TensorSpec
-from tfops._dispatch.arguments import Argument, Bool, Bytes, InputOf, Inputs, Ints
+from tfops._dispatch.arguments import AnyInput, Argument, Bool, Bytes, InputOf, Ints, ListOf
 from tfops._dispatch.declaration import NO_GRADIENT, Native, list_output
 from tfops._dispatch.registry import op
 from tfops._native.dispatch import FastRule
+from tfops._native.readers import read_common
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
 from tfops._ops.arrays.common import dims, known_integer, with_axis
-from tfops._ops.strings.hashing import Strings
+from tfops._ops.strings.common import Strings
 
 
 class TypeIn(Argument):
@@ -32,10 +33,19 @@ class TypeIn(Argument):
         return dtype
 
 
+class _Default(AnyInput):
+    """Defaults are mostly literals, and a line has dozens. The fast path takes no such list."""
+
+    def convert(self, value: Any, arguments: Sequence[Any]) -> Tensor:
+        tensor = read_common(value, 0)
+        return super().convert(value, arguments) if tensor is None else tensor
+
+
 _REALS = "float16 bfloat16 float32 float64 int8 int16 int32 int64 uint8 uint16"
 NumberType = Annotated[DType, TypeIn("float32 float64 int32 int64 uint32 uint64")]
 RawType = Annotated[DType, TypeIn(f"{_REALS} complex64 complex128 bool")]
 PaddedType = Annotated[DType, TypeIn(_REALS)]
+Defaults = Annotated[Sequence[Tensor], ListOf(_Default(), FastRule.IN_PYTHON)]
 Length = Annotated[Tensor, InputOf(int32)]
 
 
@@ -78,7 +88,7 @@ def DecodePaddedRaw(
 )
 def DecodeCSV(
     records: Strings,
-    record_defaults: Inputs,
+    record_defaults: Defaults,
     field_delim: Bytes = ",",
     use_quote_delim: Bool = True,
     na_value: Bytes = "",

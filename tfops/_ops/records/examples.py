@@ -12,7 +12,7 @@ from tfops._dispatch.registry import op
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
 from tfops._ops.arrays.common import Dims, check_rank, dims
-from tfops._ops.strings.hashing import Strings
+from tfops._ops.strings.common import Strings
 
 
 class DenseShapes(tuple[Dims, ...]):
