@@ -188,7 +188,7 @@ def cross(draw):
 
 def cross_hashed(draw):
     arguments, is_strong = sparse_features(draw), draw.flag()
-    if is_strong:  # TensorFlow may read a dense integer as an address.
+    if is_strong:  # TensorFlow crashes on dense integers.
         arguments["dense_inputs"] = [
             draw.values("string", *e.shape) for e in arguments["dense_inputs"]
         ]

@@ -31,11 +31,11 @@ def _signed(hash_key: int) -> int:
     return key - 2**64 if 2**63 <= key < 2**64 else key
 
 
-def _lists_of_parts(sparse: Sequence[SparseTensor]) -> tuple[list[Any], ...]:
+def _lists_of_parts(sparse: Sequence[SparseTensor]) -> tuple[Any, Any, Any]:
     return [e.indices for e in sparse], [e.values for e in sparse], [e.dense_shape for e in sparse]
 
 
-def _sparse_then_dense(owner: str, inputs: Sequence[Any]) -> tuple[list[Any], ...]:
+def _sparse_then_dense(owner: str, inputs: Sequence[Any]) -> tuple[Any, Any, Any, Any]:
     """The first four arguments of the sparse cross ops."""
     _check_list(owner, inputs)
     sparse, dense = [], []
@@ -60,7 +60,7 @@ def cross(
         name: Passed to op callbacks.
         separator: Stands between the values. The default is `_X_`.
     """
-    parts: Any = _sparse_then_dense("sparse.cross", inputs)
+    parts = _sparse_then_dense("sparse.cross", inputs)
     crossed = ops.SparseCrossV2(*parts, b"_X_" if separator is None else separator, name)
     return SparseTensor._from_components(crossed)
 
@@ -75,7 +75,7 @@ def cross_hashed(
 
     The number 4 and the string "4" hash differently. A `hash_key` of 0 means the default.
     """
-    parts: Any = _sparse_then_dense("sparse.cross_hashed", inputs)
+    parts = _sparse_then_dense("sparse.cross_hashed", inputs)
     key = _signed(hash_key or _DEFAULT_HASH_KEY)
     crossed = ops.SparseCross(*parts, True, num_buckets, key, int64, int64, name)
     return SparseTensor._from_components(crossed)
@@ -83,7 +83,7 @@ def cross_hashed(
 
 def _read_feature(owner: str, position: int, given: Any) -> Any:
     argument = f"inputs[{position}]"
-    feature = given if isinstance(given, Composite) else read_rows(owner, argument, given)
+    feature: Any = given if isinstance(given, Composite) else read_rows(owner, argument, given)
     if feature.dtype is not string and not feature.dtype.is_integer:
         raise ValueError(
             f"{owner}: `{argument}` must be strings or integers, but is {feature.dtype.name}"

@@ -23,7 +23,7 @@ class _Bags(NamedTuple):
 
     rows: Tensor
     ids: Tensor
-    weights: Tensor | None
+    weights: Any  # Or None.
 
 
 def _shards_of(owner: str, argument: str, params: Any) -> list[Any]:

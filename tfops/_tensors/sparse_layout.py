@@ -1,7 +1,7 @@
 """The functions of `tfops.sparse` that make, move and drop entries."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 from tfops._base.dtype import int64, string
 from tfops._base.errors import invalid_argument
@@ -39,7 +39,7 @@ def _require(holds: Tensor, message: str, *shown: Tensor) -> None:
 def _are_equal(first: Tensor, second: Tensor) -> Tensor:
     """For two tensors of one rank."""
     flat = [ops.ConcatV2([shape_of(each), ops.Reshape(each, [-1])], 0) for each in (first, second)]
-    common = ops.Minimum(*map(ops.Size, flat))
+    common = ops.Minimum(ops.Size(flat[0]), ops.Size(flat[1]))
     return ops.All(ops.Equal(flat[0][:common], flat[1][:common]), 0)
 
 
@@ -97,7 +97,7 @@ def concat(
         raise TypeError(f"sparse.concat: `sp_inputs` must list SparseTensors, not {sp_inputs!r}")
     parts = [parts_of("sparse.concat", "sp_inputs", each) for each in sp_inputs]
     if len(parts) == 1:
-        return sp_inputs[0]
+        return cast(SparseTensor, sp_inputs[0])
     indices, values, shapes = zip(*parts, strict=True)
     if expand_nonconcat_dims:
         largest = ops.Max(ops.Pack(shapes), 0)

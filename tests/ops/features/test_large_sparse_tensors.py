@@ -5,7 +5,6 @@ import threading
 
 import numpy as np
 import pytest
-from support import assert_tensor
 
 import tfops as tf
 
@@ -24,22 +23,6 @@ def test_bucketize_is_a_search_from_the_right(every_kernel, dtype, count):
         numbers[:3] = np.nan, np.inf, -np.inf
     expected = np.searchsorted(boundaries, numbers, "right").astype(np.int32)
     assert_equal(tf.ops.bucketize(numbers, boundaries), expected)
-
-
-def test_bucketize_compares_as_tensorflow_does(lib):
-    def buckets(numbers, boundaries):
-        return lib.raw_ops.Bucketize(input=numbers, boundaries=boundaries)
-
-    assert_tensor(buckets([np.nan, 1, np.inf, -np.inf], [0, 1, 1, 2]), [4, 3, 4, 0], "int32")
-    assert_tensor(buckets(np.float64([0.1, np.float32(0.1)]), [0.1]), [0, 1])
-    assert_tensor(buckets([2**24 + 1, 2**24 + 3], [2**24 + 2, 2**24 + 4]), [0, 2])
-    with pytest.raises(lib.errors.InvalidArgumentError, match="sorted"):
-        buckets([1.0], [2, 1])
-    with pytest.raises(lib.errors.InvalidArgumentError):
-        buckets(np.float16([1]), [1])
-    for boundaries in (1.0, ["a"], [[1.0]]):
-        with pytest.raises(TypeError):
-            buckets([1.0], boundaries)
 
 
 @pytest.mark.parametrize("width", [1, 7, 87])

@@ -194,7 +194,7 @@ def RaggedCross(
 
     `input_order` lists the inputs of the cross: R for ragged, S for sparse and D for dense.
     """
-    inputs = {
+    inputs: dict[str, list[tuple[Tensor, ...]]] = {
         "R": _grouped("`ragged_values` and `ragged_row_splits`", ragged_values, ragged_row_splits),
         "S": _grouped("the three sparse arguments", sparse_indices, sparse_values, sparse_shape),
         "D": [(each,) for each in dense_inputs],
