@@ -7,7 +7,7 @@ import pytest
 from support import ROOT
 
 
-@pytest.fixture(params=["table_files", "graphs"])
+@pytest.fixture(params=["table_files", "graphs", "checkpoints"])
 def harness(request, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "fuzz")
     return importlib.import_module(request.param)

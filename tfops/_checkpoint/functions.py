@@ -39,7 +39,7 @@ class CheckpointReader:
 
     def get_variable_to_shape_map(self) -> dict[str, list[int]]:
         specs = self._checkpoint.specs
-        return {key: spec.shape.as_list() for key, spec in specs.items()}  # type: ignore[misc]
+        return {key: spec.shape.as_list() for key, spec in specs.items()}
 
     def get_variable_to_dtype_map(self) -> dict[str, DType]:
         return {key: spec.dtype for key, spec in self._checkpoint.specs.items()}
