@@ -1,7 +1,7 @@
 """Learns a vocabulary from text, and trains a small classifier on the ids of each line.
 
-Each file is one class. In a lone file, each line is `label<TAB>text`; if some have no tab, the
-classes are the file's two halves. With no file, it tells Python's manual from Python's source.
+Each file is one class, and the classes of a lone file are its two halves. With --labels, each line
+names its own class. With no file, it tells Python's manual from Python's source.
 """
 
 import argparse
@@ -20,7 +20,7 @@ BATCH, WIDTH, HELD_OUT_EVERY = 32, 16, 5
 
 
 def lines_of(text: str) -> list[str]:
-    return [line for line in map(str.strip, text.split("\n")) if line]
+    return [line for line in text.split("\n") if line.strip()]
 
 
 def read_lines(path: Path) -> list[str]:
@@ -31,18 +31,23 @@ def read_lines(path: Path) -> list[str]:
         sys.exit(f"{path} is not UTF-8 text ({error.reason} at byte {error.start})")
 
 
-def read_examples(paths: list[Path]) -> list[Example]:
+def labelled(path: Path, line: str) -> Example:
+    label, tab, text = line.partition("\t")
+    if not tab:
+        sys.exit(f"{path} has a line with no tab after its label: {line[:60]!r}")
+    return label.strip(), text
+
+
+def read_examples(paths: list[Path], has_labels: bool) -> list[Example]:
     if not paths:
-        manual, source = "\n".join(pydoc_data.topics.topics.values()), inspect.getsource(argparse)
-        return [("manual", line) for line in lines_of(manual)[:2000]] + [
-            ("source", line) for line in lines_of(source)
-        ]
+        manual = lines_of("\n".join(pydoc_data.topics.topics.values()))[:2000]
+        source = lines_of(inspect.getsource(argparse))
+        return [*(("manual", line) for line in manual), *(("source", line) for line in source)]
+    if has_labels:
+        return [labelled(path, line) for path in paths for line in read_lines(path)]
     if len(paths) > 1:
         return [(str(path), line) for path in paths for line in read_lines(path)]
     lines = read_lines(paths[0])
-    fields = [line.partition("\t") for line in lines]
-    if all(tab for _, tab, _ in fields):
-        return [(label.strip(), text) for label, _, text in fields]
     half = len(lines) / 2
     return [("first half" if n < half else "second half", line) for n, line in enumerate(lines)]
 
@@ -108,13 +113,17 @@ def train(examples: list[Example], options: argparse.Namespace) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*", type=Path, metavar="FILE", help="UTF-8 text")
+    parser.add_argument("--labels", action="store_true", help="lines are LABEL, a tab, and TEXT")
     parser.add_argument("--max-tokens", type=int, default=5000, help="the size of the vocabulary")
     parser.add_argument("--epochs", type=int, default=5)
     parser.add_argument("--ask", action="append", default=[], help="a line to classify afterwards")
     options = parser.parse_args()
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        train(read_examples(options.files) or sys.exit("the text has no lines"), options)
+        examples = read_examples(options.files, options.labels)
+        if not examples:
+            sys.exit("the text has no lines")
+        train(examples, options)
     except (OSError, ValueError) as error:
         sys.exit(str(error))
 

@@ -132,6 +132,12 @@ def test_other_encoding_must_be_named(write):
     assert_tensor(load_preprocessing(path, encoding="cp1252")["text"]("café"), [2])
 
 
+def test_tokens_return_to_the_layer_s_own_encoding(write):
+    layer = load_preprocessing(write(text_members("\n[UNK]\ncafé", 3, encoding="latin-1")))["text"]
+    assert_tensor(layer(b"caf\xe9"), [2])
+    assert layer.get_vocabulary(False) == ["café"]
+
+
 def test_compressed_file_folder_and_backslashes(write, tmp_path):
     members = weighted_members()
     with zipfile.ZipFile(write(members)) as archive:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from stored_layers import SAMPLES as LAYERS
 from stored_tables import SAMPLES, describe
 from support import assert_tensor, run_script
 
@@ -334,7 +335,7 @@ def test_wrong_type_anywhere_in_the_header_is_no_python_error(name, path):
 
 
 def test_every_kind_of_file_names_its_public_class():
-    classes = {type(sample.make()) for sample in SAMPLES.values()}
+    classes = {type(sample.make()) for sample in [*SAMPLES.values(), *LAYERS.values()]}
     paths = {cls._kind: f"{cls.__module__}.{cls.__name__}" for cls in classes}
     assert paths == storable._CLASS_OF_KIND
 

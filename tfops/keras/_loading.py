@@ -90,7 +90,8 @@ class _Reader:
         with _reading(member):
             tokens = _saved_vocabulary.read_tokens(text, lookup._settings, size)
             if lookup._token_dtype is string:
-                return constant(tokens, string)
+                # Keras decoded them by the layer's own `encoding` before it wrote them.
+                return constant([each.encode(lookup._settings.encoding) for each in tokens], string)
             return constant(list(map(int, tokens)), int64)
 
     def _lookup_layer(self, saved: SavedLayer, custom_objects: Mapping[str, Any]) -> Layer:

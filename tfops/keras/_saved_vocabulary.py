@@ -4,13 +4,14 @@ Keras joins the token of each id with the line end of its system, and escapes no
 break within a token looks like the end of one, and only the number of ids tells them apart.
 """
 
+import itertools
 import re
 from collections.abc import Iterator
 
 from tfops.lookup._lookup_settings import LookupSettings
 
 # What `split="character"` gives: one character, or an n-gram of them.
-_CHARACTERS = re.compile(r"(.(?: .)*)\n?", re.DOTALL)
+_CHARACTERS = re.compile(r"(.(?: .){0,1023})\n?", re.DOTALL)
 
 
 def _with_plain_line_ends(text: str, has_specials: bool) -> str:
@@ -28,7 +29,7 @@ def _readings(text: str, count: int, mask_token: object) -> Iterator[list[str]]:
         yield text.split("\n")
     if line_count <= count or count < 1:
         return
-    characters = _CHARACTERS.findall(text)
+    characters = [match[1] for match in itertools.islice(_CHARACTERS.finditer(text), count)]
     if "\n".join(characters) == text:
         yield characters
     if (

@@ -152,8 +152,7 @@ class _IndexLookup(Layer):
         """The tokens after the special ones, whatever they are, and the weight of every id."""
         numbering = self._numbering
         size = numbering.checked_size(tokens)
-        vocabulary = numbering.build(tokens, None if weights is None else weights[:size])
-        self._vocabulary = vocabulary._replace(is_utf8=True)
+        self._vocabulary = numbering.build(tokens, None if weights is None else weights[:size])
 
     def _read_data(self, data: TensorLike) -> Tensor:
         if not (self._token_dtype is int64 and is_narrow_integer(data)):
