@@ -54,7 +54,6 @@ def general_regex(scale: int) -> Row:
         f"Replace a regex with a group in {short(len(texts))} paragraphs, per word",
         lambda: tfops.strings.regex_replace(ours, pattern, rewrite),
         {"TensorFlow": lambda: graph(theirs)},
-        cost=5,  # RE2 is called from Python, so this only guards against falling further behind.
         items=word_count(texts),
         view=lambda result: result.numpy().tolist(),
     )

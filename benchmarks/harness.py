@@ -106,6 +106,7 @@ def race(
 ) -> Row:
     """Compares with the fastest peer: at least `speedup` times as fast, or at most `cost` as slow.
 
+    With neither, the row has no target.
     Times are per item. `view` brings each contender's result to one form, outside the timing.
     Floats may differ by the share `tolerance`, where the contenders round in different orders.
     """
@@ -128,7 +129,8 @@ def race(
         return Row(
             work, own, listed, f"{1 / lead:.2f} of its cost", f"at most {cost}", 1 / lead <= cost
         )
-    assert speedup is not None
+    if speedup is None:
+        return Row(work, own, listed, f"{lead:.{1 if lead >= 1 else 2}f}x", "none", True)
     return Row(work, own, listed, f"{lead:.1f}x", f"{speedup}x", lead >= speedup)
 
 

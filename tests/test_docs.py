@@ -15,6 +15,7 @@ def code_of(page):
 def test_code_in_the_docs_runs(page, tmp_path):
     if "onnx" in page.name:
         pytest.importorskip("onnx")
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
     script = tmp_path / "page.py"
     script.write_text(f"import os; os.chdir({str(tmp_path)!r})\n{code_of(page)}", "utf-8")
     assert run_python(script).stderr == ""
