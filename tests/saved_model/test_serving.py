@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from model_support import MODELS, assert_outputs, cases_of, replay
+from support import ROOT
 
 import tfops as tf
 from tfops._native import tables
@@ -150,6 +151,13 @@ def test_copy_has_the_current_contents_and_its_own_state(duplicate):
     assert (twin.note, total_after(twin, "a", "b"), int(twin.views.size())) == ("kept", 3, 53)
     assert int(signature(["a"])["total"]) == int(function(["a"])["total"]) == 2
     assert (int(model.total), int(duplicate(model.views).size())) == (1, 51)
+
+
+def test_stored_pickle_opens():
+    with (ROOT / "tests/storage/stored/saved_model_v1/stateful_tables.pickle").open("rb") as file:
+        model, signature, function = pickle.load(file)
+    replay(model, cases_of(STATEFUL))
+    assert int(signature(["a"])["total"]) + 1 == int(function(["a"])["total"]) == int(model.total)
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")

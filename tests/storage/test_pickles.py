@@ -60,6 +60,11 @@ def test_objects_come_back_whole(is_stored):
     assert_tensor(tf.lookup.StaticHashTable(found["initializer"], -1)["ash"], 4)
 
 
+def test_tensor_pickles_by_public_names_that_were_never_used():
+    script = "import pickle, tfops; print(pickle.dumps(tfops.raw_ops.Neg(x=1)).hex())"
+    assert private_modules_in(bytes.fromhex(run_script(script).stdout)) == []
+
+
 class RefusesLowBitDTypes(pickle.Pickler):
     def reducer_override(self, value):
         assert not isinstance(value, np.dtype) or value.type.__module__ == "numpy"

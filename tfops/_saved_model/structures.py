@@ -7,6 +7,7 @@ from typing import Any
 
 from tfops._base.dtype import DType, int64
 from tfops._base.errors import UnimplementedError
+from tfops._base.loading import load_module
 from tfops._base.shape import TensorShape
 from tfops._base.tensor_spec import TensorSpec
 from tfops._native.tensor import Tensor
@@ -48,13 +49,11 @@ class CompositeSpec:
         return [value.flat_values, *map(ops.Cast, value.nested_row_splits, self.splits)]
 
     def put_together(self, parts: Sequence[Tensor]) -> Any:
-        # Imported here, since few models need them and loading is timed.
-        from tfops._tensors.ragged_tensor import RaggedTensor
-        from tfops._tensors.sparse_tensor import SparseTensor
-
+        # Loaded here, since few models need them and a first answer should be quick.
         if self.splits is None:
-            return SparseTensor(*parts)
-        return RaggedTensor.from_nested_row_splits(parts[0], parts[1:], validate=False)
+            return load_module("tfops._tensors.sparse_tensor").SparseTensor(*parts)
+        ragged = load_module("tfops._tensors.ragged_tensor").RaggedTensor
+        return ragged.from_nested_row_splits(parts[0], parts[1:], validate=False)
 
     def __repr__(self) -> str:
         kind = "SparseTensor" if self.splits is None else "RaggedTensor"

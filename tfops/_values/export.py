@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 from tfops._native.tensor import Tensor, array_view
 from tfops._values.conversion import constant
 
+# Pickles name it, also in a process that has never asked for `tfops.constant`.
+constant.__module__ = "tfops"
+
 
 class _AsCodes:
     """Pickles an array of an ml_dtypes type as integers, and the type by its name.
