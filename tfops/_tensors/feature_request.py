@@ -1,6 +1,7 @@
 """Turns a dict of feature specs into the arguments of ParseExampleV2."""
 
 import copy
+import itertools
 from collections.abc import Mapping
 from typing import Any
 
@@ -90,11 +91,15 @@ class FeatureRequest:
         self.sparse: dict[str, DType] = {}
         self.dense: dict[str, tuple[Dims, Tensor]] = {}
         self.ragged: dict[str, DType] = {}
-        for key, feature in features.items():
+        for key in features:
             if not isinstance(key, str | bytes):
                 raise TypeError(f"{_OWNER}: a key of `features` is {key!r}, and not a string")
-            self._add(key, feature)
+        for key in sorted(features):
+            self._add(key, features[key])
         forms = self.sparse, self.dense, self.ragged
+        # TensorFlow's order, on which `stack(list(parsed.values()))` depends.
+        listed = dict.fromkeys(itertools.chain(*forms, sorted(features)))
+        self.result_keys = [key for key in listed if key in features]
         self.arguments: tuple[Any, ...] = (
             *(kept(constant(list(keys), string)) for keys in forms),
             [
@@ -116,9 +121,9 @@ class FeatureRequest:
         elif isinstance(feature, SparseFeature):
             if not feature.index_key or not feature.value_key:
                 raise _refusal(key, "needs an `index_key` and a `value_key`")
-            self._ask(self.sparse, feature.value_key, _value_dtype(key, feature))
-            for index_key in index_keys(feature):
+            for index_key in sorted(index_keys(feature)):
                 self._ask(self.sparse, index_key, int64)
+            self._ask(self.sparse, feature.value_key, _value_dtype(key, feature))
         elif isinstance(feature, RaggedFeature):
             self._ask(self.ragged, feature.value_key or key, feature.dtype)
             for partition in feature.partitions:

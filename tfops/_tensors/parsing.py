@@ -101,7 +101,8 @@ def parse_example(
     parsed.update(zip(request.ragged, zip(values, splits, strict=True), strict=True))
 
     results, rank = {}, records.ndim
-    for key, feature in features.items():
+    for key in request.result_keys:
+        feature = features[key]
         if isinstance(feature, RaggedFeature):
             results[key] = _ragged(key, feature, parsed, rank)
         elif isinstance(feature, SparseFeature):

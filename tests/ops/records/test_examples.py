@@ -90,6 +90,13 @@ def test_variable_lengths_come_as_sparse_ragged_or_padded(lib):
     assert_tensor(padded, [[b"x", b"y"], [b"-", b"-"], [b"", b"-"]])
 
 
+def test_results_are_in_tensorflows_order(lib):
+    fixed, listed = lib.io.FixedLenFeature([], lib.int64, 0), lib.io.VarLenFeature(lib.int64)
+    ragged, renamed = lib.io.RaggedFeature(lib.int64), lib.io.RaggedFeature(lib.int64, "v")
+    specs = {"b": ragged, "a": renamed, "d": fixed, "c": fixed, "f": listed, "e": listed}
+    assert list(lib.io.parse_example([b""], specs)) == ["e", "f", "c", "d", "b", "a"]
+
+
 def test_one_record_has_no_axis_of_records(lib):
     specs = {
         "a": lib.io.VarLenFeature(lib.int64),
