@@ -15,8 +15,10 @@
 namespace tfops {
 namespace {
 
-// The size of a block of patches, unless the filter is larger: BLAS repacks that for each block.
-constexpr int64_t kBlockBytes = 1 << 20;
+// The size of a block of patches, unless the filter is larger. Blocks are large because for each
+// one BLAS repacks the filter and waits for its threads, which on a busy machine takes
+// milliseconds.
+constexpr int64_t kBlockBytes = 8 << 20;
 
 bool IsInside(int64_t position, const Track& track) {
   return 0 <= position && position < track.length;

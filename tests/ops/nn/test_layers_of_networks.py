@@ -109,7 +109,7 @@ def test_quantile_is_the_first_boundary_that_is_not_less(tf):
     ("taps", "groups", "dilation"), [(1, 1, 1), (3, 1, 1), (3, 2, 2), (2, 44, 2)]
 )
 def test_convolution_is_right_across_blocks(every_kernel, taps, groups, dilation):
-    images, filter = small_integers(7, 5, 101, 44), small_integers(taps, taps, 44 // groups, 44)
+    images, filter = small_integers(23, 5, 101, 44), small_integers(taps, taps, 44 // groups, 44)
     patches = np.split(windows(images, taps, taps, dilation=dilation), groups, 3)
     products = [
         np.tensordot(group, weights, [(4, 5, 3), (0, 1, 2)])
