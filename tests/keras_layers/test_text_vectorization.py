@@ -7,6 +7,7 @@ import pytest
 from support import assert_tensor
 
 import tfops
+from tfops._ops import ops
 
 WORDS = ["up", "down", "up down"]
 TEXTS = ["up down up", "?!", "down"]
@@ -232,3 +233,27 @@ def test_trace_knows_the_length(lib, layers, split):
     layer = layers.TextVectorization(vocabulary=WORDS, split=split, output_sequence_length=7)
     traced = lib.function(layer).get_concrete_function(lib.TensorSpec([None, 1], lib.string))
     assert traced.structured_outputs.shape.as_list() == [None, 7]
+
+
+@pytest.mark.usefixtures("every_kernel")
+def test_slice_of_an_arrow_column_is_read_in_place():
+    pyarrow = pytest.importorskip("pyarrow")
+    layer, texts = tfops.keras.layers.TextVectorization(), random_texts(4000, 30)
+    layer.adapt(texts[:50])
+    found = layer(pyarrow.array(texts)[7:])
+    np.testing.assert_array_equal(found.numpy(), layer(texts[7:]).numpy())
+
+
+def test_batch_without_texts_and_a_length_beyond_memory(tf):
+    layer = tf.keras.layers.TextVectorization
+    assert layer(vocabulary=WORDS, output_sequence_length=3)([]).shape == [0, 3]
+    assert layer(vocabulary=WORDS, output_mode="count")([]).shape == [0, 4]
+    with pytest.raises((tf.errors.ResourceExhaustedError, tf.errors.InvalidArgumentError)):
+        layer(vocabulary=WORDS, output_sequence_length=2**61)(TEXTS)
+
+
+def test_fused_op_refuses_another_table(tf):
+    """A graph from another process may hold any arguments."""
+    for make in (tf.ops.anonymous_mutable_hash_table, tf.ops.anonymous_hash_table):
+        with pytest.raises(tf.errors.InvalidArgumentError, match="static table from string"):
+            ops._TextToPaddedIds(make(tf.string, tf.int32), TEXTS, True, True, [1], 1, -1)
