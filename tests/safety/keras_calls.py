@@ -18,6 +18,7 @@ def text_vectorization():
         layer(ngrams=2, output_mode="count", sparse=True),
         layer(split="character", output_sequence_length=3),
     ]
+    layers[-1](TEXTS)  # Loads RE2 now, since it aborts if memory runs out while it is imported.
     return [
         *(lambda each=each: each(TEXTS) for each in layers),
         lambda: layers[0](TEXTS[0]),
