@@ -1,4 +1,4 @@
-"""Functions through ragged tensors and the shapes of their arguments, for test_gradient_rules.py."""
+"""Functions through ragged tensors, with their arguments' shapes, for test_gradient_rules.py."""
 
 import tfops as tf
 

@@ -1725,7 +1725,7 @@ def RaggedTensorToTensor(
     values: TensorLike,
     default_value: TensorLike,
     row_partition_tensors: Sequence[TensorLike],
-    row_partition_types: Sequence[str | bytes],
+    row_partition_types: Sequence[str | bytes] | bytes,
     name: str | None = None,
 ) -> Tensor:
     """Pads the rows with `default_value`, or cuts them, to fit `shape`.

@@ -1,4 +1,4 @@
-// RaggedGather: picks rows of a ragged tensor. At every level, a picked row is one run of rows.
+// Picks rows of a ragged tensor, or parts of rows. At every level, what is picked is one run.
 #include <algorithm>
 #include <vector>
 
@@ -78,14 +78,20 @@ Tensor CopyRuns(const Tensor& values, const Runs& runs) {
   });
 }
 
+// From the innermost out. `count` starts as the number of values, and ends as that of rows.
+std::vector<Splits> ReadLevels(const char* argument, Inputs nested_splits, int64_t& count) {
+  std::vector<Splits> levels;
+  for (size_t i = nested_splits.size(); i-- > 0; count = levels.back().row_count()) {
+    levels.push_back(Splits::Within(argument, nested_splits[i], count));
+  }
+  return levels;
+}
+
 void RaggedGather(Inputs in, Outputs out) {
   const size_t depth = in.size() - 2;
   const Tensor &values = in[depth], indices = AsIndices("indices", in.back());
-  std::vector<Splits> levels;  // From the innermost out.
   int64_t count = CountValues("params_dense_values", values);
-  for (size_t i = depth; i-- > 0; count = levels.back().row_count()) {
-    levels.push_back(Splits::Within("params_nested_splits", in[i], count));
-  }
+  const std::vector<Splits> levels = ReadLevels("params_nested_splits", in.Part(0, depth), count);
   if (depth == 0 || out.size() != depth + indices.rank()) {
     FailArgument("`OUTPUT_RAGGED_RANK` is ", out.size() - 1, ", but `params_nested_splits` has ",
                  depth, " items and `indices` has the rank ", indices.rank());
@@ -105,7 +111,60 @@ void RaggedGather(Inputs in, Outputs out) {
   out[written] = CopyRuns(values, runs);
 }
 
-const KernelEntry kKernels[] = {{"RaggedGather", Direct<RaggedGather>}};
+void TakeRuns(Inputs in, Outputs out) {
+  const size_t depth = in.size() - 3;
+  int64_t count = CountValues("values", in[depth]);
+  const std::vector<Splits> levels = ReadLevels("nested_splits", in.Part(0, depth), count);
+  const Tensor starts = ReadVector("starts", in[depth + 1]);
+  const Splits splits = Splits::OfLengths("lengths", in[depth + 2]);
+  if (splits.row_count() != starts.size()) {
+    FailArgument("`lengths` has ", splits.row_count(), " elements for ", starts.size(), " rows");
+  }
+  Runs runs(starts.size());
+  std::copy_n(splits.data(), runs.count + 1, runs.places.data());
+  for (int64_t run = 0; run < runs.count; ++run) {
+    const int64_t start = runs.starts[run] = starts.data<int64_t>()[run];
+    if (start < 0 || start > count - runs.Length(run)) {
+      FailArgument("row ", run, " takes ", runs.Length(run), " values from ", start,
+                   " on, but there are ", count);
+    }
+  }
+  CheckedBytes(runs.total(), 1);
+  out[0] = splits.tensor();
+  for (size_t i = 0; i < depth; ++i) out[i + 1] = Descend(runs, levels[depth - 1 - i]);
+  out[depth + 1] = CopyRuns(in[depth], runs);
+}
+
+// As Python places the bound of a slice in a list of that length.
+int64_t PlaceBound(int64_t bound, int64_t length, bool rises) {
+  return bound < 0 ? std::max<int64_t>(bound + length, rises ? 0 : -1)
+                   : std::min(bound, rises ? length : length - 1);
+}
+
+Kernel SliceBounds(const Attributes& attributes) {
+  const bool has_start = attributes.Bool("has_start"), has_stop = attributes.Bool("has_stop");
+  return [=](Inputs in, Outputs out) {
+    const Splits splits = Splits::FromZero("row_splits", in[0]);
+    const bool rises = ReadScalar("step", in[3]) > 0;
+    const int64_t start = has_start ? ReadScalar("start", in[1]) : rises ? 0 : INT64_MAX;
+    const int64_t stop = has_stop ? ReadScalar("stop", in[2]) : rises ? INT64_MAX : INT64_MIN;
+    out[0] = Tensor::Allocate(DType::kInt64, {splits.row_count()});
+    out[1] = Tensor::Allocate(DType::kInt64, {splits.row_count()});
+    int64_t *const firsts = out[0].mutable_data<int64_t>(), *spans = out[1].mutable_data<int64_t>();
+    for (int64_t row = 0, count = splits.row_count(); row < count; ++row) {
+      const int64_t length = splits.Length(row), first = PlaceBound(start, length, rises);
+      const int64_t span = PlaceBound(stop, length, rises) - first;
+      firsts[row] = splits[row] + first;
+      spans[row] = rises ? std::max<int64_t>(span, 0) : std::min<int64_t>(span, 0);
+    }
+  };
+}
+
+const KernelEntry kKernels[] = {
+    {"RaggedGather", Direct<RaggedGather>},
+    {"_TakeRuns", Direct<TakeRuns>},
+    {"_SliceBounds", SliceBounds},
+};
 
 }  // namespace
 }  // namespace tfops

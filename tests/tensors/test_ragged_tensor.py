@@ -151,13 +151,21 @@ def test_slice_beyond_any_length(tf):
 def test_arithmetic_broadcasts_from_either_side(lib):
     x, column = lib.ragged.constant(ROWS), np.array([[10], [20], [30]], np.int32)
     expected = [[7, 9, 6], [], [29, 25]]
-    for left in (column, lib.constant(column), lib.Variable(column)):
+    for left in (column.tolist(), lib.constant(column), lib.Variable(column)):
         assert (left - x).to_list() == expected
     assert (1 - x).to_list() == [[-2, 0, -3], [], [0, -4]]
     assert (x / 2).to_list() == [[1.5, 0.5, 2], [], [0.5, 2.5]]
     assert lib.where(x > 2, x, -1).to_list() == [[3, -1, 4], [], [-1, 5]]
     assert (x == x[::-1]) is False
     assert (x != x[::-1]) is True
+
+
+def test_array_on_the_left_gives_a_ragged_tensor(tf):
+    assert (np.array([[10], [20], [30]]) - tf.ragged.constant(ROWS)).to_list() == [
+        [7, 9, 6],
+        [],
+        [29, 25],
+    ]
 
 
 @pytest.mark.parametrize("other", [[1, 2, 3], [[1], [2]], [[1, 2], [3, 4], [5, 6]]])
@@ -241,6 +249,14 @@ def test_joining(lib):
     assert lib.stack([x, x[:1]]).to_list() == [ROWS, ROWS[:1]]
     with pytest.raises(lib.errors.InvalidArgumentError):
         lib.concat([x, x[:1]], 1)
+
+
+def test_one_ragged_tensor_is_no_list_of_rows_to_join(tf):
+    assert tf.concat(tf.ragged.constant(ROWS), 0).to_list() == ROWS
+
+
+def test_running_sum_of_a_row_knows_nothing_of_other_rows(tf):
+    assert tf.cumsum(tf.ragged.constant([[np.inf], [1, 2]]), 1).to_list() == [[np.inf], [1, 3]]
 
 
 def test_map_flat_values(lib):

@@ -44,14 +44,14 @@ def test_sparse_spec_gives_the_trace_its_shape(lib):
     traced = lib.function(dense, input_signature=[lib.SparseTensorSpec([None, 2], lib.int32)])
     assert_tensor(traced(lib.SparseTensor([[0, 1]], [5], [1, 2])), [[0, 5]])
     assert_tensor(traced(lib.SparseTensor([[1, 0]], [5], [2, 2])), [[0, 0], [5, 0]])
-    with pytest.raises(TypeError):
-        traced(lib.SparseTensor([[0, 1]], [5], [1, 3]))
 
 
-def test_sparse_shape_is_checked_in_a_graph_that_does_not_know_it(tf):
+def test_sparse_shape_is_checked_at_the_call_or_else_in_the_graph(tf):
     width = tf.function(lambda x: x.dense_shape[1], [tf.SparseTensorSpec([None, 2])])
     outer = tf.function(lambda x: width(x) + 0, [tf.SparseTensorSpec([None, None])])
     assert_tensor(outer(tf.SparseTensor([[0, 1]], [5.0], [1, 2])), 2)
+    with pytest.raises(TypeError, match="takes SparseTensorSpec"):
+        width(tf.SparseTensor([[0, 1]], [5.0], [1, 3]))
     with pytest.raises(tf.errors.InvalidArgumentError, match="dense_shape"):
         outer(tf.SparseTensor([[0, 1]], [5.0], [1, 3]))
 

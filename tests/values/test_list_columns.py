@@ -53,6 +53,8 @@ def test_uneven_lists_go_wherever_a_ragged_tensor_does(tf, kind):
     assert_tensor(tf.reduce_sum(column(ROWS), 1), [8, 0, 6])
     assert tf.gather(column(ROWS), [2]).to_list() == [[1, 5]]
     assert tf.square(column(ROWS)).to_list() == [[9, 1, 16], [], [1, 25]]
+    assert tf.add(column(ROWS), column(ROWS)).to_list() == [[6, 2, 8], [], [2, 10]]
+    assert tf.less(column(ROWS), column(ROWS)).to_list() == [[False] * 3, [], [False] * 2]
     assert tf.strings.length(column(WORDS)).to_list() == [[1, 2], [], [0, 4]]
     table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(["a"], [7]), -1)
     assert table.lookup(column(WORDS)).to_list() == [[7, -1], [], [-1, -1]]
@@ -65,6 +67,7 @@ def test_type_of_the_column_gives_the_axes():
     pairs = pa.array([[[1, 2]], []], pa.list_(pa.list_(pa.int8(), 2)))
     assert (constant(pairs).shape, constant(pairs).ragged_rank) == ([2, None, 2], 1)
     twos = pa.array([[[1], []]], pa.list_(pa.list_(pa.int8()), 2))
+    assert constant(pa.array([[1, 2]], pa.list_(pa.int8(), 2))).to_list() == [[1, 2]]
     assert constant(twos).shape == [1, 2, None]
     assert constant(pa.array(ROWS), "float32").dtype is tfops.float32
     assert constant(pa.array([[[1, 2]], []]), ragged_rank=1).shape == [2, None, 2]

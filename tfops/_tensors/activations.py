@@ -79,7 +79,7 @@ def gelu(features: TensorLike, approximate: bool = False, name: str | None = Non
 
 def silu(features: TensorLike, beta: TensorLike = 1.0) -> Tensor:
     """Returns `features * sigmoid(beta * features)`."""
-    x = read_rows("silu", "features", features)
+    x: Tensor = read_rows("silu", "features", features)
     if isinstance(beta, Operand):
         beta = ops.Cast(beta, x.dtype)
     return x * ops.Sigmoid(x if isinstance(beta, float) and beta == 1 else x * beta)

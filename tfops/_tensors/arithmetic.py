@@ -9,6 +9,7 @@ from tfops._native.operand import Operand
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
 from tfops._ops.arrays.indexed_slices import IndexedSlices
+from tfops._tensors.composite import as_rows
 from tfops._values.conversion import (
     TensorLike,
     naming,
@@ -18,7 +19,7 @@ from tfops._values.conversion import (
     to_dtype,
     to_tensor,
 )
-from tfops._values.ragged_values import Ragged
+from tfops._values.ragged_values import Ragged, UnevenLists
 
 _TYPED = Operand, Ragged
 
@@ -33,12 +34,19 @@ def with_dtype(
         return x, y, y.dtype
     if isinstance(x, Ragged) or isinstance(y, Ragged):
         return x, y, (x if isinstance(x, Ragged) else y).dtype  # type: ignore[union-attr]
-    with naming(owner, y_name):
-        y = rereadable(y)
-        hint = to_tensor(y).dtype
-    with naming(owner, x_name):
-        x = rereadable(x)
-        return x, y, to_tensor(x, hint).dtype
+    y, hint = _with_own_dtype(owner, y_name, y, None)
+    x, dtype = _with_own_dtype(owner, x_name, x, hint)
+    return x, y, hint if isinstance(y, Ragged) else dtype
+
+
+def _with_own_dtype(owner: str, argument: str, value: Any, hint: DType | None) -> tuple[Any, DType]:
+    with naming(owner, argument):
+        try:
+            value = rereadable(value)
+            return value, to_tensor(value, hint).dtype
+        except UnevenLists as error:
+            value = as_rows(value, error)
+            return value, value.dtype
 
 
 def operand(owner: str, argument: str, value: TensorLike, dtype: DType) -> Tensor:

@@ -152,7 +152,7 @@ def one_hot(
     off = zero(wanted) if off_value is None else _mark("off_value", off_value, wanted)
     if not isinstance(indices, RaggedTensor):
         return ops.OneHot(indices, depth, on, off, -1 if axis is None else axis, name)
-    inner_axis = -1 if axis in (None, -1) else axis - indices.ragged_rank  # type: ignore[operator]
+    inner_axis = -1 if axis in (None, -1) else axis - indices.ragged_rank
     if axis not in (None, -1) and inner_axis < 1:
         raise ValueError(f"one_hot: `axis` must be -1 or follow the ragged axes, but is {axis}")
     return elementwise(lambda flat: ops.OneHot(flat, depth, on, off, inner_axis, name), indices)

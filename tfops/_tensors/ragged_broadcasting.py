@@ -7,24 +7,25 @@ repeated, and all others must have the same lengths. A ragged axis is never repe
 from collections.abc import Sequence
 from typing import Any
 
-from tfops._base.dtype import int64
 from tfops._base.errors import invalid_argument
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
-from tfops._ops.arrays.common import known_integer
 from tfops._ops.arrays.recipes import shape_of
 from tfops._tensors.ragged_tensor import (
     Count,
     RaggedTensor,
     Rows,
+    as_count,
     count_rows,
+    known,
     merged,
     numbers_to,
     partitioned,
+    rank_of,
+    same_rows,
 )
-from tfops._values.conversion import to_dtype
 
-_SUBJECT = b"operands that broadcast"
+_SUBJECT = "operands that broadcast"
 
 
 def _is(width: Count | None, length: int) -> bool:
@@ -39,14 +40,15 @@ class _Operand:
     """
 
     def __init__(self, value: Rows, missing: int) -> None:
-        self.rest, self.sources = value, None
+        self.rest: Any = value
+        self.sources: Tensor | None = None
         self._missing, self._has_started = missing, False
 
     def descend(self) -> None:
         """Goes to the next axis, which has `splits` if it is ragged, and otherwise a `width`."""
-        rest: Any = self.rest
-        self.splits: Tensor | None = None
-        self.width: Count | None = None
+        rest = self.rest
+        self.splits: Any = None
+        self.width: Count = None
         if self._missing:
             self._missing, self.width = self._missing - 1, 1
         elif not self._has_started:
@@ -62,7 +64,7 @@ class _Operand:
     def own_splits(self) -> Tensor:
         """Of a ragged axis: the splits that it gives the result."""
         if self.sources is None:
-            return self.splits  # type: ignore[return-value]
+            return self.splits  # type: ignore[no-any-return]
         return ops._SplitsOfLengths(ops.Gather(ops._RowLengths(self.splits), self.sources))
 
     def follow(self, splits: Tensor, width: Count | None) -> None:
@@ -84,27 +86,24 @@ class _Operand:
 
     def flat(self) -> Tensor:
         """With one row for each flat value of the result, or else fit to broadcast to that."""
-        rest: Any = self.rest
+        rest: Tensor = self.rest
         return rest if self.sources is None else ops.Gather(rest, self.sources)
 
 
 def _common_width(widths: list[Count]) -> Count:
     lengths = [each for each in widths if not _is(each, 1)]
-    known = sorted({each for each in lengths if type(each) is int})
-    if len(known) > 1:
-        raise invalid_argument(f"the operands have the lengths {known} on one axis")
+    certain = sorted({each for each in lengths if type(each) is int})
+    if len(certain) > 1:
+        raise invalid_argument(f"the operands have the lengths {certain} on one axis")
     result = lengths[0] if lengths else 1
     for each in lengths[1:]:
         if type(each) is not int or type(result) is not int:
-            both = ops.BroadcastArgs(
-                *(ops.Reshape(to_dtype(e, int64), [1]) for e in (result, each))
-            )
-            result = both[0]
+            result = ops.BroadcastArgs(as_count(result)[None], as_count(each)[None])[0]
     return result
 
 
 def _even_splits(width: Count, rows: Count) -> Tensor:
-    return ops._UniformSplits(width, width * rows, [to_dtype(rows, int64)])
+    return ops._UniformSplits(width, width * rows, [as_count(rows)])
 
 
 def _next_axis(operands: list[_Operand], rows: Count) -> tuple[Tensor, Count | None]:
@@ -120,26 +119,42 @@ def _next_axis(operands: list[_Operand], rows: Count) -> tuple[Tensor, Count | N
     splits = ragged[0]
     for other in ragged[1:]:
         if other is not ragged[0]:
-            splits = ops._SameSplits(splits, other, _SUBJECT)
+            splits = ops._SameSplits(splits, other, _SUBJECT.encode())
     return splits, None
 
 
-def _has_only_inner_axes(value: Rows, first: RaggedTensor) -> bool:
-    """Whether the value broadcasts against the flat values of `first` as it does against it."""
+def _has_same_axes(value: Any, first: Any) -> bool:
+    """Whether neither can be repeated on an axis that `first` has partitioned."""
+    if value is first:
+        return True
+    counts = value._row_splits.shape[0], first._row_splits.shape[0]
+    if value._row_splits is not first._row_splits and (counts[0] != counts[1] or None in counts):
+        return False
+    while isinstance(value, RaggedTensor) and isinstance(first, RaggedTensor):
+        if value._width is not first._width and value._row_splits is not first._row_splits:
+            return False
+        value, first = value._values, first._values
+    is_flat = isinstance(value, Tensor) and isinstance(first, Tensor)
+    return is_flat and value.ndim is not None and value.ndim == first.ndim
+
+
+def _lines_up(value: Rows, first: RaggedTensor) -> bool:
+    """Whether the value broadcasts against `first` as it does against the flat values of that."""
+    if isinstance(value, RaggedTensor):
+        return _has_same_axes(value, first)
     rank = first.flat_values.ndim
-    if not isinstance(value, RaggedTensor):
-        return value.ndim == 0 or (None not in (rank, value.ndim) and value.ndim < rank)
-    ours, theirs = first._components()[1:], value._components()[1:]
-    is_shared = len(ours) == len(theirs) and all(a is b for a, b in zip(ours, theirs, strict=True))
-    return value is first or (is_shared and rank is not None and value.flat_values.ndim == rank)
+    return value.ndim == 0 or (None not in (rank, value.ndim) and value.ndim < rank)
 
 
 def broadcast(values: Sequence[Rows]) -> tuple[list[Tensor], RaggedTensor]:
     """Returns flat operands, and a tensor to put around their result. One value must be ragged."""
     first = next(each for each in values if isinstance(each, RaggedTensor))
-    if all(_has_only_inner_axes(each, first) for each in values):
+    if all(_lines_up(each, first) for each in values):
+        levels = [each._levels() for each in values if isinstance(each, RaggedTensor)]
+        for level in zip(*levels, strict=True):
+            same_rows(_SUBJECT, *level)
         return [e.flat_values if isinstance(e, RaggedTensor) else e for e in values], first
-    ranks: list[Any] = [each.shape.rank for each in values]
+    ranks: list[Any] = [rank_of(each) for each in values]
     if None in ranks:
         raise ValueError("a ragged tensor broadcasts only if the ranks of the operands are known")
     rank = max(ranks)
@@ -147,7 +162,8 @@ def broadcast(values: Sequence[Rows]) -> tuple[list[Tensor], RaggedTensor]:
     operands = [_Operand(value, rank - own) for value, own in zip(values, ranks, strict=True)]
     # Those that do not reach the ragged axes are left to the op.
     reaching = [each for each, own in zip(operands, ranks, strict=True) if own > inner_rank]
-    axes, rows = [], 1
+    axes = []
+    rows: Count = 1
     for _ in range(rank - inner_rank):
         for each in reaching:
             each.descend()
@@ -155,8 +171,7 @@ def broadcast(values: Sequence[Rows]) -> tuple[list[Tensor], RaggedTensor]:
         for each in reaching:
             each.follow(splits, width)
         axes.append((splits, width))
-        count = splits[-1]
-        rows = count if known_integer(count) is None else known_integer(count)
+        rows = known(splits[-1])
     flats = [each.flat() for each in operands]
     like: Any = flats[0]
     for splits, width in axes[:0:-1]:

@@ -113,7 +113,8 @@ def constant(
     if is_array(pylist):
         with conversion.naming("ragged.constant", "pylist"):
             column = take_lists(pylist)
-            found = None if column is None else from_column(column, dtype and as_dtype(dtype))
+            wanted = None if dtype is None else as_dtype(dtype)
+            found = None if column is None else from_column(column, wanted)
         if found is not None:
             if ragged_rank is None and inner_shape is None:
                 return found

@@ -16,6 +16,7 @@ from tfops._tensors.ragged_tensor import (
     Rows,
     as_ragged,
     count_rows,
+    in_name_of,
     numbers_to,
     partitioned,
 )
@@ -33,12 +34,9 @@ def _cut(rows: Tensor, given: TensorLike) -> RaggedTensor:
         raise ValueError(
             f"{_OWNER}: `lengths` has the shape {lengths.shape} for {rows.shape[0]} rows"
         )
-    whole = as_ragged(rows)
-    starts = whole.row_starts()
-    lengths = ops.Reshape(lengths, shape_of(starts))  # In a graph, this checks their number.
-    return take_runs(
-        whole.values, starts, starts + ops.Minimum(ops.Maximum(lengths, 0), whole._width)
-    )
+    whole: Any = as_ragged(rows)
+    within = ops.Minimum(ops.Maximum(lengths, 0), whole._width)
+    return in_name_of(_OWNER, take_runs, whole.values, whole.row_starts(), within)  # type: ignore[no-any-return]
 
 
 def _lengths_before(rows: Tensor, given: TensorLike) -> Tensor:
@@ -98,8 +96,8 @@ def _has_ragged_axis(column: arrow.Column) -> bool:
 
 def _read_column(column: arrow.Column, dtype: DType | None) -> Rows:
     if not _has_ragged_axis(column):
-        items = as_tensor(read_arrow_column(column, dtype))
-        return owned(items if dtype in (None, items.dtype) else to_dtype(items.numpy(), dtype))
+        flat = as_tensor(read_arrow_column(column, dtype))
+        return owned(flat if dtype in (None, flat.dtype) else to_dtype(flat.numpy(), dtype))
     items, size = column.items(), column.list_size
     try:
         values = _read_column(items, dtype)
@@ -113,6 +111,7 @@ def _read_column(column: arrow.Column, dtype: DType | None) -> Rows:
 def from_column(column: arrow.Column, dtype: DType | None = None) -> Rows:
     """Lists of any length give ragged axes, and lists of a fixed size uniform ones."""
     try:
-        return _read_column(column, dtype)
+        rows = _read_column(column, dtype)
     except InvalidArgumentError as error:
         raise ValueError(error.message) from None
+    return as_ragged(rows) if column.is_list else rows

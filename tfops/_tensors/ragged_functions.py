@@ -73,7 +73,8 @@ def range(
     bounds = [own_argument("ragged.range", argument, each, wanted) for argument, each in named]
     dtypes = [each.dtype for each in bounds]
     widest = max(dtypes, key=lambda e: _RANGE_DTYPES.index(e) if e in _RANGE_DTYPES else 99)
-    splits, values = ops.RaggedRange(*(ops.Cast(each, widest) for each in bounds), int64, name)
+    first, last, step = (ops.Cast(each, widest) for each in bounds)
+    splits, values = ops.RaggedRange(first, last, step, int64, name)
     return partitioned(values, splits)
 
 

@@ -18,32 +18,38 @@ from tfops._tensors.ragged_tensor import (
     in_rows_of,
     numbers_to,
     partitioned,
+    rank_of,
     same_rows,
 )
 
 _ALL = slice(None)
 
 
-def _gather_rows(outer: Tensor, values: Rows, indices: Tensor) -> Any:
-    """Picks among the rows into which the splits `outer` cut `values`."""
+def _parts_of(value: Rows) -> Sequence[Tensor]:
+    return value._components() if isinstance(value, RaggedTensor) else [value]
+
+
+def _rebuilt(flat: Any, nested_splits: Sequence[Tensor], like: Rows) -> Any:
+    """The innermost axes are uniform where those of `like` are."""
+    widths = [each._width for each in like._levels()] if isinstance(like, RaggedTensor) else []
+    for splits in reversed(nested_splits):
+        flat = partitioned(flat, splits, widths.pop() if widths else None)
+    return flat
+
+
+def _gather_rows(ragged: RaggedTensor, indices: Tensor) -> Any:
     if indices.ndim is None:
         raise ValueError("gather: for ragged `params`, the rank of `indices` must be known")
-    flat, *inner = values._components() if isinstance(values, RaggedTensor) else [values]
-    splits, picked = ops.RaggedGather([outer, *inner], flat, indices, indices.ndim + len(inner))
-    widths = [each._width for each in values._levels()] if inner else []  # type: ignore[union-attr]
-    for each in reversed(splits):
-        picked = partitioned(picked, each, widths.pop() if widths else None)
-    return picked
+    flat, *splits = ragged._components()
+    splits, flat = ops.RaggedGather(splits, flat, indices, indices.ndim + len(splits) - 1)
+    return _rebuilt(flat, splits, ragged)
 
 
-def take_runs(values: Rows, starts: Tensor, limits: Tensor) -> Any:
-    """Makes a row of each `values[starts[i]:limits[i]]`. Each ends before the next starts."""
-    # The runs and the gaps between them are the rows of a ragged tensor.
-    bounds = ops.ConcatV2([[0], ops.Reshape(ops.Pack([starts, limits], 1), [-1])], 0)
-    runs = _gather_rows(bounds, values, numbers_to(count_rows(starts)) * 2 + 1)
-    if type(runs.row_splits) is not Tensor and starts.shape[0] is not None:
-        runs.row_splits.set_shape([starts.shape[0] + 1])
-    return runs
+def take_runs(values: Rows, starts: Tensor, lengths: Tensor) -> RaggedTensor:
+    """Row i has the `lengths[i]` values from `starts[i]` on."""
+    flat, *inner = _parts_of(values)
+    splits, inner, flat = ops._TakeRuns(inner, flat, starts, lengths)
+    return partitioned(_rebuilt(flat, inner, values), splits)
 
 
 def expand_dims(value: Rows, axis: int) -> Rows:
@@ -72,47 +78,29 @@ def _rows(ragged: RaggedTensor, part: slice) -> RaggedTensor:
     if part.start is part.stop is part.step is None:
         return ragged
     if part.step is not None:
-        picked = _gather_rows(splits, values, numbers_to(count_rows(ragged))[part])
-        return partitioned(picked._values, picked._row_splits, ragged._width)
+        return _gather_rows(ragged, numbers_to(count_rows(ragged))[part])  # type: ignore[no-any-return]
     if type(splits) is Tensor and not any(isinstance(e, Tensor) for e in (part.start, part.stop)):
         first, stop, _ = part.indices(len(splits) - 1)
         splits = splits[first : max(first, stop) + 1]
         start, limit = int(array_view(splits)[0]), int(array_view(splits)[-1])
         return partitioned(values[start:limit], splits - start, ragged._width)
     starts, limits = splits[:-1][part], splits[1:][part]
-    start, splits = ops.Sum(starts[:1], 0), ops._SplitsOfLengths(limits - starts)
-    return partitioned(values[start : start + splits[-1]], splits, ragged._width)
-
-
-def _either(condition: Any, if_true: Any, if_false: Any) -> Any:
-    if isinstance(condition, Tensor):
-        return ops.SelectV2(condition, *(as_int64("", "", each) for each in (if_true, if_false)))
-    return if_true if condition else if_false
-
-
-def _bounds_within(lengths: Tensor, part: slice) -> list[Any]:
-    """Where Python would start and stop in lists of those lengths."""
-    rises = part.step is None or part.step > 0
-    lowest, highest = _either(rises, 0, -1), _either(rises, lengths, lengths - 1)
-    bounds = [_either(rises, lowest, highest), _either(rises, highest, lowest)]
-    for place, given in enumerate((part.start, part.stop)):
-        if given is not None:
-            from_front = ops.Minimum(highest, given)
-            bounds[place] = _either(given < 0, ops.Maximum(lengths + given, lowest), from_front)
-    return bounds
+    offset, splits = ops.Sum(starts[:1], 0), ops._SplitsOfLengths(limits - starts)
+    return partitioned(values[offset : offset + splits[-1]], splits, ragged._width)
 
 
 def _cut_rows(ragged: RaggedTensor, part: slice) -> RaggedTensor:
     """Slices each row."""
     if part.start is part.stop is part.step is None:
         return ragged
-    starts = ragged.row_starts()
-    firsts, limits = (starts + each for each in _bounds_within(ragged.row_lengths(), part))
+    start, stop, step = (1 if e is None else e for e in (part.start, part.stop, part.step))
+    are_given = part.start is not None, part.stop is not None
+    firsts, spans = ops._SliceBounds(ragged._row_splits, start, stop, step, *are_given)
     if part.step is None:
-        cut = take_runs(ragged._values, firsts, ops.Maximum(firsts, limits))
+        cut = take_runs(ragged._values, firsts, spans)
         values, splits = cut._values, cut._row_splits
     else:
-        splits, places = ops.RaggedRange(firsts, limits, part.step)
+        splits, places = ops.RaggedRange(firsts, firsts + spans, part.step)
         values = gather(ragged._values, places)
     width = None if ragged._width is None else count_rows(numbers_to(ragged._width)[part])
     return partitioned(values, splits, width)
@@ -156,15 +144,10 @@ def _read_part(part: Any) -> Any:
     if not isinstance(part, slice):
         return part if part is None or part is ... else read_integer(part)
     bounds = part.start, part.stop, part.step
-    # Far below where they would overflow once a row's start is added.
-    start, stop, step = (e if e is None else _within_reach(read_integer(e)) for e in bounds)
+    start, stop, step = (each if each is None else read_integer(each) for each in bounds)
     if type(step) is int and step == 0:
         raise invalid_argument("RaggedTensor: the step of a slice must not be 0")
     return slice(start, stop, None if type(step) is int and step == 1 else step)
-
-
-def _within_reach(bound: Any) -> Any:
-    return max(-(2**62), min(bound, 2**62)) if type(bound) is int else bound
 
 
 def get_item(ragged: RaggedTensor, key: Any) -> Rows:
@@ -172,7 +155,7 @@ def get_item(ragged: RaggedTensor, key: Any) -> Rows:
         return _row(ragged, key)
     parts = list(map(_read_part, key if isinstance(key, tuple | list) else [key]))
     gaps = [place for place, part in enumerate(parts) if part is ...]
-    rank, used = ragged.shape.rank, sum(part is not None for part in parts) - len(gaps)
+    rank, used = rank_of(ragged), sum(part is not None for part in parts) - len(gaps)
     if len(gaps) > 1 or (gaps and rank is None):
         raise ValueError("RaggedTensor: a key may have one `...`, and only if the rank is known")
     if rank is not None and used > rank:
@@ -182,7 +165,7 @@ def get_item(ragged: RaggedTensor, key: Any) -> Rows:
     return _index(ragged, parts)
 
 
-def _gather_in_each_row(params: RaggedTensor, indices: Rows) -> Rows:
+def _gather_in_each_row(params: RaggedTensor, indices: Rows) -> Any:
     """`indices[i]` picks among the values of row i."""
     rows = numbers_to(count_rows(params))
     if not isinstance(indices, RaggedTensor):
@@ -203,7 +186,7 @@ def gather(params: Any, indices: Any, axis: int = 0, batch_dims: int = 0) -> Any
     if axis == 0:
         if isinstance(indices, RaggedTensor):
             return indices._around_flat(gather(params, indices.flat_values))
-        return _gather_rows(params._row_splits, params._values, indices)
+        return _gather_rows(params, indices)
     params = as_ragged(params)
     if batch_dims > 1:
         indices = as_ragged(indices)

@@ -1,5 +1,6 @@
 """Joins, repeats and reshapes ragged tensors."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,6 +16,7 @@ from tfops._tensors.ragged_tensor import (
     in_rows_of,
     numbers_to,
     partitioned,
+    rank_of,
     same_rows,
 )
 
@@ -41,14 +43,14 @@ def _row_by_row(parts: Sequence[RaggedTensor]) -> Any:
     counts = [count_rows(each) for each in parts]
     if len({each for each in counts if type(each) is int}) > 1:
         raise invalid_argument(f"`values` must have one number of rows, but have {counts}")
-    ends = ops._SplitsOfLengths(counts)
+    ends = itertools.accumulate(counts, initial=0)
     # In a graph, Pack checks the numbers.
-    order = ops.Pack([numbers_to(count) + ends[place] for place, count in enumerate(counts)], 1)
+    order = ops.Pack([numbers_to(count) + end for count, end in zip(counts, ends, strict=False)], 1)
     return gather(_one_after_another(parts), ops.Reshape(order, [-1]))
 
 
 def _join(parts: Sequence[Any], axis: int, stacks: bool) -> Any:
-    rank = parts[0].shape.rank
+    rank = rank_of(parts[0])
     depth = max(each.ragged_rank if isinstance(each, RaggedTensor) else 0 for each in parts)
     if depth == 0 and rank is not None and axis >= rank - 1 and not (stacks and axis == 0):
         return ops.Pack(parts, axis) if stacks else ops.ConcatV2(parts, axis)
@@ -70,7 +72,7 @@ def _join(parts: Sequence[Any], axis: int, stacks: bool) -> Any:
 
 def join(owner: str, parts: Sequence[Rows], axis: int, stacks: bool) -> Any:
     """Along an axis that the parts have, or if it `stacks` along a new one."""
-    ranks = {each.shape.rank for each in parts} - {None}
+    ranks = {rank_of(each) for each in parts} - {None}
     if len(ranks) > 1:
         raise ValueError(f"{owner}: `values` must have one rank, but have {sorted(ranks)}")  # type: ignore[type-var]
     if len({each.dtype for each in parts}) > 1:

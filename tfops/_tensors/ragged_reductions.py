@@ -137,12 +137,6 @@ def cumsum(ragged: RaggedTensor, axis: int, exclusive: bool, reverse: bool) -> A
     depth = ragged.ragged_rank
     if axis > depth:
         return ragged._map_values(lambda flat: ops.Cumsum(flat, axis - depth, exclusive, reverse))
-    if axis < depth:
-        sums = ops.Cumsum(ragged.to_tensor(), axis, exclusive, reverse)
-        return RaggedTensor.from_tensor(sums, ragged.nested_row_lengths())
-    # One running sum over all rows, less what it was where each row began.
-    last, flat = ragged._levels()[-1], ragged.flat_values
-    firsts = last.row_limits() - 1 if reverse else last.row_starts()
-    running = ops.Cumsum(flat, 0, True, reverse)
-    sums = running - ops.Gather(running, ops.Gather(firsts, last.value_rowids()))
-    return ragged._around_flat(sums if exclusive else sums + flat)
+    sums = ops.Cumsum(ragged.to_tensor(), axis, exclusive, reverse)
+    cut = RaggedTensor.from_tensor(sums, ragged.nested_row_lengths())
+    return ragged._around_flat(cut.flat_values)

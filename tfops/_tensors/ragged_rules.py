@@ -15,20 +15,22 @@ from tfops._dispatch.context import context
 from tfops._dispatch.op_index import INDEX
 from tfops._dispatch.registry import declared
 from tfops._native.dispatch import Op
-from tfops._native.tensor import Tensor
+from tfops._native.tensor import Tensor, array_view
 from tfops._ops import ops
 from tfops._tensors import ragged_indexing, ragged_joining, ragged_reductions
 from tfops._tensors.axes import axis_from_front
 from tfops._tensors.casting import as_int64
-from tfops._tensors.composite import read_rows
+from tfops._tensors.composite import ragged_part, read_rows
 from tfops._tensors.ragged_broadcasting import broadcast
 from tfops._tensors.ragged_conversion import from_column
 from tfops._tensors.ragged_reductions import MAX, MIN, PROD, SUM
-from tfops._tensors.ragged_tensor import RaggedTensor, Rows, in_name_of
+from tfops._tensors.ragged_tensor import RaggedTensor, Rows, in_name_of, rank_of
+from tfops._values.columns import offers_arrow
 from tfops._values.conversion import naming
-from tfops._values.ragged_values import UnevenLists
+from tfops._values.ragged_values import Ragged, UnevenLists
 
 _SCALARS = {int, float, bool, complex, str, bytes, type(None)}
+_PLAIN = {*_SCALARS, Tensor, RaggedTensor}
 
 
 def _flat(value: Any) -> Any:
@@ -41,8 +43,9 @@ def _elementwise(function: Any, *arguments: Any) -> Any:
     if len(others) == 1:
         return others[0]._around_flat(function(*flats))
     op = function._op
-    flats = list(context()._convert_each(op, tuple(flats)))  # Literals get their partner's dtype.
     places = [place for place, converter in enumerate(op.converters) if converter.is_input]
+    if not all(isinstance(flats[place], Tensor) for place in places):
+        flats = list(context()._convert_each(op, tuple(flats)))  # Literals take a partner's dtype.
     operands = [
         arguments[n] if isinstance(arguments[n], RaggedTensor) else flats[n] for n in places
     ]
@@ -55,10 +58,10 @@ def _elementwise(function: Any, *arguments: Any) -> Any:
 def _comparison(function: Any, x: Any, y: Any, incompatible_shape_error: Any, name: Any) -> Any:
     if incompatible_shape_error is not False:
         return _elementwise(function, x, y, True, name)
-    context()._convert_each(function._op, (_flat(x), _flat(y), True, name))  # Wrong dtypes fail.
     try:
         return _elementwise(function, x, y, True, name)
     except InvalidArgumentError:
+        context()._convert_each(function._op, (_flat(x), _flat(y), True, name))  # For the dtypes.
         return function is ops.NotEqual
 
 
@@ -82,6 +85,8 @@ def _require_ragged(function: Any, place: int, arguments: Sequence[Any]) -> None
 
 
 def read_axis(owner: str, axis: Any) -> int:
+    if type(axis) is int:
+        return axis
     with naming(owner, "axis"):
         return operator.index(axis)
 
@@ -90,8 +95,10 @@ def read_axes(owner: str, axes: Any, ragged: RaggedTensor) -> list[int] | None:
     """From the front and ascending. They must be known while tracing."""
     if axes is None:
         return None
+    if type(axes) is int:
+        return [axis_from_front(owner, axes, rank_of(ragged))]
     with naming(owner, "axis"):
-        listed = [axes] if type(axes) is int else list(map(operator.index, np.ravel(axes)))
+        listed = list(map(operator.index, np.ravel(axes)))
     found = sorted(axis_from_front(owner, each, ragged.shape.rank) for each in listed)
     if len(set(found)) < len(found):
         raise invalid_argument(f"{owner}: `axis` names an axis twice: {listed}")
@@ -123,7 +130,7 @@ def read_parts(owner: str, values: Sequence[Any]) -> list[Rows]:
 
 
 def _concat(function: Any, values: Any, axis: Any, name: Any) -> Any:
-    parts = read_parts("concat", values)
+    parts = read_parts("concat", values if isinstance(values, list | tuple) else [values])
     return ragged_joining.join("concat", parts, read_axis("concat", axis), stacks=False)
 
 
@@ -135,8 +142,9 @@ def _stack(function: Any, values: Any, axis: Any, name: Any) -> Any:
 
 
 def _add_n(function: Any, inputs: Any, name: Any) -> Any:
-    flats, like = broadcast(read_parts("add_n", inputs))
-    return like._around_flat(function(flats, name))
+    if not all(isinstance(each, RaggedTensor) for each in inputs):
+        raise ValueError("add_n: `inputs` must be all ragged or all dense")
+    return ragged_part("functions").map_flat_values(function, inputs, name)
 
 
 def _gather(function: Any, params: Any, indices: Any, axis: Any, batch_dims: Any, name: Any) -> Any:
@@ -144,8 +152,9 @@ def _gather(function: Any, params: Any, indices: Any, axis: Any, batch_dims: Any
     shared = operator.index(batch_dims or 0)
     if shared < 0:
         shared = axis_from_front("gather", shared, indices.shape.rank)
-    axis = axis_from_front("gather", read_axis("gather", axis), params.shape.rank)
-    if axis < shared or not params.shape[:shared].is_compatible_with(indices.shape[:shared]):
+    axis = axis_from_front("gather", read_axis("gather", axis), rank_of(params))
+    fits = shared == 0 or params.shape[:shared].is_compatible_with(indices.shape[:shared])
+    if axis < shared or not fits:
         raise ValueError(
             f"gather: `params` of shape {params.shape} and `indices` of shape {indices.shape} must "
             f"share `batch_dims` axes, {shared}, before `axis`, {axis}"
@@ -169,6 +178,14 @@ def _gather_nd(function: Any, params: Any, indices: Any, policy: Any, name: Any)
 def _where(function: Any, condition: RaggedTensor, name: Any) -> Any:
     coordinates, flags, _ = condition.to_sparse()._components()
     return ops.Gather(coordinates, function(flags)[:, 0])
+
+
+def _size(function: Any, ragged: RaggedTensor, out_type: Any, name: Any) -> Any:
+    return function(ragged.flat_values, out_type, name)
+
+
+def _rank(function: Any, ragged: RaggedTensor, name: Any) -> Any:
+    return function(ragged.flat_values, name) + ragged.ragged_rank
 
 
 def _expand_dims(function: Any, ragged: Any, axis: Any, name: Any) -> Any:
@@ -260,20 +277,27 @@ _RULES: dict[str, Callable[..., Any]] = {
     "Squeeze": _squeeze,
     "ReverseV2": _reverse,
     "Tile": _tile,
-    "Size": lambda function, ragged, *rest: function(ragged.flat_values, *rest),
-    "Rank": lambda function, ragged, name: function(ragged.flat_values, name) + ragged.ragged_rank,
+    "Size": _size,
+    "Rank": _rank,
 }
+
+
+def _opened(owner: str, argument: str, column: Any, lists: UnevenLists | None) -> Any:
+    """A column as a ragged tensor, or else as an array, which can still take a partner's dtype."""
+    if lists is not None and column is lists.source:
+        with naming(owner, argument):
+            return from_column(lists.column)
+    found = read_rows(owner, argument, column)
+    return found if isinstance(found, Ragged) else array_view(found)
 
 
 def ragged_call(op: Op, given: tuple[Any, ...], lists: UnevenLists | None) -> Any:
     """What to call instead of the op, or None. `lists` tells of an argument that is ragged too."""
-    rule, function = _RULES.get(op.name), declared[op.name].positional
-    if rule is None:
+    rule = _RULES.get(op.name)
+    if rule is None or (lists is not None and not any(each is lists.source for each in given)):
         return None
-    if lists is not None:
-        if not any(each is lists.source for each in given):
-            return None
-        with naming(op.name, op.argument_names[[e is lists.source for e in given].index(True)]):
-            ragged = from_column(lists.column)
-        given = tuple(ragged if each is lists.source else each for each in given)
-    return functools.partial(in_name_of, op.name, rule, function, *given)
+    arguments = list(given)
+    for place, value in enumerate(given):
+        if type(value) not in _PLAIN and offers_arrow(value):
+            arguments[place] = _opened(op.name, op.argument_names[place], value, lists)
+    return functools.partial(in_name_of, op.name, rule, declared[op.name].positional, *arguments)

@@ -1,6 +1,7 @@
 """RaggedTensor."""
 
 import itertools
+import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -13,6 +14,7 @@ from tfops._base.errors import InvalidArgumentError
 from tfops._base.shape import ShapeLike, TensorShape
 from tfops._base.tensor_spec import TensorSpec
 from tfops._native.operand import Operand
+from tfops._native.readers import read_common
 from tfops._native.tensor import Tensor, array_view, kept, owned
 from tfops._ops import ops
 from tfops._ops.arrays.common import index_dtype, known_integer, zero
@@ -47,8 +49,9 @@ def in_name_of(owner: str, function: Callable[..., Any], *arguments: Any) -> Any
 
 
 def _integers(argument: str, value: TensorLike, rank: int = 1) -> Tensor:
-    if type(value) is Tensor and value.dtype is int64 and value.ndim == rank:
-        return owned(value)
+    tensor = value if type(value) is Tensor else read_common(value, int64._enum)
+    if tensor is not None and tensor.dtype is int64 and tensor.ndim == rank:
+        return owned(tensor)
     with naming("RaggedTensor", argument):
         tensor = to_tensor(value, int64)
     if not tensor.dtype.is_integer or tensor.ndim not in (rank, None):
@@ -61,7 +64,7 @@ def _integers(argument: str, value: TensorLike, rank: int = 1) -> Tensor:
 
 def _checked_values(values: Any) -> Rows:
     if isinstance(values, RaggedTensor):
-        rank = values.shape.rank
+        rank = rank_of(values)
     else:
         is_ready = type(values) is Tensor
         values = owned(values) if is_ready else own_argument("RaggedTensor", "values", values)
@@ -81,9 +84,22 @@ def _listed(argument: str, partitions: Any) -> list[Any]:
     return list(partitions)
 
 
-def _known(count: Count) -> Count:
+def known(count: Count) -> Count:
+    """An int, if the count is certain."""
     found = known_integer(count) if isinstance(count, Tensor) else count
     return count if found is None else found
+
+
+def as_count(count: Count) -> Tensor:
+    return _integers("count", count, 0)
+
+
+def rank_of(value: Rows) -> int | None:
+    """Quicker than by way of the shape."""
+    if not isinstance(value, RaggedTensor):
+        return value.ndim
+    inner = rank_of(value._values)
+    return None if inner is None else inner + 1
 
 
 def count_rows(value: Rows) -> Count:
@@ -104,8 +120,8 @@ def partitioned(values: Rows, row_splits: Tensor, width: Count | None = None) ->
 
 def in_rows_of(values: Rows, width: Count, rows: Count) -> "RaggedTensor":
     """With a uniform axis."""
-    splits = ops._UniformSplits(width, count_rows(values), [_integers("nrows", rows, 0)])
-    return partitioned(values, splits, _known(width))
+    splits = ops._UniformSplits(width, count_rows(values), [as_count(rows)])
+    return partitioned(values, splits, known(width))
 
 
 class Widths(NamedTuple):
@@ -149,7 +165,9 @@ class Widths(NamedTuple):
 def _operator(name: str, is_reflected: bool = False) -> Callable[..., Any]:
     """A tensor's operators serve, since their ops take ragged tensors too."""
     method = SPECIAL_METHODS[name]
-    return (lambda self, other: method(other, self)) if is_reflected else lambda *all: method(*all)
+    if is_reflected:
+        return lambda self, other: method(other, self)
+    return lambda *operands: method(*operands)  # An op itself would not be bound to `self`.
 
 
 def _both_ways(name: str) -> tuple[Callable[..., Any], Callable[..., Any]]:
@@ -264,7 +282,7 @@ class RaggedTensor(Composite, Ragged):
         width = _integers("uniform_row_length", uniform_row_length, 0)
         rows = [] if nrows is None else [_integers("nrows", nrows, 0)]
         splits = in_name_of("RaggedTensor", ops._UniformSplits, width, count_rows(inner), rows)
-        return partitioned(inner, splits, _known(width))
+        return partitioned(inner, splits, known(width))
 
     @classmethod
     def from_nested_row_splits(
@@ -348,7 +366,7 @@ class RaggedTensor(Composite, Ragged):
     @property
     def uniform_row_length(self) -> Tensor | None:
         """The length of every row, or None if the axis is ragged."""
-        return None if self._width is None else to_dtype(self._width, int64)
+        return None if self._width is None else as_count(self._width)
 
     @property
     def flat_values(self) -> Tensor:
@@ -377,7 +395,7 @@ class RaggedTensor(Composite, Ragged):
         return self.shape
 
     def nrows(self, out_type: "DTypeLike | None" = None, name: str | None = None) -> Tensor:
-        return ops.Size(self._row_splits, out_type or int64) - 1  # type: ignore[no-any-return]
+        return ops.Size(self._row_splits, out_type or int64) - 1
 
     def row_starts(self, name: str | None = None) -> Tensor:
         return self._row_splits[:-1]
@@ -484,7 +502,7 @@ class RaggedTensor(Composite, Ragged):
         """As the op takes it. That cannot measure a uniform axis which has no rows."""
         widths = [None, *(level._width for level in self._levels())]
         if shape is None or (isinstance(shape, TensorShape) and not shape):
-            rank = self.shape.rank
+            rank = rank_of(self)
             if rank is None:
                 return _OPEN_SHAPE
             shape = [None] * rank
@@ -621,6 +639,10 @@ def merged(value: Rows, outer: int, inner: int) -> Any:
     """`merge_dims`, also of a dense tensor. The axes count from the front."""
     if outer == inner:
         return value
+    if type(value) is Tensor:
+        lengths: Any = value.shape.as_list()
+        lengths[outer : inner + 1] = [math.prod(lengths[outer : inner + 1])]
+        return ops.Reshape(value, lengths)
     if not isinstance(value, RaggedTensor):
         lengths = shape_of(value)
         product = ops.Prod(lengths[outer : inner + 1], 0, True)
@@ -648,7 +670,7 @@ def as_ragged(value: Rows) -> RaggedTensor:
 
 def numbers_to(count: Count) -> Tensor:
     """0, 1, 2 and so on, as int64."""
-    return count_to(to_dtype(count, int64))
+    return count_to(as_count(count))
 
 
 def same_rows(subject: str, first: RaggedTensor, *others: RaggedTensor) -> Tensor:

@@ -179,6 +179,19 @@ class ConcreteFunction:
         is_flat = self._takes_only_tensors and not keywords and len(arguments) == len(self._specs)
         if is_flat and self._accepts(arguments):
             return self._structured(self._closure(*arguments))
+        positionals, others = self._expected
+        if keywords or others or len(arguments) != len(positionals):
+            arguments, keywords = self._bind(arguments, keywords)
+        tensors: list[Tensor] = []
+        self._match(positionals, arguments, tensors)
+        self._match(others, keywords, tensors)
+        if not self._takes_tables:
+            return self._run(tensors)
+        pairs = zip(self._specs, tensors, strict=True)
+        specs = [spec_of(tensor) if spec._contents else spec for spec, tensor in pairs]
+        return self._structured(self._closure_for(specs)(*tensors))
+
+    def _bind(self, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
         bound = self._signature.bind_partial(*arguments, **keywords)
         traced = self._signature.bind(*self._expected[0], **self._expected[1])
         # An argument with no tensor in it is part of the graph, and may be left out.
@@ -186,13 +199,7 @@ class ConcreteFunction:
             if TensorSpec not in map(type, nest.flatten(expected)[0]):
                 bound.arguments.setdefault(name, expected)
         bound.apply_defaults()
-        tensors: list[Tensor] = []
-        self._match(self._expected, (bound.args, bound.kwargs), tensors)
-        if not self._takes_tables:
-            return self._run(tensors)
-        pairs = zip(self._specs, tensors, strict=True)
-        specs = [spec_of(tensor) if spec._contents else spec for spec, tensor in pairs]
-        return self._structured(self._closure_for(specs)(*tensors))
+        return bound.args, bound.kwargs
 
     def _body(self) -> Body:
         return _ConcreteBody(self)

@@ -121,7 +121,7 @@ def take_lists(value: Any) -> arrow.Column | None:
         value = getattr(value, "array", value).__arrow_array__()
     elif hasattr(value, "isna") or hasattr(value, "get_columns") or holds_objects(value):
         return None
-    if not _offers_arrow(value):
+    if not offers_arrow(value):
         return None
     try:
         column = arrow.take_column(value)
@@ -130,7 +130,7 @@ def take_lists(value: Any) -> arrow.Column | None:
     return column if column.is_list or not hasattr(value, "__len__") else None
 
 
-def _offers_arrow(value: Any) -> bool:
+def offers_arrow(value: Any) -> bool:
     offers = hasattr(value, "__arrow_c_array__") or hasattr(value, "__arrow_c_stream__")
     if isinstance(value, Tensor | Ragged):
         return False
@@ -148,7 +148,7 @@ def read_foreign(value: Any, wanted: DType | None = None) -> Elements:
         return value
     if hasattr(value, "isna") and hasattr(value, "__array__"):
         return _read_pandas(value, wanted)
-    if _offers_arrow(value):
+    if offers_arrow(value):
         # Polars would export the addresses of Python objects.
         if hasattr(value, "get_columns"):
             return _read_table(value.get_columns(), read_foreign, len(value), wanted)

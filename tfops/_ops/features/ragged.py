@@ -35,7 +35,7 @@ from tfops._ops.features.splits import row_count, splits_spec
 class _Words(Argument):
     """A list of names. The kernel gets them joined by spaces, in which form they may come too."""
 
-    annotation = "Sequence[str | bytes]"
+    annotation = "Sequence[str | bytes] | bytes"
 
     def convert(self, value: Any, arguments: Sequence[Any]) -> bytes:
         if isinstance(value, bytes):
@@ -181,13 +181,24 @@ def _gathered_specs(call: Call) -> tuple[list[TensorSpec], TensorSpec]:
     return splits, TensorSpec(replaced(dims(values), 0, None), values.dtype)
 
 
+def _runs_back(
+    upstream: Tensor,
+    values: Tensor,
+    nested_splits: Sequence[Tensor],
+    starts: Tensor,
+    limits: Tensor,
+) -> IndexedSlices:
+    """The gradient of taking the rows from each start to its limit."""
+    for splits in nested_splits:
+        starts, limits = ops.Gather(splits, starts), ops.Gather(splits, limits)
+    _, places = RaggedRange(starts, limits, 1)
+    return IndexedSlices(upstream, places, shape_of(values))
+
+
 def _gather_back(call: Call, upstreams: list[Any]) -> Any:
-    bounds, *inner = call.params_nested_splits
-    for splits in inner:
-        bounds = ops.Gather(splits, bounds)
-    rows = ops.Reshape(call.indices, [-1])
-    _, places = RaggedRange(ops.Gather(bounds, rows), ops.Gather(bounds[1:], rows), 1)
-    return IndexedSlices(upstreams[-1], places, shape_of(call.params_dense_values))
+    rows = ops.Cast(ops.Reshape(call.indices, [-1]), int64)
+    values, splits = call.params_dense_values, call.params_nested_splits
+    return _runs_back(upstreams[-1], values, splits, rows, rows + 1)
 
 
 @op(
@@ -206,6 +217,29 @@ def RaggedGather(
     OUTPUT_RAGGED_RANK: Annotated[int, OutputCount(0)],
 ) -> tuple[Sequence[Tensor], Tensor]:
     """Picks rows. `OUTPUT_RAGGED_RANK` is the number of splits and of axes of `indices`, less 1."""
+
+
+def _taken_specs(call: Call) -> tuple[TensorSpec, list[TensorSpec], TensorSpec]:
+    outer, values = splits_spec(call.starts.shape.num_elements()), call.values
+    inner = [splits_spec(None)] * len(call.nested_splits)
+    return outer, inner, TensorSpec(replaced(dims(values), 0, None), values.dtype)
+
+
+def _take_back(call: Call, upstreams: list[Any]) -> Any:
+    limits = call.starts + call.lengths
+    return _runs_back(upstreams[-1], call.values, call.nested_splits, call.starts, limits)
+
+
+@op(
+    kernel=Native(),
+    outputs=["row_splits", list_output("inner_splits", counted_by="nested_splits"), "flat_values"],
+    shape=_taken_specs,
+    gradients={"values": _take_back},
+)
+def _TakeRuns(
+    nested_splits: Inputs, values: Elements, starts: Indices, lengths: Indices
+) -> tuple[Tensor, Sequence[Tensor], Tensor]:
+    """Makes a row of the `lengths[i]` rows from `starts[i]` on. Without splits, these are dense."""
 
 
 def _bins_spec(call: Call) -> TensorSpec:

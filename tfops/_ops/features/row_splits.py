@@ -7,7 +7,7 @@ import numpy as np
 from tfops._base.dtype import int64
 from tfops._base.errors import invalid_argument
 from tfops._base.tensor_spec import TensorSpec
-from tfops._dispatch.arguments import Bytes, Indices, InputOf, ListOf
+from tfops._dispatch.arguments import Bool, Bytes, Indices, InputOf, ListOf
 from tfops._dispatch.declaration import NO_GRADIENT, Native
 from tfops._dispatch.registry import op
 from tfops._native.dispatch import FastRule
@@ -16,6 +16,7 @@ from tfops._native.tensor import Tensor
 from tfops._ops.arrays.common import known_integer, numpy_op
 from tfops._ops.features.splits import check_splits, row_count, splits_spec
 
+_Array = Annotated[Any, InputOf(int64)]
 _Optional = Annotated[Any, ListOf(InputOf(int64), FastRule.TENSOR_LIST)]  # One tensor, or none.
 
 
@@ -76,8 +77,25 @@ def _RowOfEachValue(row_splits: Indices) -> Tensor:
     """Returns the row that holds each value."""
 
 
+@op(
+    kernel=Native(),
+    outputs=("firsts", "spans"),
+    shape=lambda call: [TensorSpec([row_count(call.row_splits)], int64)] * 2,
+    gradients=NO_GRADIENT,
+)
+def _SliceBounds(
+    row_splits: Indices,
+    start: Indices,
+    stop: Indices,
+    step: Indices,
+    has_start: Bool,
+    has_stop: Bool,
+) -> tuple[Tensor, Tensor]:
+    """Where among the values the slice of each row starts, and how far on, or back, it stops."""
+
+
 @numpy_op(shape=lambda call: TensorSpec(call.indices.shape, int64), gradients=NO_GRADIENT)
-def _PlacesInRows(row_splits: Indices, rows: Indices, indices: Indices) -> Any:
+def _PlacesInRows(row_splits: _Array, rows: _Array, indices: _Array) -> Any:
     """Turns `indices[i]`, which count within the row `rows[i]`, into places among all values."""
     check_splits(row_splits, row_splits.max(initial=0))
     if rows.ndim != 1 or rows.shape != indices.shape[:1]:
