@@ -8,7 +8,7 @@ from typing import Any
 from tfops._base.dtype import DType, as_dtype, float32, int64, string
 from tfops._base.errors import invalid_argument
 from tfops._base.shape import TensorShape
-from tfops._native.tensor import Tensor, kept
+from tfops._native.tensor import Tensor, array_view, kept
 from tfops._ops import ops
 from tfops._ops.arrays.common import Dims, zero
 from tfops._ops.records.examples import DenseShapes
@@ -71,7 +71,7 @@ def _default(key: str, value: Any, dtype: DType, shape: tuple[int, ...]) -> Tens
             f"but has one of shape {tensor.shape}"
         )
     if type(tensor) is Tensor:  # It may be kept, so it must not become part of a trace.
-        return constant(tensor.numpy().reshape(shape), dtype)
+        return constant(array_view(tensor).reshape(shape), dtype)
     return ops.Reshape(tensor, constant(shape, int64))
 
 

@@ -77,6 +77,9 @@ def test_list_in_several_runs_is_read_whole_as_protobuf_does(tf):
 def test_default_is_given_the_shape_of_the_feature(lib):
     spec = lib.io.FixedLenFeature([2, 1], lib.float32, [7, 8])
     assert_tensor(parse(lib, [b"", example(a=[1.0, 2.0])], spec), [[[7], [8]], [[1], [2]]])
+    assert_tensor(parse(lib, [b""], lib.io.FixedLenFeature([1], lib.string, "x\0")), [[b"x\0"]])
+    spec = lib.io.FixedLenSequenceFeature([], lib.string, True, ["-"])
+    assert_tensor(parse(lib, [b"", example(a=[b"x"])], spec), [[b"-"], [b"x"]])
 
 
 def test_variable_lengths_come_as_sparse_ragged_or_padded(lib):
