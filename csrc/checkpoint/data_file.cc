@@ -213,7 +213,10 @@ std::unique_ptr<Mapping> MapFile(int descriptor, int64_t size) {
   mapping->size = size;
   mapping->address =
       mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, descriptor, 0);
-  if (mapping->address == MAP_FAILED) FailSystem();
+  if (mapping->address == MAP_FAILED) {
+    Fail(Code::kResourceExhausted, "the system would not map its ", size, " bytes (",
+         std::generic_category().message(errno), "). Try without `mmap`");
+  }
   return mapping;
 }
 

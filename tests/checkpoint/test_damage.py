@@ -9,7 +9,7 @@ import checkpoint_writer as writer
 import numpy as np
 import pytest
 from checkpoint_writer import PLAIN, SNAPPY, Parts, grid, same_bits, varint, write
-from support import assert_tensor
+from support import assert_tensor, peak_growth
 
 import tfops as tf
 from tfops import errors
@@ -274,6 +274,15 @@ def test_keys_cannot_multiply_an_index_by_sharing_their_starts(prefix):
     first = b"\0" + varint(50_000) + b"\0" + b"k" * 50_000
     with refusal(errors.DataLossError, prefix, INDEX, "more than the limit"):
         Checkpoint(write_blocks(prefix, first + longer + bytes(4) + PLAIN))
+
+
+def test_parts_cannot_multiply_a_long_key(prefix):
+    parts = [[(start, 1)] for start in range(5000)]
+    entries = {b"k" * 100_000: {"dtype": 1, "shape": [5000], "parts": parts}}
+    checkpoint = Checkpoint(writer.write_files(prefix, writer.index_file(entries), []))
+    growth, specs = peak_growth(lambda: list(checkpoint.specs.values()))
+    assert specs == [tf.TensorSpec([5000])]
+    assert growth < 100 << 20
 
 
 def test_huge_index_is_refused_unread(prefix):

@@ -71,7 +71,8 @@ class Entry(NamedTuple):
     offset: int
     size: int
     masked_crc: int
-    parts: dict[Box, str]  # The key of each. If there are any, the entry has no bytes of its own.
+    # Each part's starts and lengths as stored. With parts, the entry has no bytes of its own.
+    parts: dict[Box, list[tuple[int, int]]]
 
 
 def _ordered_integer(number: int) -> bytes:
@@ -154,7 +155,7 @@ class Index(Mapping[str, TensorSpec]):
             box = box_within(shape, extents)
             if box is None:
                 raise self.damaged(f"a part of {key!r} does not fit its shape")
-            parts[box] = _part_key(key, extents)
+            parts[box] = extents
         is_placed = 0 <= message.shard_id < self.shard_count and message.offset >= 0
         if not parts and not (is_placed and message.size >= 0):
             raise self.damaged(f"{key!r} has an impossible place")
@@ -176,7 +177,7 @@ class Index(Mapping[str, TensorSpec]):
 
     def part(self, whole: Entry, box: Box) -> Entry:
         """The entry that has the bytes of one of `whole.parts`."""
-        part = self._read_entry(whole.parts[box])
+        part = self._read_entry(_part_key(whole.key, whole.parts[box]))
         if part.parts or part.dtype is not whole.dtype or part.shape != shape_of(box):
             raise self.damaged(f"a part of {whole.key!r} has the wrong dtype or shape")
         return part
