@@ -1,4 +1,4 @@
-"""Convolution and pooling of texts."""
+"""Convolution and pooling."""
 
 from collections.abc import Callable
 from typing import Any

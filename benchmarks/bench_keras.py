@@ -1,4 +1,4 @@
-"""TextVectorization, against Keras's layer in a TensorFlow graph and the same steps in pyarrow."""
+"""TextVectorization."""
 
 import re
 import string

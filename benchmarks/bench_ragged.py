@@ -1,4 +1,4 @@
-"""Ragged tensors, against TensorFlow as a graph."""
+"""Ragged tensors."""
 
 import functools
 from collections.abc import Callable

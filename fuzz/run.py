@@ -21,7 +21,7 @@ NATIVE = {
     "record_files": ["hash/crc32c.cc", "records/framing.cc"],
     "csv": ["records/csv.cc", *KERNEL],
 }
-PYTHON = ("table_files", "graphs", "checkpoints")
+PYTHON = ("table_files", "graphs", "checkpoints", "saved_models")
 # Inputs have a few KiB, so more than this is a hang, or memory out of proportion.
 LIMITS = ["-timeout=30", "-malloc_limit_mb=256", "-rss_limit_mb=3072"]
 

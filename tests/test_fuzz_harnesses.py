@@ -7,7 +7,7 @@ import pytest
 from support import ROOT
 
 
-@pytest.fixture(params=["table_files", "graphs", "checkpoints"])
+@pytest.fixture(params=["table_files", "graphs", "checkpoints", "saved_models"])
 def harness(request, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "fuzz")
     return importlib.import_module(request.param)

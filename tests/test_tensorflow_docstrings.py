@@ -19,15 +19,11 @@ KNOWN_DIFFERENCES = {
     "tf.abs": "it takes no complex numbers",
     "tf.add": "a Python integer that does not fit the dtype is refused, and does not wrap",
     "tf.subtract": "a Python integer that does not fit the dtype is refused, and does not wrap",
-    "tf.as_string": "it takes only integers",
     "tf.ensure_shape": "a concrete function refuses another dtype with a TypeError",
     "tf.unstack": "a traced tensor of known length can be iterated",
     "tf.Tensor.get_shape": "shapes that clash while tracing are an InvalidArgumentError",
-    "tf.GradientTape.gradient": "ragged tensors have no arithmetic",
-    "tf.RaggedTensor": "most of its `from_` methods are lacking",
-    "tf.RaggedTensor.__getitem__": "no index can follow a slice of rows",
-    "tf.RaggedTensor.row_lengths": "it has no `axis`",
-    "tf.RaggedTensor.to_tensor": "it has no `shape`",
+    "tf.map_fn": "it takes no sparse tensors",
+    "tf.io.RaggedFeature": "row splits are int64, and a ragged tensor prints on one line",
 }
 
 
