@@ -6,17 +6,15 @@ from typing import Any
 
 import numpy as np
 import tensorflow
-from harness import Call, Row, benchmark, benchmark_at_two_sizes, race, short
+from harness import Call, Row, benchmark, benchmark_at_two_sizes, race
 
 import tfops
 
 Work = Callable[..., Any]
 
 
-def plain(result: Any) -> Any:
-    if hasattr(result, "row_splits"):
-        return np.asarray(result.row_splits), np.asarray(result.values)
-    return np.asarray(result)
+def parts_of(result: Any) -> tuple[Any, ...]:
+    return (result.row_splits, result.values) if hasattr(result, "row_splits") else (result,)
 
 
 def race_on_rows(title: str, work: Work, row_count: int, speedup: float, calls: int = 1) -> Row:
@@ -27,19 +25,26 @@ def race_on_rows(title: str, work: Work, row_count: int, speedup: float, calls: 
         random.random(lengths.sum(), np.float32),
         random.integers(0, row_count, row_count),
     )
+    splits = np.concatenate([[0], np.cumsum(lengths)])
 
-    def contender(lib: Any, wrap: Callable[[Work], Work]) -> Call:
-        rows = lib.RaggedTensor.from_row_lengths(values, lengths)
-        return functools.partial(wrap(lambda *given: work(lib, *given)), rows, lib.constant(picks))
+    def contender(lib: Any) -> Call:
+        """It takes and returns dense parts, which TensorFlow passes to a graph much sooner."""
+
+        def run(values: Any, splits: Any, picks: Any) -> Any:
+            rows = lib.RaggedTensor.from_row_splits(values, splits, validate=False)
+            return parts_of(work(lib, rows, picks))
+
+        given = [lib.constant(each) for each in (values, splits, picks)]
+        return functools.partial(lib.function(run).get_concrete_function(*given), *given)
 
     return race(
-        title.format(rows=f"{short(row_count)} ragged rows"),
-        contender(tfops, lambda function: function),
-        {"TensorFlow": contender(tensorflow, tensorflow.function)},
+        title.format(rows=f"{row_count:,} ragged rows"),
+        contender(tfops),
+        {"TensorFlow": contender(tensorflow)},
         speedup=speedup,
         items=len(values) if calls == 1 else 1,
         calls=calls,
-        view=plain,
+        view=lambda parts: tuple(map(np.asarray, parts)),
     )
 
 

@@ -228,6 +228,10 @@ def test_gather(lib):
     ]
 
 
+def test_gather_of_no_rows(tf):
+    assert tf.gather(tf.ragged.constant(ROWS), []).shape == [0, None]
+
+
 def test_gather_with_a_negative_count_of_batch_axes(tf):
     x, picks = tf.ragged.constant(ROWS), tf.ragged.constant([[2, 0], [], [1]])
     assert tf.gather(x, picks, axis=1, batch_dims=-1).to_list() == [[4, 3], [], [5]]

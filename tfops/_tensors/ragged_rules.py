@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from tfops._base.dtype import int32
 from tfops._base.errors import InvalidArgumentError, invalid_argument
 from tfops._dispatch.context import context
 from tfops._dispatch.op_index import INDEX
@@ -17,6 +18,7 @@ from tfops._dispatch.registry import declared
 from tfops._native.dispatch import Op
 from tfops._native.tensor import Tensor, array_view
 from tfops._ops import ops
+from tfops._ops.arrays.common import known_shape
 from tfops._tensors import ragged_indexing, ragged_joining, ragged_reductions
 from tfops._tensors.axes import axis_from_front
 from tfops._tensors.casting import as_int64
@@ -148,7 +150,10 @@ def _add_n(function: Any, inputs: Any, name: Any) -> Any:
 
 
 def _gather(function: Any, params: Any, indices: Any, axis: Any, batch_dims: Any, name: Any) -> Any:
-    params, indices = read_rows("gather", "params", params), read_rows("gather", "indices", indices)
+    params, indices = (
+        read_rows("gather", "params", params),
+        read_rows("gather", "indices", indices, int32),
+    )
     shared = operator.index(batch_dims or 0)
     if shared < 0:
         shared = axis_from_front("gather", shared, indices.shape.rank)
@@ -215,6 +220,7 @@ def _tile(function: Any, ragged: Any, multiples: Any, name: Any) -> Any:
     times, rank = as_int64("tile", "multiples", multiples), ragged.shape.rank
     if rank is None or not times.shape.is_compatible_with([rank]):
         raise ValueError(f"tile: `multiples` has the shape {times.shape} for the rank {rank}")
+    known_shape("multiples", times)  # Refuses a negative one.
     return ragged_joining.tile(ragged, ops.Unpack(times, rank))
 
 
