@@ -93,7 +93,7 @@ def parse_example(
     """
     request, records = request_for(features), _records("parse_example", serialized)
     names = NO_NAMES if example_names is None else example_names
-    arguments = records, names, *request.arguments, name
+    arguments: tuple[Any, ...] = records, names, *request.arguments, name
     *sparse, dense, values, splits = ops.ParseExampleV2(*arguments)
     parsed: dict[str, Any] = dict(zip(request.dense, dense, strict=True))
     for key, components in zip(request.sparse, zip(*sparse, strict=True), strict=True):
