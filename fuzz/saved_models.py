@@ -107,7 +107,7 @@ def _may_not_end(folder: Path) -> bool:
 
 
 def check(data: bytes) -> int:
-    """Returns 0 if the model is refused, 1 if it loads, and 2 if a saved function translates too."""
+    """Returns 0 if the model is refused, 1 if it loads, and 2 if a saved function does too."""
     original = _MODELS[data[0] % len(_MODELS) if data else 0]
     saved = CLASSES["SavedModel"].FromString((original / "saved_model.pb").read_bytes())
     for start in range(1, len(data), 4):

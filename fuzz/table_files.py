@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import functools
 import json
 import math
 import tempfile
@@ -33,7 +34,15 @@ _WORDS = [
 ]
 _STRINGS = [b"", b"a", b"ash", b"a\nb", b"a key that is too long to lie in its slot", b"?" * 30]
 # With these a sound table of no entries can rightly give results of any size.
-_SIZE_SETTINGS = ("num_buckets", "dim", "num_oov_indices", "max_tokens")
+_SIZE_SETTINGS = (
+    "num_buckets",
+    "dim",
+    "num_oov_indices",
+    "max_tokens",
+    "num_bins",
+    "num_tokens",
+    "output_sequence_length",
+)
 
 
 def seeds() -> list[bytes]:
@@ -150,6 +159,16 @@ def _uses_of_lookup(table: Any, is_small: bool) -> Iterator[Callable[[], Any]]:
         yield lambda: table(keys)
 
 
+def _uses_of_layer(layer: Any, is_small: bool) -> Iterator[Callable[[], Any]]:
+    def call(inputs: Any) -> None:
+        with contextlib.suppress(TypeError, ValueError, RuntimeError):  # It takes other inputs.
+            layer(inputs)
+
+    yield layer.get_config
+    for inputs in (["a b", ""], [[1, 2]], ([1], ["a"])) if is_small else ():
+        yield functools.partial(call, inputs)
+
+
 def _uses_of_table(table: Any, is_small: bool) -> Iterator[Callable[[], Any]]:
     sentinel = getattr(table, "_sentinels", {}).get("empty_key")
     keys = _keys(table.key_dtype, [] if sentinel is None else sentinel.shape.as_list())
@@ -166,10 +185,13 @@ def _uses_of_table(table: Any, is_small: bool) -> Iterator[Callable[[], Any]]:
 
 
 def _use(table: Any, settings: dict[str, Any]) -> None:
-    settings = settings["arguments"] if callable(table) else settings
+    settings = settings.get("arguments") or settings.get("config") or settings
     sizes = [settings.get(name) for name in _SIZE_SETTINGS]
     is_small = all(size <= 4096 for size in sizes if isinstance(size, int))
-    for use in (_uses_of_lookup if callable(table) else _uses_of_table)(table, is_small):
+    uses = _uses_of_layer if callable(table) else _uses_of_table
+    if isinstance(table, lookup.StringLookup | lookup.IntegerLookup):
+        uses = _uses_of_lookup
+    for use in uses(table, is_small):
         with contextlib.suppress(errors.OpError):
             use()
     with contextlib.suppress(errors.DataLossError):

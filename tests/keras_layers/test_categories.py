@@ -132,3 +132,23 @@ def test_encodings_equal_keras_eagerly_and_traced(tensorflow, name, first, mode,
             np.testing.assert_array_equal(
                 dense(tfops, found), dense(tensorflow, expected), strict=True
             )
+
+
+def test_column_of_uneven_lists_is_a_ragged_input():
+    pyarrow, layers = pytest.importorskip("pyarrow"), tfops.keras.layers
+    words, numbers = [["b", "a b"], [], ["b"]], [[3, 1], [], [3]]
+    for make, rows in (
+        (layers.StringLookup, words),
+        (lambda: layers.StringLookup(output_mode="tf_idf"), words),
+        (layers.IntegerLookup, numbers),
+        (lambda: layers.TextVectorization(split=None, ragged=True), words),
+        (lambda: layers.Hashing(9), words),
+        (lambda: layers.Discretization(num_bins=2), numbers),
+    ):
+        results = []
+        for given in (pyarrow.array(rows), tfops.ragged.constant(rows)):
+            layer = make()
+            if hasattr(layer, "adapt"):
+                layer.adapt(given)
+            results.append(repr(layer(given)))
+        assert results[0] == results[1]

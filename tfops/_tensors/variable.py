@@ -3,7 +3,7 @@
 import functools
 import weakref
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 from numpy.typing import NDArray
 
@@ -59,7 +59,7 @@ class Variable(Operand):
         self._adopt(new_handle(cell), _full_name(name or "Variable"))
 
     def _adopt(self, handle: Tensor, name: str) -> None:
-        self._cell: VariableCell = resource_of(handle)
+        self._cell = cast(VariableCell, resource_of(handle))
         self._name, self._spec, self._gradient_handle = name, self._cell.spec.value, handle
         self._cell.variable = weakref.ref(self)
 

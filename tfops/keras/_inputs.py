@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 from tfops._base.dtype import DType
 from tfops._dispatch.context import with_elements
 from tfops._native.tensor import array_view
-from tfops._tensors.composite import Composite, flat_values
-from tfops._values.conversion import naming, read_argument, to_tensor
+from tfops._tensors.composite import Composite, flat_values, read_rows
+from tfops._values.conversion import naming, to_tensor
 
 
 def read_input(owner: str, argument: str, value: Any) -> Any:
     """A dense, ragged or sparse tensor."""
-    return value if isinstance(value, Composite) else read_argument(owner, argument, value)
+    return value if isinstance(value, Composite) else read_rows(owner, argument, value)
 
 
 def _check_real(owner: str, argument: str, dtype: DType) -> None:

@@ -18,7 +18,7 @@ _PUNCTUATION = "[" + "".join("\\" + each for each in characters.punctuation) + "
 
 def read_text(argument: str, value: Any) -> Any:
     if not isinstance(value, RaggedTensor):
-        return convert(OWNER, argument, value, string)
+        return convert(OWNER, argument, value, string, may_be_ragged=True)
     if value.dtype is not string:
         raise ValueError(f"{OWNER}: `{argument}` must hold strings, but is {value.dtype.name}")
     return value

@@ -87,7 +87,7 @@ class _IndexLookup(Layer):
         """Unlike the tables, and like Keras, takes a tensor of any integer dtype for int64."""
         if dtype is int64 and isinstance(value, Tensor) and value.dtype.is_integer:
             value = array_view(value) if type(value) is Tensor else cast(value, int64)
-        return convert(self._kind, argument, value, dtype)
+        return convert(self._kind, argument, value, dtype, may_be_ragged=True)
 
     def _find(self, vocabulary: Vocabulary, inputs: TensorLike) -> Any:
         if isinstance(inputs, Composite):
@@ -154,12 +154,11 @@ class _IndexLookup(Layer):
         size = numbering.checked_size(tokens)
         self._vocabulary = numbering.build(tokens, None if weights is None else weights[:size])
 
-    def _read_data(self, data: TensorLike) -> Tensor:
+    def _read_data(self, data: TensorLike) -> Any:
         if not (self._token_dtype is int64 and is_narrow_integer(data)):
             data = self._convert("data", data, self._token_dtype)
         with naming(self._kind, "data"):
-            known: Tensor = with_elements(to_tensor(data))
-        return known
+            return elementwise(lambda values: with_elements(to_tensor(values)), data)
 
     def _documents(self, batch: Any, *, is_whole: bool) -> Any:
         """The batch with a row for each document."""
