@@ -1,0 +1,1 @@
+"""The `tfops` command, which describes a SavedModel and runs files through it."""
