@@ -940,6 +940,19 @@ def less_equal(
     """Returns `x <= y`.
     """
 
+class _ListDiff(NamedTuple):
+    out: Tensor
+    idx: Tensor
+
+def list_diff(
+    x: TensorLike,
+    y: TensorLike,
+    out_idx: DTypeLike | None = ...,
+    name: str | None = None,
+) -> _ListDiff:
+    """Returns the elements of the vector `x` that are not in `y`, and their places in `x`.
+    """
+
 def log(
     x: TensorLike,
     name: str | None = None,
@@ -2383,6 +2396,16 @@ def strided_slice_grad(
     name: str | None = None,
 ) -> Tensor:
     """Returns zeros of `shape`, with `dy` in the part that StridedSlice would take.
+    """
+
+def string_format(
+    inputs: Sequence[TensorLike],
+    template: str | bytes | None = '%s',
+    placeholder: str | bytes | None = '%s',
+    summarize: int | None = 3,
+    name: str | None = None,
+) -> Tensor:
+    """Writes a tensor for each `placeholder`, with `summarize` items at each end of an axis.
     """
 
 def string_join(

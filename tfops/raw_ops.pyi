@@ -1035,6 +1035,20 @@ def LessEqual(
     """Returns `x <= y`.
     """
 
+class _ListDiff(NamedTuple):
+    out: Tensor
+    idx: Tensor
+
+def ListDiff(
+    *,
+    x: TensorLike,
+    y: TensorLike,
+    out_idx: DTypeLike | None = ...,
+    name: str | None = None,
+) -> _ListDiff:
+    """Returns the elements of the vector `x` that are not in `y`, and their places in `x`.
+    """
+
 def Log(
     *,
     x: TensorLike,
@@ -2616,6 +2630,17 @@ def StridedSliceGrad(
     name: str | None = None,
 ) -> Tensor:
     """Returns zeros of `shape`, with `dy` in the part that StridedSlice would take.
+    """
+
+def StringFormat(
+    *,
+    inputs: Sequence[TensorLike],
+    template: str | bytes | None = '%s',
+    placeholder: str | bytes | None = '%s',
+    summarize: int | None = 3,
+    name: str | None = None,
+) -> Tensor:
+    """Writes a tensor for each `placeholder`, with `summarize` items at each end of an axis.
     """
 
 def StringJoin(

@@ -72,6 +72,44 @@ def test_saved_function_picks_the_trace_that_fits(tensorflow, both):
             model(lib.constant([1]), training=True)
 
 
+def test_concrete_function_takes_its_arguments_in_either_form(tensorflow, both):
+    tf, module = tensorflow, tensorflow.Module()
+    pair = {"a": tf.TensorSpec([], name="p"), "b": tf.TensorSpec([], name="q")}
+    function = tf.function(lambda pair, times: (pair["a"] - pair["b"]) * times)
+    module.f = function.get_concrete_function(pair, 3)
+    module.g = tf.function(lambda x, times: x * times).get_concrete_function(pair["a"], 2)
+    for lib, model in both(module):
+        five, one = lib.constant(5.0), lib.constant(1.0)
+        assert listed(model.f({"a": five, "b": one}, 3)) == 12
+        assert listed(model.f(q=one, p=five)) == listed(model.f(five, one)) == 12
+        assert listed(model.g(five)) == 10
+        assert model.f.structured_input_signature[0][0]["b"].name == "q"
+        assert model.f.structured_outputs.dtype == lib.float32
+
+
+def test_loaded_model_that_was_saved_again_keeps_its_signatures(tensorflow, both, tmp_path):
+    tf, inner, outer = tensorflow, tensorflow.Module(), tensorflow.Module()
+    inner.scale = tf.Variable(3.0)
+    inner.f = tf.function(lambda x: {"y": x * inner.scale}, input_signature=[tf.TensorSpec([])])
+    tf.saved_model.save(inner, tmp_path / "inner", inner.f)
+    outer.inner = tf.saved_model.load(tmp_path / "inner")
+    for lib, model in both(outer):
+        signature, two = model.inner.signatures["serving_default"], lib.constant(2.0)
+        assert listed(signature(two)["y"]) == listed(signature(x=two)["y"]) == 6
+        assert list(signature.structured_input_signature[1]) == ["x"]
+
+
+def test_keras_lookup_without_an_oov_index_names_the_unknown_word(tensorflow, tmp_path):
+    keras = tensorflow.keras
+    layer = keras.layers.StringLookup(vocabulary=["ash", "elm"], num_oov_indices=0)
+    word = keras.Input((), dtype="string")
+    keras.Model(word, layer(word)).export(tmp_path / "model", verbose=False)
+    model = tfops.saved_model.load(tmp_path / "model")
+    assert listed(model.serve(["elm", "ash"])) == [1, 0]
+    with pytest.raises(tfops.errors.InvalidArgumentError, match=r'OOV values \["oak"\]'):
+        model.serve(["elm", "oak"])
+
+
 def test_sparse_and_ragged_tensors_go_in_and_out(tensorflow, both):
     tf, module = tensorflow, tensorflow.Module()
     specs = [tf.RaggedTensorSpec([None, None, None], tf.int32), tf.SparseTensorSpec([None, 3])]

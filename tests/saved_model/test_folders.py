@@ -53,6 +53,24 @@ def test_pipe_is_not_waited_for(folder, pattern):
         tf.saved_model.load(folder)
 
 
+def test_missing_weights_ask_for_a_new_copy(tmp_path):
+    shutil.copy(MODELS / "example_ranking" / "model" / FILES[0], tmp_path)
+    with pytest.raises(errors.NotFoundError, match=r"variables\.index.*Copy the model again"):
+        tf.saved_model.load(tmp_path)
+
+
+@pytest.mark.parametrize("argument", ["tags", "signatures"])
+@pytest.mark.parametrize("value", [5, b"serve", [["serve"]]])
+def test_names_must_be_strings(folder, argument, value):
+    with pytest.raises(TypeError, match=f"`{argument}` must be a name"):
+        tf.saved_model.load(folder, **{argument: value})
+
+
+def test_remote_model_must_be_copied_first():
+    with pytest.raises(FileNotFoundError, match="local folder"):
+        tf.saved_model.load("gs://bucket/model")
+
+
 def test_fingerprint_is_not_checked(folder):
     (folder / "fingerprint.pb").write_bytes(b"\xff")
     assert list(tf.saved_model.load(folder).signatures) == ["serving_default"]

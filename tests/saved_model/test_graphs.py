@@ -38,6 +38,26 @@ def is_positive(name, of):
     return [const(f"{name}/zero", 0.0), node(name, "Greater", of, f"{name}/zero")]
 
 
+def test_input_is_also_taken_by_the_name_that_tensorflow_2_makes_of_it(load):
+    nodes = [placeholder("a/b"), placeholder("1st"), node("y", "Sub", "a/b", "1st")]
+    subtract = load(nodes, signatures={"f": (["a/b", "1st"], ["y"])}).signatures["f"]
+    for inputs in ({"a/b": [5], "1st": [1]}, {"a_b": [5], "arg_1st": [1]}):
+        assert subtract(**inputs)["y"].numpy().tolist() == [4]
+    with pytest.raises(TypeError, match="no input `a_b`"):
+        subtract(**{"a/b": [5], "1st": [1]}, a_b=[6])
+
+
+def test_custom_gradient_is_refused_and_not_replaced(load):
+    marked = node("y", "IdentityN", "x", _gradient_op_type=b"CustomGradient-1")
+    signature, x = load([X, marked]).signatures["serving_default"], tf.constant([3.0])
+    with tf.GradientTape() as tape:
+        tape.watch(x)
+        y = signature(x)["y"]
+    assert y.numpy().tolist() == [3]
+    with pytest.raises(LookupError, match="PreventGradient"):
+        tape.gradient(y, x)
+
+
 def test_reference_is_read_after_its_controls(load):
     add, read = node("add", "AssignAdd", "count", "one"), node("y", "Mul", "count", "x", "^add")
     model = load([X, *counter("count"), add, read], init="init")

@@ -22,7 +22,8 @@ _OTHER_FORMS = {
 
 def _why_not_a_model(path: Path) -> str:
     if not path.exists():
-        return "it does not exist"
+        is_url = path.parts[0].endswith(":")
+        return "it does not exist" + (". Copy a remote model to a local folder" if is_url else "")
     if path.name == _GRAPH_FILE:
         return f"give the folder that holds it, {str(path.parent)!r}"
     if path.suffix == ".keras" or (path / "config.json").exists():
@@ -60,19 +61,25 @@ def _meta_graphs(folder: Path) -> list[Message]:
     return found
 
 
+def names_in(argument: str, value: str | Iterable[str]) -> list[str]:
+    names = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    if not all(isinstance(each, str) for each in names):
+        raise TypeError(f"load: `{argument}` must be a name or a list of names, but is {value!r}")
+    return list(dict.fromkeys(map(str, names)))
+
+
 def read_meta_graph(folder: Path, tags: str | Iterable[str] | None) -> Message:
     """Without `tags`, it is the only one, or else the one for serving."""
     found = _meta_graphs(folder)
     if tags is None and len(found) == 1:
         return found[0]
-    wanted = {"serve"} if tags is None else {tags} if isinstance(tags, str) else set(tags)
+    wanted = {"serve"} if tags is None else set(names_in("tags", tags))
     for meta_graph in found:
         if set(meta_graph.meta_info_def.tags) == wanted:
             return meta_graph
     offered = [sorted(each.meta_info_def.tags) for each in found]
     raise ValueError(
-        f"{str(folder)!r} has no graph with the `tags` {sorted(wanted, key=str)}. Give one of "
-        f"{offered}"
+        f"{str(folder)!r} has no graph with the `tags` {sorted(wanted)}. Give one of {offered}"
     )
 
 

@@ -10,7 +10,7 @@ from tfops._base.errors import OpError
 from tfops._graph.tracing import init_scope
 from tfops._native.tensor import Tensor
 from tfops._saved_model.captures import bind_resources
-from tfops._saved_model.folder import inside, read_meta_graph
+from tfops._saved_model.folder import inside, names_in, read_meta_graph
 from tfops._saved_model.model import Model
 from tfops._saved_model.nodes import Node, Region
 from tfops._saved_model.objects import loaded_object
@@ -62,11 +62,11 @@ def plan_initialization(model: Model) -> tuple[Program, Mapping[Node, Tensor]]:
 
 def _chosen(model: Model, wanted: str | Iterable[str] | None) -> list[str]:
     offered = signature_names(model)
-    names = offered if wanted is None else [wanted] if isinstance(wanted, str) else list(wanted)
+    names = offered if wanted is None else names_in("signatures", wanted)
     for name in names:
         if name not in offered:
             raise ValueError(f"load: `signatures` names {name!r}, but the model has only {offered}")
-    return list(dict.fromkeys(names))
+    return names
 
 
 def _make_resources(model: Model, program: Program, given: Mapping[Node, Tensor]) -> None:

@@ -53,8 +53,9 @@ def name_of(maker: Node) -> Name:
 
 
 def _snapshot(handle: Tensor) -> tuple[Tensor, ...]:
+    resource: Any = resource_of(handle)
     try:
-        return tuple(resource_of(handle).snapshot())
+        return tuple(resource.snapshot())
     except FailedPreconditionError:  # A static table that was never filled.
         return ()
 
@@ -89,5 +90,6 @@ class Resources:
             for value in snapshot:
                 cell.assign(value)
         elif snapshot:
+            keys, values = snapshot
             with init_scope():
-                ops.LookupTableImportV2(handle, *snapshot)
+                ops.LookupTableImportV2(handle, keys, values)

@@ -10,6 +10,7 @@ from typing import Any
 
 from tfops._base.caching import cached_property
 from tfops._base.dtype import string
+from tfops._base.files import open_stored_file
 from tfops._checkpoint.reader import Checkpoint
 from tfops._native.resources import VariableCell, resource_of
 from tfops._native.tables import Table
@@ -37,7 +38,8 @@ class _Restorer(Translator):
     def checkpoint(self) -> Checkpoint:
         """Opened at need, since a model that has no state may have no such files."""
         prefix = self._model.folder / "variables" / "variables"
-        return self._cleanup.enter_context(Checkpoint(prefix, self._mmap))
+        with open_stored_file(f"{prefix}.index", "Copy the model again, with all its folders"):
+            return self._cleanup.enter_context(Checkpoint(prefix, self._mmap))
 
     def _texts(self, node: Node, position: int) -> list[str]:
         tensor = self.tensor(node.input(position))

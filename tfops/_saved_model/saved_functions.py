@@ -1,9 +1,11 @@
 """The functions of the object graph, such as `model(x)` and `model.serve(x)`."""
 
+import contextlib
 import inspect
+import keyword
 import reprlib
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,6 +34,10 @@ class _Mismatch(Exception):
     """The arguments do not fit a trace."""
 
 
+def _signature_of(parameters: Sequence[_Parameter]) -> inspect.Signature:
+    return inspect.Signature(parameters, __validate_parameters__=False)
+
+
 def _python_signature(spec: Message) -> inspect.Signature:
     names, rest, keywords, defaults, by_name, named_defaults, *_ = decoded(spec.fullargspec)
     fallbacks = dict(zip(names[::-1], (defaults or ())[::-1], strict=False)) | (
@@ -48,7 +54,7 @@ def _python_signature(spec: Message) -> inspect.Signature:
         for kind, group in groups.items()
         for name in group
     ]
-    return inspect.Signature(parameters, __validate_parameters__=False)
+    return _signature_of(parameters)
 
 
 def _by_parameter(signature: inspect.Signature, arguments: Any, keywords: Any) -> dict[str, Any]:
@@ -108,7 +114,7 @@ class _Trace:
         self.arguments = decoded(self._saved.canonicalized_input_signature)
         self.leaves = [each for each in nest.flatten(self.arguments)[0] if parts_of(each)]
         self.by_parameter: Mapping[str, Any] = {}
-        self._results, self._structure = nest.flatten(decoded(self._saved.output_signature))
+        self.results, self.structure = nest.flatten(decoded(self._saved.output_signature))
 
     @cached_property
     def _closure(self) -> Closure:
@@ -117,7 +123,7 @@ class _Trace:
         values = [captured(model, number) for number in self._saved.bound_inputs]
         nodes = [Node("_Input", self._title, top) for _ in [*specs, *values]]
         frame = top.call(self._name, [Port(node) for node in nodes])
-        count = sum(len(parts_of(each)) for each in self._results)
+        count = sum(len(parts_of(each)) for each in self.results)
         program = plan(Region([frame.result(n) for n in range(count)], frame.effects()))
         refuse_missing_ops({self._title: program.missing_ops()})
         given = {
@@ -136,7 +142,41 @@ class _Trace:
 
     def run(self, tensors: Sequence[Tensor]) -> Any:
         results = iter(self._closure(*tensors))
-        return nest.pack(self._structure, [filled(each, results) for each in self._results])
+        return nest.pack(self.structure, [filled(each, results) for each in self.results])
+
+
+class _Forms(NamedTuple):
+    """One way to write the arguments, and the traces that can be called in that way."""
+
+    signature: inspect.Signature
+    traces: Sequence[_Trace]
+
+
+def _as_written(spec: Message, traces: Sequence[_Trace]) -> _Forms:
+    signature = _python_signature(spec)
+    for trace in traces:
+        trace.by_parameter = _by_parameter(signature, *trace.arguments)
+    return _Forms(signature, traces)
+
+
+def _without_constants(spec: Message, trace: _Trace) -> _Forms:
+    """The Python values that a concrete function was traced with may be left out."""
+    parameters = dict(_as_written(spec, [trace]).signature.parameters)
+    for name, value in trace.by_parameter.items():
+        is_single = parameters[name].kind not in (_Parameter.VAR_POSITIONAL, _Parameter.VAR_KEYWORD)
+        if is_single and not any(map(parts_of, nest.flatten(value)[0])):
+            parameters[name] = parameters[name].replace(default=value)
+    return _Forms(_signature_of(list(parameters.values())), [trace])
+
+
+def _flat(names: Sequence[str], trace: _Trace) -> _Forms:
+    trace.leaves = [part for leaf in trace.leaves for part in parts_of(leaf)]
+    named = dict(zip(dict.fromkeys(names), trace.leaves, strict=True))
+    if all(each.isidentifier() and not keyword.iskeyword(each) for each in named):
+        trace.by_parameter, kind = named, _Parameter.POSITIONAL_OR_KEYWORD
+        return _Forms(_signature_of([_Parameter(each, kind) for each in named]), [trace])
+    trace.by_parameter = {"inputs": named}
+    return _Forms(_signature_of([_Parameter("inputs", _Parameter.VAR_KEYWORD)]), [trace])
 
 
 class SavedFunction:
@@ -147,43 +187,66 @@ class SavedFunction:
     def __init__(self, model: Model, number: int, name: str) -> None:
         self._model, self._number, self.__name__ = model, number, name
 
-    @cached_property
-    def _forms(self) -> tuple[inspect.Signature, list[_Trace]]:
+    @contextlib.contextmanager
+    def _reading(self) -> Iterator[tuple[Message, list[_Trace]]]:
         saved = saved_object(self._model, self._number)
-        traces = [_Trace(self._model, self.__name__, each) for each in trace_names(saved)]
         try:
-            if saved.HasField("function"):
-                signature = _python_signature(saved.function.function_spec)
-                for trace in traces:
-                    trace.by_parameter = _by_parameter(signature, *trace.arguments)
-                return signature, traces
-            return self._bare_signature(saved.bare_concrete_function, traces[0]), traces
+            yield saved, [_Trace(self._model, self.__name__, each) for each in trace_names(saved)]
         except (TypeError, ValueError) as error:
             raise damaged(f"the arguments of {self.__name__}: {error}") from None
 
-    @staticmethod
-    def _bare_signature(saved: Message, trace: _Trace) -> inspect.Signature:
-        """A function that was saved as one trace keeps its arguments, or else a name a tensor."""
-        if saved.function_spec.HasField("fullargspec"):
-            signature = _python_signature(saved.function_spec)
-            trace.by_parameter = _by_parameter(signature, *trace.arguments)
-            return signature
-        trace.leaves = [part for leaf in trace.leaves for part in parts_of(leaf)]
-        named = dict(zip(saved.argument_keywords, trace.leaves, strict=True))
-        if all(map(str.isidentifier, named)):
-            trace.by_parameter = named
-            return inspect.Signature(
-                [_Parameter(e, _Parameter.POSITIONAL_OR_KEYWORD) for e in named]
-            )
-        trace.by_parameter = {"inputs": named}
-        return inspect.Signature([_Parameter("inputs", _Parameter.VAR_KEYWORD)])
+    @cached_property
+    def _forms(self) -> _Forms:
+        with self._reading() as (saved, traces):
+            bare = saved.bare_concrete_function
+            if saved.HasField("function"):
+                return _as_written(saved.function.function_spec, traces)
+            if bare.function_spec.HasField("fullargspec"):
+                return _without_constants(bare.function_spec, traces[0])
+            return _flat(bare.argument_keywords, traces[0])
+
+    @cached_property
+    def _flat_forms(self) -> _Forms | None:
+        """A concrete function also takes each of its tensors as an argument of its own."""
+        with self._reading() as (saved, traces):
+            names = saved.bare_concrete_function.argument_keywords
+            return _flat(names, traces[0]) if len(set(names)) == len(names) > 0 else None
 
     @property
     def __signature__(self) -> inspect.Signature:
-        return self._forms[0]
+        return self._forms.signature
+
+    def _only_trace(self) -> _Trace:
+        traces = self._forms.traces
+        if len(traces) != 1:
+            raise AttributeError(f"{self.__name__} has {len(traces)} saved forms, and not just one")
+        return traces[0]
+
+    @property
+    def structured_input_signature(self) -> Any:
+        """The positional and the named arguments, as specs, if it was saved in one form."""
+        return nest.pack(*nest.flatten(self._only_trace().arguments)[::-1])
+
+    @property
+    def structured_outputs(self) -> Any:
+        """The results, as specs, if it was saved in one form."""
+        trace = self._only_trace()
+        return nest.pack(trace.structure, trace.results)
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
-        signature, traces = self._forms
+        try:
+            trace, tensors = self._fitting(self._forms, arguments, keywords)
+        except (TypeError, ValueError) as error:
+            if self._flat_forms is None:
+                raise
+            try:
+                trace, tensors = self._fitting(self._flat_forms, arguments, keywords)
+            except (TypeError, ValueError):
+                raise error from None
+        return trace.run(tensors)
+
+    def _fitting(self, forms: _Forms, arguments: Any, keywords: Any) -> tuple[_Trace, list[Tensor]]:
+        signature, traces = forms
         try:
             given = _by_parameter(signature, arguments, keywords)
         except TypeError as error:
@@ -193,11 +256,9 @@ class SavedFunction:
             reasons = []
             for trace in traces:
                 try:
-                    tensors = trace.tensors_for(given, converts)
+                    return trace, trace.tensors_for(given, converts)
                 except _Mismatch as mismatch:
                     reasons.append(f"\n  {mismatch}")
-                else:
-                    return trace.run(tensors)
         listed = "".join(dict.fromkeys(reasons)) or " it was never traced before it was saved"
         raise ValueError(f"no saved form of {self.__name__} takes these arguments:{listed}")
 

@@ -87,6 +87,12 @@ def _with_any_batch(spec: TensorSpec) -> TensorSpec:
     return TensorSpec(shape, spec.dtype, spec.name)
 
 
+def _as_identifier(key: str) -> str:
+    """The name that TensorFlow 2 gives to the argument for this input."""
+    name = "".join(each if each.isalnum() else "_" for each in key)
+    return name if name[:1].isalpha() else f"arg_{name}"
+
+
 class Signature:
     """Takes each input by its name, as a tensor, list, array or column. Returns a dict."""
 
@@ -158,7 +164,9 @@ class Signature:
             if len(positional) > 1 or len(self._specs) != 1 or inputs:
                 raise TypeError(f"{self._name} takes its inputs by name: {self._listed()}")
             inputs = dict(zip(self._specs, positional, strict=True))
-        inputs = {**self._defaults, **inputs}
+        keys = {_as_identifier(key): key for key in self._specs if key not in inputs}
+        renamed = {e if e in self._specs else keys.get(e, e): value for e, value in inputs.items()}
+        inputs = {**self._defaults, **renamed}
         problems = [f"has no input `{key}`" for key in inputs if key not in self._specs]
         problems += [f"needs the input `{key}`" for key in self._specs if key not in inputs]
         if problems:

@@ -100,6 +100,9 @@ class Translator:
             return self._branch(node)
         if node.op in WHILES:
             return self._loop(node)
+        if node.op == "IdentityN" and "_gradient_op_type" in node.definition.attr:
+            # From tf.custom_gradient. The gradient of the ops before it would be another one.
+            return [ops.PreventGradient(self.tensor(each), name=node.name) for each in node.inputs]
         is_fresh = node.op in ANONYMOUS_TABLES and node.frame.scope not in self.lasting_scopes
         if node.op in MAKERS and not is_fresh:
             return [self.resource(node)]
