@@ -115,8 +115,8 @@ class Feed:
                 raise Refusal(f"it has {names.count(column.name)} columns named {column.name!r}")
         wanted = [each.name for each in self._features or self.columns]
         if self._examples is not None and offered.isdisjoint(wanted):
-            absent = f"{self._examples.name!r} of serialized Examples, and none of their features"
-            raise Refusal(f"{reader.why_absent(absent)}. The features are {listed(wanted)}")
+            both = f"{self._examples.name!r} of serialized Examples, and none of their features"
+            raise Refusal(f"{reader.why_absent(both)}. The features are {listed(wanted)}")
         missing = [e.name for e in self.columns if not e.is_optional and e.name not in offered]
         if missing or offered.isdisjoint(wanted):
             absent = missing or wanted
