@@ -67,6 +67,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     )
     options = parser.parse_args(arguments)
 
+    tf.distributed.ensure_ray()
     scores = ray.data.read_parquet(options.input).map_batches(
         Scorer,
         fn_constructor_args=(os.path.abspath(options.model), options.signature, options.keep),

@@ -10,6 +10,7 @@ PACKAGE = ROOT / "tfops"
 ORDER = [
     *("_base", "_native", "_values", "_dispatch", "_graph", "_tasks", "_ops"),
     *("_tensors", "_transforms", "_storage", "_checkpoint", "_saved_model", "_embedding"),
+    "_command",
 ]
 IMPORT = re.compile(
     r"^\s*(?:from tfops\.(\w+)|c?import tfops\b\.?(\w*)|from tfops c?import \(?\s*(\w+))", re.M

@@ -45,6 +45,8 @@ def check(way: str, folder: Path) -> None:
     if size > MOST_BYTES:
         sys.exit(f"{way}: the installed package has {size:,} bytes, over {MOST_BYTES:,}")
     examples = sorted((clone / "examples").glob("*.py"))
+    examples.remove(clone / "examples" / "score_with_ray.py")  # `tox -e ray` runs it.
+    run(home / "bin" / "tfops", "show", clone / "examples" / "reviews", folder=home)
     for example in examples:
         run(python, example, folder=home)
     print(f"{way}: {size / 1e6:.1f} MB installed, and {len(examples)} examples ran", flush=True)

@@ -11,6 +11,7 @@ from support import run_python
 
 HERE = Path(__file__).parent
 INTERPOSED = {"_Znwm", "calloc", "malloc", "mmap", "mremap", "posix_memalign", "realloc"}
+INTERPOSED.add("_ZnwmRKSt9nothrow_t")  # The C++ library writes this `new` with the plain one.
 ALLOCATORS = re.compile(r" ([a-z_]*(?:alloc|memalign|mmap|mremap|strn?dup)(?:64)?|_Zn[wa]\w+)[@\n]")
 
 

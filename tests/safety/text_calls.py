@@ -10,31 +10,42 @@ from tfops.errors import InvalidArgumentError
 TEXTS = ["The ÉLAN, of it", "", b"\xff a\0b"]
 
 
+def compiled_first(calls):
+    """RE2 ends the process if memory runs out while it compiles a pattern."""
+    for call in calls:
+        call()
+    return calls
+
+
 def text_editing():
     texts = tf.constant(TEXTS)
-    return [
-        lambda: strings.lower(TEXTS),
-        lambda: strings.upper(texts, "utf-8"),
-        lambda: strings.strip(texts),
-        lambda: strings.length(texts, "UTF8_CHAR"),
-        lambda: strings.substr(texts, [0, 0, 1], [2, 2, 2]),
-        lambda: strings.as_string(np.array([1.5, np.nan]), width=12),
-        lambda: strings.regex_replace(texts, "[[:punct:]]", ""),
-        lambda: strings.regex_replace(texts, r"\s+", "_"),
-        lambda: strings.regex_replace(texts, "of", r"\0\\"),
-        lambda: strings.regex_full_match(texts, r"\w+"),
-        failing(InvalidArgumentError, lambda: strings.substr(texts, 1, 1)),
-        failing(InvalidArgumentError, lambda: strings.lower(texts, "latin1")),
-    ]
+    return compiled_first(
+        [
+            lambda: strings.lower(TEXTS),
+            lambda: strings.upper(texts, "utf-8"),
+            lambda: strings.strip(texts),
+            lambda: strings.length(texts, "UTF8_CHAR"),
+            lambda: strings.substr(texts, [0, 0, 1], [2, 2, 2]),
+            lambda: strings.as_string(np.array([1.5, np.nan]), width=12),
+            lambda: strings.regex_replace(texts, "[[:punct:]]", ""),
+            lambda: strings.regex_replace(texts, r"\s+", "_"),
+            lambda: strings.regex_replace(texts, "of", r"\0\\"),
+            lambda: strings.regex_full_match(texts, r"\w+"),
+            failing(InvalidArgumentError, lambda: strings.substr(texts, 1, 1)),
+            failing(InvalidArgumentError, lambda: strings.lower(texts, "latin1")),
+        ]
+    )
 
 
 def general_regexes():
     texts, pattern = tf.constant(TEXTS), tf.constant("T.*")
-    return [
-        lambda: strings.regex_replace(texts, r"(\w) (\w)", r"\2\1"),
-        lambda: strings.regex_full_match(texts, pattern),
-        failing(InvalidArgumentError, lambda: strings.regex_replace(texts, "(", "")),
-    ]
+    return compiled_first(
+        [
+            lambda: strings.regex_replace(texts, r"(\w) (\w)", r"\2\1"),
+            lambda: strings.regex_full_match(texts, pattern),
+            failing(InvalidArgumentError, lambda: strings.regex_replace(texts, "(", "")),
+        ]
+    )
 
 
 def text_splitting_and_joining():

@@ -11,8 +11,9 @@ except ModuleNotFoundError as error:
     ) from None
 
 from tfops._base.public import publish
+from tfops.distributed._connection import ensure_ray
 from tfops.distributed._table import ShardedTable
 
-__all__ = ["ShardedTable"]
+__all__ = ["ShardedTable", "ensure_ray"]
 
 publish(globals())

@@ -38,6 +38,10 @@ def connection_id() -> tuple[str, str] | None:
 
 
 def ensure_ray() -> None:
+    """Joins the Ray of RAY_ADDRESS or `ray start`, or starts one that stays on this machine.
+
+    It does nothing after `ray.init`. A ShardedTable calls it by itself.
+    """
     refuse_if_inherited()
     with _starting:
         if ray.is_initialized():
