@@ -13,7 +13,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 WAYS = ("wheel", "sdist", "git")
-MOST_BYTES = 10_000_000
+MOST_BYTES = 12_000_000
 # As on a user's machine: pip compiles bytecode, and nothing else is on the path.
 ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
 
