@@ -43,7 +43,9 @@ def general_regexes():
         [
             lambda: strings.regex_replace(texts, r"(\w) (\w)", r"\2\1"),
             lambda: strings.regex_full_match(texts, pattern),
-            failing(InvalidArgumentError, lambda: strings.regex_full_match([1], pattern)),
+            failing(
+                InvalidArgumentError, lambda: strings.regex_full_match(tf.constant(1), pattern)
+            ),
         ]
     )
 
