@@ -1,4 +1,6 @@
 // The lengths of strings, and parts of them.
+#include <vector>
+
 #include "arrays/walk.h"
 #include "kernel/arguments.h"
 #include "kernel/kernel.h"
@@ -110,6 +112,35 @@ bool KeepCharacters(std::string_view& text, int64_t pos, int64_t len) {
   return true;
 }
 
+// Where each character starts. Many parts of one string would otherwise each walk along it.
+class CharacterStarts {
+ public:
+  CharacterStarts(const Strings& strings, int64_t count) : firsts_(count + 1) {
+    for (int64_t i = 0; i < count; ++i) {
+      const std::string_view text = strings[i];
+      for (size_t at = 0; at < text.size(); ++at) {
+        if (at == 0 || !IsContinuation(text[at])) starts_.push_back(at);
+      }
+      starts_.push_back(text.size());
+      firsts_[i + 1] = starts_.size();
+    }
+  }
+
+  // As KeepCharacters, for the `text` of that string.
+  bool Keep(int64_t string, std::string_view& text, int64_t pos, int64_t len) const {
+    const int64_t size = firsts_[string + 1] - firsts_[string] - 1;
+    if (pos < -size || pos > size || (pos < 0 && len < 0)) return false;
+    const int64_t first = pos < 0 ? size + pos : pos;
+    const size_t* const start = &starts_[firsts_[string] + first];
+    text = text.substr(*start, start[std::clamp<int64_t>(len, 0, size - first)] - *start);
+    return true;
+  }
+
+ private:
+  std::vector<int64_t> firsts_;
+  std::vector<size_t> starts_;
+};
+
 // For each element of `shape`, the elements of two tensors that broadcast to it.
 Scratch<Walk<2>::Offsets> PairUp(const Shape& shape, const Shape& left, const Shape& right) {
   Scratch<Walk<2>::Offsets> pairs(ElementCount(shape));
@@ -143,11 +174,18 @@ Tensor Substrings(const Tensor& input, const Tensor& pos, const Tensor& len, boo
   const auto element = [](const Tensor& integers, int64_t i) {
     return WithIntegers(integers, [i](const auto* data) -> int64_t { return data[i]; });
   };
+  // Up to 8 walks along each string cost no more than listing its characters.
+  const bool is_listed = by_character && count / 8 > input.size();
+  if (is_listed) ReleaseHostFor(AllBytes(input).size());
+  const CharacterStarts starts(input.strings(), is_listed ? input.size() : 0);
   Tensor parts = WriteGrowing(count, AllBytes(input).size(), [&](int64_t i, GrowingWriter& out) {
     const auto [string, range] = is_one_range ? Walk<2>::Offsets{i, 0} : pairs[i];
     const int64_t first = element(pos, range), length = element(len, range);
     std::string_view text = input.strings()[string];
-    if (!(by_character ? KeepCharacters(text, first, length) : KeepBytes(text, first, length))) {
+    const bool fits = is_listed      ? starts.Keep(string, text, first, length)
+                      : by_character ? KeepCharacters(text, first, length)
+                                     : KeepBytes(text, first, length);
+    if (!fits) {
       FailArgument("`pos` ", first, " with `len` ", length, " is out of range for string ", string,
                    " of `input`, ", Quote(input.strings()[string]));
     }

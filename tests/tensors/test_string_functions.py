@@ -177,3 +177,24 @@ def test_arrow_columns_are_read_in_place_or_as_ragged(tf):
     assert tf.strings.lower(lists).to_list() == [[b"a", b"b"], []]
     assert tf.strings.ngrams(lists, 2).to_list() == [[b"A b"], []]
     assert_tensor(tf.strings.reduce_join(lists, 1), [b"Ab", b""])
+
+
+@pytest.mark.parametrize("text", ["", "aé€😀\0z", b"\x80\xbfa\xe2\x82\xff\x80"])
+def test_many_parts_of_one_string_are_those_that_it_gives_one_at_a_time(text):
+    def parts(pos, length, count):
+        try:
+            found = tfops.strings.substr([text] * 2, [[pos]] * count, [[length]] * count, unit=unit)
+        except tfops.errors.InvalidArgumentError:
+            return None
+        return set(found.numpy().flat)
+
+    unit = "UTF8_CHAR"
+    for pos in range(-8, 9):
+        for length in range(-1, 9):
+            assert parts(pos, length, 20) == parts(pos, length, 1)
+
+
+def test_a_long_text_is_cut_into_windows_of_characters():
+    text, count = "aé€" * 100_000, 300_000
+    windows = tfops.strings.substr(text, np.arange(count), np.full(count, 2), unit="UTF8_CHAR")
+    assert windows.numpy().tolist() == [text[i : i + 2].encode() for i in range(count)]
