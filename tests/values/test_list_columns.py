@@ -181,3 +181,13 @@ def test_tensor_that_arrow_cannot_hold_is_refused():
     for value in (tfops.constant([1]), tfops.ragged.constant(ROWS)):
         with pytest.raises(TypeError, match="being traced"):
             tfops.function(lambda x: x.__arrow_c_array__())(value)
+
+
+@pytest.mark.parametrize("column", [pa.array, pl.Series])
+def test_a_column_of_lists_holds_the_ids_and_weights_of_bags(column):
+    nn, table = tfops.nn, tfops.constant([0.0, 10, 20, 30, 40, 50])
+    assert nn.embedding_lookup(table, column(ROWS)).to_list() == [[30, 10, 40], [], [10, 50]]
+    assert_tensor(nn.safe_embedding_lookup_sparse(table, column(ROWS), None, "sum"), [80, 0, 60])
+    ids, weights = column([[1, 2], [3, 4]]), column([[1.0, 0.5], [2.0, 0.0]])
+    assert_tensor(nn.embedding_lookup_sparse(table, ids, weights, "sum"), [20, 60])
+    assert_tensor(nn.safe_embedding_lookup_sparse(table, ids, weights, "sum"), [20, 60])

@@ -8,10 +8,9 @@ from tfops._base.errors import invalid_argument
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
 from tfops._ops.arrays.recipes import shape_of
-from tfops._tensors.composite import elementwise
+from tfops._tensors.composite import elementwise, read_rows
 from tfops._tensors.norms import clip_by_norm
-from tfops._tensors.ragged_tensor import RaggedTensor
-from tfops._values.conversion import TensorLike, read_argument
+from tfops._values.conversion import TensorLike
 
 
 def _gather_from_shards(shards: Sequence[TensorLike], ids: Tensor) -> Tensor:
@@ -42,8 +41,7 @@ def embedding_lookup(
     if params is None or not shards:
         raise ValueError(f"embedding_lookup: `params` must hold a tensor, but is {params!r}")
 
-    def look_up(given: TensorLike) -> Any:
-        dense = read_argument("embedding_lookup", "ids", given)
+    def look_up(dense: Tensor) -> Any:
         if not dense.dtype.is_integer:
             raise invalid_argument(
                 f"embedding_lookup: `ids` must be integers, not {dense.dtype.name}"
@@ -56,4 +54,4 @@ def embedding_lookup(
             return rows
         return clip_by_norm(rows, max_norm, ops.Range(ops.Rank(dense), ops.Rank(rows), 1))
 
-    return elementwise(look_up, ids) if isinstance(ids, RaggedTensor) else look_up(ids)
+    return elementwise(look_up, read_rows("embedding_lookup", "ids", ids))

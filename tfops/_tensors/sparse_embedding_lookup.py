@@ -4,16 +4,19 @@ from typing import Any, NamedTuple
 
 from tfops._base.dtype import float32, int64
 from tfops._base.errors import invalid_argument
+from tfops._native.operand import Operand
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
 from tfops._ops.arrays.common import one, zero
 from tfops._ops.arrays.recipes import shape_of
 from tfops._tensors.embedding_lookup import embedding_lookup
+from tfops._tensors.ragged_conversion import from_column
 from tfops._tensors.ragged_tensor import RaggedTensor
 from tfops._tensors.sparse_layout import innermost_rows
 from tfops._tensors.sparse_sums import segment_mean, segment_sqrt_n, segment_sum
 from tfops._tensors.sparse_tensor import SparseTensor
-from tfops._values.conversion import TensorLike, own_argument, read_argument
+from tfops._values.columns import take_lists
+from tfops._values.conversion import TensorLike, naming, own_argument, read_argument
 
 _COMBINERS = {"sum": segment_sum, "mean": segment_mean, "sqrtn": segment_sqrt_n}
 
@@ -37,6 +40,15 @@ def _checked_combiner(owner: str, combiner: str | None) -> str:
     if combiner is not None and combiner not in _COMBINERS:
         raise ValueError(f"{owner}: `combiner` must be sum, mean or sqrtn, but is {combiner!r}")
     return combiner or "mean"
+
+
+def _opened(owner: str, argument: str, value: Any) -> Any:
+    """A column of lists as a ragged tensor, and anything else as it is."""
+    if value is None or isinstance(value, SparseTensor | RaggedTensor | Operand):
+        return value
+    with naming(owner, argument):
+        column = take_lists(value)
+        return value if column is None else from_column(column)
 
 
 def _read_bags(owner: str, ids: Any, weights: Any) -> _Bags:
@@ -121,7 +133,8 @@ def embedding_lookup_sparse(
     """
     owner = "embedding_lookup_sparse"
     shards, combiner = _shards_of(owner, "params", params), _checked_combiner(owner, combiner)
-    return _combine(shards, _read_bags(owner, sp_ids, sp_weights), combiner, max_norm, name)
+    ids, weights = _opened(owner, "sp_ids", sp_ids), _opened(owner, "sp_weights", sp_weights)
+    return _combine(shards, _read_bags(owner, ids, weights), combiner, max_norm, name)
 
 
 def _usable(bags: _Bags, combiner: str) -> _Bags:
@@ -161,10 +174,9 @@ def safe_embedding_lookup_sparse(
     """
     owner = "safe_embedding_lookup_sparse"
     shards = _shards_of(owner, "embedding_weights", embedding_weights)
-    combiner, bags = (
-        _checked_combiner(owner, combiner),
-        _read_bags(owner, sparse_ids, sparse_weights),
-    )
+    combiner = _checked_combiner(owner, combiner)
+    sparse_ids = _opened(owner, "sparse_ids", sparse_ids)
+    bags = _read_bags(owner, sparse_ids, _opened(owner, "sparse_weights", sparse_weights))
     if isinstance(sparse_ids, RaggedTensor):
         outer = ops.Pack([ops.Cast(sparse_ids.nrows(), int64)])
     else:
