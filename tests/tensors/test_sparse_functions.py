@@ -253,3 +253,59 @@ def test_graph_checks_what_the_trace_cannot():
     ]:
         with pytest.raises(tfops.errors.InvalidArgumentError):
             traced(program, dtype)(argument)
+
+
+def traced_on_any_shape(lib, function, dtype):
+    return lib.function(function, input_signature=[lib.SparseTensorSpec(None, dtype)])
+
+
+def test_shape_size_and_rank_describe_the_dense_form(lib, matrix):
+    def measure(x):
+        return lib.shape(x), lib.shape(x, lib.int64), lib.size(x), lib.rank(lib.identity(x))
+
+    for function in measure, traced_on_any_shape(lib, measure, lib.int32):
+        shape, wide, size, rank = function(matrix)
+        assert_tensor(shape, [3, 3], "int32")
+        assert_tensor(wide, [3, 3], "int64")
+        assert_tensor(size, 9, "int32")
+        assert_tensor(rank, 2, "int32")
+
+
+@pytest.mark.parametrize("name", ["abs", "negative", "sign", "square", "sqrt", "tanh", "erf"])
+def test_a_function_that_keeps_zero_works_on_the_values(lib, name):
+    function, dense = getattr(lib.math, name), lib.constant([[0.0, 4.0], [0.25, 0.0]])
+    result = lib.sparse.to_dense(function(lib.sparse.from_dense(dense)))
+    np.testing.assert_allclose(result.numpy(), function(dense).numpy(), rtol=1e-6)
+
+
+def test_a_function_that_changes_zero_refuses_a_sparse_tensor(tf):
+    with pytest.raises(ValueError, match="is not taken here"):
+        tf.exp(tf.sparse.from_dense([0.0, 1.0]))
+
+
+@pytest.mark.parametrize("other", [2, [1, 2, 4], [[2], [5], [4]], [[8]], np.full((3, 3), 4)])
+def test_a_dense_factor_or_divisor_broadcasts_to_the_entries(lib, matrix, other):
+    def scale(x):
+        return x * other, lib.constant(other, lib.int32) * x, x / other
+
+    for function in scale, traced_on_any_shape(lib, scale, lib.int32):
+        product, swapped, quotient = function(matrix)
+        assert_dense(lib, product, np.multiply(DENSE, other).tolist())
+        assert_dense(lib, swapped, np.multiply(DENSE, other).tolist())
+        assert_tensor(lib.sparse.to_dense(quotient), np.divide(DENSE, other).tolist(), "float64")
+
+
+@pytest.mark.parametrize("shape", [[2], [4, 1], [1, 3, 3]])
+def test_a_factor_that_does_not_broadcast_is_refused(lib, matrix, shape):
+    with pytest.raises(lib.errors.InvalidArgumentError, match="broadcast"):
+        matrix * lib.ones(shape, lib.int32)
+
+
+def test_a_product_with_a_dense_tensor_passes_gradients_to_both(lib, matrix):
+    values, factors = lib.constant([1.0, 2.0, 3.0]), lib.constant([[10.0], [20.0], [30.0]])
+    with lib.GradientTape() as tape:
+        tape.watch([values, factors])
+        product = (matrix.with_values(values) * factors).values
+    of_values, of_factors = tape.gradient(product, [values, factors])
+    assert_tensor(of_values, [10, 10, 30])
+    assert_tensor(of_factors, [[3], [0], [3]])

@@ -14,7 +14,7 @@ from tfops._native.plan import map_tensors
 from tfops._native.rendezvous import Rendezvous
 from tfops._native.scopes import Setting
 from tfops._native.tensor import Tensor, owned
-from tfops._values.ragged_values import Ragged, UnevenLists
+from tfops._values.ragged_values import Ragged, Sparse, UnevenLists
 
 
 class OpCall(NamedTuple):
@@ -60,6 +60,11 @@ def _redirect_ragged(op: Op, given: tuple[Any, ...], lists: UnevenLists | None =
     Only calls that the fast path has declined come here, so dense ones pay nothing for this.
     """
     if (call := _ragged_rules().ragged_call(op, given, lists)) is not None:
+        raise Redirect(call)
+
+
+def _redirect_sparse(op: Op, given: tuple[Any, ...]) -> None:
+    if (call := load_module("tfops._tensors.sparse_rules").sparse_call(op, given)) is not None:
         raise Redirect(call)
 
 
@@ -143,6 +148,9 @@ class Context(Dispatcher):
         return arguments
 
     def _convert_each(self, op: Op, given: tuple[Any, ...]) -> tuple[Any, ...]:
+        for value in given:
+            if isinstance(value, Sparse):
+                _redirect_sparse(op, given)
         if _has_ragged(op, given):
             _redirect_ragged(op, given)
         arguments = list(given)

@@ -14,6 +14,7 @@ from tfops._ops.arrays.recipes import all_axes
 from tfops._tensors.axes import swap_with_last
 from tfops._tensors.composite import read_rows
 from tfops._values.conversion import TensorLike, naming, read_argument
+from tfops._values.ragged_values import Sparse
 
 
 def identity(input: TensorLike, name: str | None = None) -> Tensor:
@@ -35,7 +36,8 @@ def shape(
     input: TensorLike, out_type: "DTypeLike | None" = None, name: str | None = None
 ) -> Tensor:
     """Returns the lengths of the axes, as an int32 vector unless `out_type` is int64."""
-    return ops.Shape(read_argument("shape", "input", input), out_type or int32, name)
+    measured = input if isinstance(input, Sparse) else read_argument("shape", "input", input)
+    return ops.Shape(measured, out_type or int32, name)
 
 
 def shape_n(
@@ -52,7 +54,8 @@ def rank(input: TensorLike, name: str | None = None) -> Tensor:
 
 def size(input: TensorLike, out_type: "DTypeLike | None" = None, name: str | None = None) -> Tensor:
     """Returns the number of elements."""
-    return ops.Size(read_rows("size", "input", input), out_type or int32, name)
+    measured = input if isinstance(input, Sparse) else read_rows("size", "input", input)
+    return ops.Size(measured, out_type or int32, name)
 
 
 def reshape(tensor: TensorLike, shape: TensorLike, name: str | None = None) -> Tensor:

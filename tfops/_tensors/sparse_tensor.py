@@ -8,18 +8,22 @@ from tfops._base.loading import load_module
 from tfops._base.shape import TensorShape
 from tfops._base.tensor_spec import TensorSpec
 from tfops._native.tensor import Tensor
+from tfops._ops import ops
 from tfops._ops.arrays.common import known_integers
 from tfops._tensors.composite import Composite, any_length
 from tfops._values.conversion import TensorLike, convert_to_tensor, naming
+from tfops._values.ragged_values import Sparse
 from tfops._values.spec import spec_of
 
 
-class SparseTensor(Composite):
+class SparseTensor(Composite, Sparse):
     """`values[i]` lies at `indices[i]` in a tensor of `dense_shape`; the rest is zero."""
 
     __module__ = "tfops"
 
     __slots__ = ("_dense_shape", "_indices", "_values")
+
+    __array_ufunc__ = None  # NumPy then leaves `array * sparse` to us.
 
     def __init__(self, indices: TensorLike, values: TensorLike, dense_shape: TensorLike) -> None:
         with naming("SparseTensor", "indices"):
@@ -71,6 +75,14 @@ class SparseTensor(Composite):
         """Returns a copy as a `scipy.sparse.coo_array`. SciPy must be installed."""
         entries = self._values.numpy(), tuple(self._indices.numpy().T)
         return load_module("scipy.sparse").coo_array(entries, tuple(self.shape))
+
+    def __mul__(self, other: TensorLike) -> Any:
+        return ops.Mul(self, other)
+
+    __rmul__ = __mul__
+
+    def __truediv__(self, other: TensorLike) -> Any:
+        return load_module("tfops._tensors.sparse_rules").divided(self, other)
 
     def _map_values(self, function: Callable[[Tensor], Tensor]) -> "SparseTensor":
         return self.with_values(function(self._values))

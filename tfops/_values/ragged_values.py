@@ -1,10 +1,16 @@
-"""What conversion and dispatch know of ragged values. The class itself is built on ops."""
+"""What conversion and dispatch know of ragged and sparse values, whose classes are built on ops."""
 
 from typing import Any
 
 
 class Ragged:
     """The base of RaggedTensor."""
+
+    __slots__ = ()
+
+
+class Sparse:
+    """The base of SparseTensor."""
 
     __slots__ = ()
 
