@@ -6,8 +6,11 @@ import os
 import time
 
 import pytest
+from model_support import MODELS
 from safety import call_families as families
 from safety.leak_meter import SLACK, leaks, libc
+
+import tfops
 
 pytestmark = pytest.mark.unsanitized("reads the statistics of the allocators that it replaces")
 
@@ -27,6 +30,12 @@ def test_loading_leaks_nothing(tmp_path, call_count):
     """A load costs as much as tens of other calls, so there are a tenth as many."""
     calls = families.storage(tmp_path)
     assert leaks(calls, -(-call_count // (10 * len(calls)))) == {}
+
+
+def test_loading_a_model_leaks_nothing(call_count):
+    """A load costs as much as a thousand other calls."""
+    folder = MODELS / "text_embedding_pooling" / "model"
+    assert leaks([lambda: tfops.saved_model.load(folder)], call_count // 1000) == {}
 
 
 def test_calls_between_processes_leak_nothing(two_tasks, call_count):
