@@ -80,6 +80,40 @@ Kernel Accumulate(const Attributes&) {
   });
 }
 
+template <class T>
+void ScanRows(const Tensor& values, const Splits& splits, bool exclusive, bool reverse, T* sums) {
+  if (values.size() == 0) return;
+  const int64_t width = values.shape().Product(1, values.rank()), step = reverse ? -width : width;
+  const T* const data = values.data<T>();
+  ForRows(splits, width, width, [&](int64_t begin, int64_t end) {
+    for (int64_t row = begin; row < end; ++row) {
+      const int64_t first = (reverse ? splits[row + 1] - 1 : splits[row]) * width;
+      for (int64_t j = 0; j < width; ++j) {
+        Wrapping<T> total = 0;
+        for (int64_t at = first + j, left = splits.Length(row); left > 0; --left, at += step) {
+          const Wrapping<T> before = total;
+          total += data[at];
+          sums[at] = static_cast<T>(exclusive ? before : total);
+        }
+      }
+    }
+  });
+}
+
+Kernel RowCumsum(const Attributes& attributes) {
+  const bool exclusive = attributes.Bool("exclusive"), reverse = attributes.Bool("reverse");
+  return WithShortFloats([=](Inputs in, Outputs out) {
+    const Splits splits = Splits::Covering("row_splits", in[1], CountValues("values", in[0]));
+    const auto scan = [&](auto zero) {
+      out[0] = Tensor::Allocate(in[0].dtype(), in[0].shape());
+      ScanRows(in[0], splits, exclusive, reverse, out[0].mutable_data<decltype(zero)>());
+    };
+    if (!WithRealType(in[0].dtype(), scan) && !WithComplexType(in[0].dtype(), scan)) {
+      FailDType("values", in[0], "numbers");
+    }
+  });
+}
+
 // A NaN wins. An empty row gets the finite number that is farthest from winning.
 template <bool kLargest>
 void Extreme(Inputs in, Outputs out) {
@@ -147,7 +181,7 @@ Kernel RaggedBincount(const Attributes& attributes) {
 const KernelEntry kKernels[] = {
     {"_RowSum", Accumulate<false>},     {"_RowProd", Accumulate<true>},
     {"_RowMax", Direct<Extreme<true>>}, {"_RowMin", Direct<Extreme<false>>},
-    {"RaggedBincount", RaggedBincount},
+    {"_RowCumsum", RowCumsum},          {"RaggedBincount", RaggedBincount},
 };
 
 }  // namespace

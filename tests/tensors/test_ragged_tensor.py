@@ -304,3 +304,22 @@ def test_ragged_tensor_does_not_pass_for_a_dense_one(tf):
     ):
         with pytest.raises(ValueError, match="ragged"):
             use(even)
+
+
+def test_cumsum_of_one_long_row_among_many_short_ones_pads_nothing(tf):
+    count = 300_000
+    rows = tf.RaggedTensor.from_row_lengths(np.ones(2 * count, np.int32), [count] + [1] * count)
+    sums = tf.cumsum(rows, 1).values.numpy()
+    assert sums.tolist() == [*range(1, count + 1), *[1] * count]
+
+
+@pytest.mark.parametrize(
+    ("exclusive", "reverse", "slopes"),
+    [(False, False, [3, 2, 1, 1]), (True, False, [2, 1, 0, 0]), (True, True, [0, 1, 2, 0])],
+)
+def test_cumsum_passes_gradients_within_each_row(tf, exclusive, reverse, slopes):
+    values = tf.ones([4])
+    with tf.GradientTape() as tape:
+        tape.watch(values)
+        sums = tf.cumsum(tf.RaggedTensor.from_row_lengths(values, [3, 0, 1]), 1, exclusive, reverse)
+    assert tape.gradient(sums.values, values).numpy().tolist() == slopes

@@ -321,6 +321,7 @@ INDEX: dict[str, tuple[str, str | None]] = {
     "_PartitionRecords": ("records.structure", None),
     "_PlacesInRows": ("features.row_splits", None),
     "_Pullback": ("autodiff.pullback", None),
+    "_RowCumsum": ("features.row_reductions", None),
     "_RowLengths": ("features.row_splits", None),
     "_RowMax": ("features.row_reductions", None),
     "_RowMin": ("features.row_reductions", None),

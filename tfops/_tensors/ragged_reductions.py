@@ -137,6 +137,10 @@ def cumsum(ragged: RaggedTensor, axis: int, exclusive: bool, reverse: bool) -> A
     depth = ragged.ragged_rank
     if axis > depth:
         return ragged._map_values(lambda flat: ops.Cumsum(flat, axis - depth, exclusive, reverse))
+    if axis == depth:
+        splits = ragged.nested_row_splits[-1]
+        flags = bool(exclusive), bool(reverse)
+        return ragged._map_values(lambda flat: ops._RowCumsum(flat, splits, *flags))
     sums = ops.Cumsum(ragged.to_tensor(), axis, exclusive, reverse)
     cut = RaggedTensor.from_tensor(sums, ragged.nested_row_lengths())
     return ragged._around_flat(cut.flat_values)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from tfops._base.tensor_spec import TensorSpec
-from tfops._dispatch.arguments import Indices
+from tfops._dispatch.arguments import Bool, Indices
 from tfops._dispatch.declaration import Native
 from tfops._dispatch.registry import op
 from tfops._native.tape import Call
@@ -56,3 +56,16 @@ def _RowMax(values: Reals, row_splits: Indices) -> Tensor:
 @op(kernel=Native(), shape=_totals_spec, gradients={"values": _share_among_extremes})
 def _RowMin(values: Reals, row_splits: Indices) -> Tensor:
     """The smallest value of each row. An empty one gets the highest finite number."""
+
+
+def _sum_of_later(call: Call, upstream: Tensor) -> Any:
+    return _RowCumsum(upstream, call.row_splits, call.exclusive, not call.reverse)
+
+
+def _values_spec(call: Call) -> TensorSpec:
+    return TensorSpec(dims(call.values), call.values.dtype)
+
+
+@op(kernel=Native(), shape=_values_spec, gradients={"values": _sum_of_later})
+def _RowCumsum(values: Numbers, row_splits: Indices, exclusive: Bool, reverse: Bool) -> Tensor:
+    """As Cumsum, within each row."""
