@@ -407,6 +407,13 @@ def cumsum(
     """Returns the sum up to each element: without it if `exclusive`, from the end if `reverse`.
     """
 
+def decode_base64(
+    input: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Decodes base64 that has - and _ for + and /. The padding may be left out.
+    """
+
 def decode_csv(
     records: TensorLike,
     record_defaults: Sequence[TensorLike],
@@ -1131,6 +1138,21 @@ def matrix_band_part(
     """Zeroes all but this many diagonals below and above the main one. Negative means all.
     """
 
+def matrix_diag_v3(
+    diagonal: TensorLike,
+    k: TensorLike,
+    num_rows: TensorLike,
+    num_cols: TensorLike,
+    padding_value: TensorLike,
+    align: str | bytes | None = 'RIGHT_LEFT',
+    name: str | None = None,
+) -> Tensor:
+    """Makes matrices with the diagonal `k`, or those from `k[1]` down to `k[0]`.
+
+    A size of -1 is worked out. `align` says at which end of its row of `diagonal` a short diagonal
+    is: first for those above the main one, then for those below.
+    """
+
 def _max(
     input: TensorLike,
     axis: TensorLike,
@@ -1456,6 +1478,26 @@ def prevent_gradient(
     name: str | None = None,
 ) -> Tensor:
     """As Identity, but asking for its gradient is a LookupError. `message` changes nothing.
+    """
+
+def print(
+    input: TensorLike,
+    data: Sequence[TensorLike],
+    message: str | bytes | None = '',
+    first_n: int | None = -1,
+    summarize: int | None = 3,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `input`, and writes `data` to "stderr" at every call, unless `first_n` is 0.
+    """
+
+def print_v2(
+    input: TensorLike,
+    output_stream: str | bytes | None = 'stderr',
+    end: str | bytes | None = '\n',
+    name: str | None = None,
+) -> None:
+    """Writes a string to "stdout" or "stderr". A log is "stderr", and a file is refused.
     """
 
 def prod(
@@ -1786,6 +1828,15 @@ def rint(
     name: str | None = None,
 ) -> Tensor:
     """Returns the nearest whole number, and in a tie the even one.
+    """
+
+def roll(
+    input: TensorLike,
+    shift: TensorLike,
+    axis: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Moves the elements `shift[i]` places along `axis[i]`. Those that leave come in again.
     """
 
 def round(

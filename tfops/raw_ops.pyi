@@ -449,6 +449,14 @@ def Cumsum(
     """Returns the sum up to each element: without it if `exclusive`, from the end if `reverse`.
     """
 
+def DecodeBase64(
+    *,
+    input: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Decodes base64 that has - and _ for + and /. The padding may be left out.
+    """
+
 def DecodeCSV(
     *,
     records: TensorLike,
@@ -1247,6 +1255,22 @@ def MatrixBandPart(
     """Zeroes all but this many diagonals below and above the main one. Negative means all.
     """
 
+def MatrixDiagV3(
+    *,
+    diagonal: TensorLike,
+    k: TensorLike,
+    num_rows: TensorLike,
+    num_cols: TensorLike,
+    padding_value: TensorLike,
+    align: str | bytes | None = 'RIGHT_LEFT',
+    name: str | None = None,
+) -> Tensor:
+    """Makes matrices with the diagonal `k`, or those from `k[1]` down to `k[0]`.
+
+    A size of -1 is worked out. `align` says at which end of its row of `diagonal` a short diagonal
+    is: first for those above the main one, then for those below.
+    """
+
 def Max(
     *,
     input: TensorLike,
@@ -1602,6 +1626,28 @@ def PreventGradient(
     name: str | None = None,
 ) -> Tensor:
     """As Identity, but asking for its gradient is a LookupError. `message` changes nothing.
+    """
+
+def Print(
+    *,
+    input: TensorLike,
+    data: Sequence[TensorLike],
+    message: str | bytes | None = '',
+    first_n: int | None = -1,
+    summarize: int | None = 3,
+    name: str | None = None,
+) -> Tensor:
+    """Returns `input`, and writes `data` to "stderr" at every call, unless `first_n` is 0.
+    """
+
+def PrintV2(
+    *,
+    input: TensorLike,
+    output_stream: str | bytes | None = 'stderr',
+    end: str | bytes | None = '\n',
+    name: str | None = None,
+) -> None:
+    """Writes a string to "stdout" or "stderr". A log is "stderr", and a file is refused.
     """
 
 def Prod(
@@ -1963,6 +2009,16 @@ def Rint(
     name: str | None = None,
 ) -> Tensor:
     """Returns the nearest whole number, and in a tie the even one.
+    """
+
+def Roll(
+    *,
+    input: TensorLike,
+    shift: TensorLike,
+    axis: TensorLike,
+    name: str | None = None,
+) -> Tensor:
+    """Moves the elements `shift[i]` places along `axis[i]`. Those that leave come in again.
     """
 
 def Round(

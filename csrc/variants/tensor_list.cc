@@ -1,4 +1,7 @@
 // Lists of tensors. An op that changes one returns a new list, and the old stays as it was.
+//
+// The items may be variants that carry ragged tensors, but not lists. A ragged tensor holds no
+// variants, so they nest two deep at most, and freeing one cannot overflow the stack.
 #include <optional>
 
 #include "arithmetic/elementwise.h"
@@ -77,9 +80,7 @@ void CheckItemDType(const TensorList& list, DType dtype) {
 }
 
 TensorList NewList(DType dtype, PartialShape item_shape, int64_t length) {
-  if (SizeOf(dtype) == 0 && dtype != DType::kString) {
-    FailArgument("a list cannot hold ", NameOf(dtype));
-  }
+  if (dtype == DType::kResource) FailArgument("a list cannot hold ", NameOf(dtype));
   if (length < 0 || length > kLongestList) {
     FailArgument("a list has from 0 to ", kLongestList, " items, not ", length);
   }
@@ -93,6 +94,11 @@ TensorList NewList(DType dtype, PartialShape item_shape, int64_t length) {
 void SetItem(TensorList& list, int64_t index, const Tensor& item) {
   CheckItemDType(list, item.dtype());
   Merge(list.item_shape, item.shape());
+  for (int64_t i = 0; list.dtype == DType::kVariant && i < item.size(); ++i) {
+    if (dynamic_cast<const TensorList*>(item.data<VariantRef>()[i].get()) != nullptr) {
+      FailArgument("a list cannot hold lists");
+    }
+  }
   if (index >= kLongestList) FailArgument("a list has at most ", kLongestList, " items");
   list.items = list.items.With(index, std::make_shared<const Tensor>(item.Owned()));
   list.length = std::max(list.length, index + 1);
@@ -174,6 +180,8 @@ Tensor Length(const Tensor& handle) {
 // The items at index_of(0) to index_of(count - 1), with zeros of `shape` for those that are unset.
 template <class IndexOf>
 Tensor StackItems(const TensorList& list, const Shape& shape, int64_t count, IndexOf index_of) {
+  if (count == 0 && list.dtype == DType::kVariant)
+    return Tensor::AdoptVariants(shape.With(0, 0), {});
   if (count == 0) return Zeros(list.dtype, shape.With(0, 0));
   std::optional<Tensor> zeros;
   const Scratch<const Tensor*> items(count);

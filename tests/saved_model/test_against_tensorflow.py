@@ -1,8 +1,10 @@
 """Models that TensorFlow saves here and now, for the parts of the format that others lack."""
 
 import collections
+import functools
 import pickle
 import shutil
+import sys
 
 import numpy as np
 import pytest
@@ -124,6 +126,94 @@ def test_sparse_and_ragged_tensors_go_in_and_out(tensorflow, both):
         assert listed(lib.sparse.to_dense(sparse)) == [0, 0, 0, 0, 5, 0]
         words = model.signatures["serving_default"](lib.constant(["a b", ""]))["words"]
         assert listed(words) == [[b"a", b"b"], []]
+
+
+def test_map_fn_goes_from_and_to_ragged_rows(tensorflow, both):
+    tf, module = tensorflow, tensorflow.Module()
+    words = tf.RaggedTensorSpec([None], tf.string)
+    rows, deep = (tf.RaggedTensorSpec([None] * rank, tf.int32) for rank in (2, 3))
+    pairs, row = tf.RaggedTensorSpec([None, None, 2], tf.int32, 1), rows._unbatch()
+    lengths, texts = tf.TensorSpec([None], tf.int32), tf.TensorSpec([None], tf.string)
+    cases = {
+        "sums": (rows, tf.reduce_sum, tf.int32, [[1, 2], [], [3]]),
+        "ranges": (lengths, tf.range, row, [2, 0, 3]),
+        "triangles": (lengths, lambda n: tf.ragged.range(tf.range(n)), rows, [3, 0, 1]),
+        "words": (texts, tf.strings.split, words, ["a b", "", "c"]),
+        "turned": (rows, lambda x: x[::-1], None, [[1, 2], [], [3]]),
+        "doubled": (pairs, lambda x: x * 2, None, [[[1, 2], [3, 4]], []]),
+        "nested": (deep, lambda x: tf.map_fn(tf.cumsum, x), None, [[[1, 2], []], [], [[3]]]),
+    }
+    for name, (spec, each, result, _) in cases.items():
+        mapped = functools.partial(tf.map_fn, each, fn_output_signature=result)
+        setattr(module, name, tf.function((lambda f: lambda x: f(x))(mapped), [spec]))
+
+    def answers(lib, model):
+        for name, (spec, _, _, value) in cases.items():
+            x = lib.ragged.constant(value, ragged_rank=getattr(spec, "ragged_rank", 0))
+            yield from (listed(getattr(model, name)(x[:count])) for count in (3, 1, 0))
+
+    expected, *ours = (list(answers(*each)) for each in both(module, signatures=module.words))
+    assert ours == [expected, expected]
+    assert expected[:6] == [[3, 0, 3], [3], [], [[0, 1], [], [0, 1, 2]], [[0, 1]], []]
+
+
+def test_gradient_passes_through_ragged_rows(tensorflow, both):
+    tf, module = tensorflow, tensorflow.Module()
+    module.scale = tf.Variable(3.0)
+
+    @tf.function(input_signature=[tf.TensorSpec([None])])
+    def total(x):
+        rows = tf.RaggedTensor.from_row_lengths(x, [2, 0, 1])
+        return tf.reduce_sum(tf.map_fn(lambda row: row * row * module.scale, rows).values)
+
+    module.total = total
+    for lib, model in both(module):
+        x = lib.constant([1.0, 2.0, 3.0])
+        with lib.GradientTape() as tape:
+            tape.watch(x)
+            y = model.total(x)
+        assert list(map(listed, tape.gradient(y, [x, model.scale]))) == [[6, 12, 18], 14]
+
+
+def test_model_prints_but_not_to_a_file(tensorflow, both, tmp_path, capfd):
+    tf, module = tensorflow, tensorflow.Module()
+
+    def printing(stream):
+        def call(x):
+            tf.print("x is", x, output_stream=stream)
+            return tf.roll(tf.eye(x, dtype=tf.int32), 1, 0)
+
+        return tf.function(call, [tf.TensorSpec([], tf.int32)])
+
+    module.loud, module.logged = printing(sys.stderr), printing(f"file://{tmp_path}/log")
+    loaded = both(module, signatures=module.loud)
+    for _, model in loaded:
+        assert listed(model.loud(2)) == [[0, 1], [1, 0]]
+        assert capfd.readouterr().err.count("x is 2\n") == 1
+    with pytest.raises(tfops.errors.InvalidArgumentError, match=r"output_stream.*file://"):
+        loaded[1][1].logged(2)
+    assert not (tmp_path / "log").exists()
+
+
+def test_saved_function_reads_an_optimizers_slot(tensorflow, tmp_path):
+    tf, module = tensorflow, tensorflow.Module()
+    module.a, module.b = tf.Variable(1.0), tf.Variable(1.0)
+    module.optimizer = tf.compat.v1.train.MomentumOptimizer(0.1, 0.9)
+    module.optimizer.apply_gradients([(tf.constant(2.0), module.a), (tf.constant(5.0), module.b)])
+    module.f = tf.function(lambda: module.optimizer.get_slot(module.b, "momentum") + 0, [])
+    tf.saved_model.save(module, tmp_path / "model", signatures={})
+    assert listed(tfops.saved_model.load(tmp_path / "model").f()) == listed(module.f()) == 5
+
+
+def test_signature_lists_its_inputs_and_outputs(tensorflow, both):
+    tf = tensorflow
+    f = tf.function(lambda b, a: {"z": b, "words": tf.strings.split(a)})
+    signature = f.get_concrete_function(tf.TensorSpec([2]), tf.TensorSpec([None], tf.string))
+    for _, model in both(tf.Module(), signatures=signature):
+        found = model.signatures["serving_default"]
+        assert [each.name.split(":")[0] for each in found.inputs] == ["a", "b"]
+        assert [each.dtype.name for each in found.outputs] == ["string", "int64", "float32"]
+        assert found.inputs[1].shape == found.outputs[2].shape == [2]
 
 
 @pytest.mark.parametrize("is_anonymous", [False, True])

@@ -14,7 +14,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from tfops._base.dtype import BY_ENUM, DType, as_dtype, int64, resource
+from tfops._base.dtype import BY_ENUM, DType, as_dtype, int64, resource, variant
 from tfops._base.errors import invalid_argument
 from tfops._base.shape import TensorShape
 from tfops._native import tables
@@ -75,8 +75,8 @@ class InputLike(AnyInput):
 class InputIn(AnyInput):
     """An input of certain kinds of dtype, and of the same dtype as the input at `partner`.
 
-    The kinds are NumPy's letters, with "S" for string and "*" for any dtype that has elements. A
-    value that is not a tensor is cast to the dtype of its partner.
+    The kinds are NumPy's letters, with "S" for string, "V" for variant and "*" for any dtype that
+    has elements. A value that is not a tensor is cast to the dtype of its partner.
     """
 
     def __init__(self, kinds: str, partner: int = -1) -> None:
@@ -124,11 +124,14 @@ _KIND_NAMES = {
     "c": "complex numbers",
     "S": "strings",
     "*": "a tensor with elements",
+    "V": "variants",
 }
 
 
 def _is_of_kind(dtype: DType, kinds: str) -> bool:
-    if kinds == "*" or dtype._kind == "O":
+    if dtype is variant:
+        return "V" in kinds
+    if "*" in kinds or dtype._kind == "O":
         return dtype.is_numpy_compatible and ("*" in kinds or "S" in kinds)
     return dtype._kind in kinds and (dtype.is_numeric or dtype.is_bool)
 

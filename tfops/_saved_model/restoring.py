@@ -1,7 +1,7 @@
 """Gives the variables and tables that a model uses their contents from its checkpoint.
 
 The graph's restore op says which keys go where. Only its writes to those resources are run, so an
-optimizer's state is never read.
+optimizer's state is read only if a function uses it.
 """
 
 import contextlib
@@ -22,6 +22,7 @@ from tfops._saved_model.nodes import Frame, Node, Port, Region, source_of
 from tfops._saved_model.ordering import in_order
 from tfops._saved_model.programs import plan
 from tfops._saved_model.resources import MAKERS, Name, name_of
+from tfops._saved_model.schema import Message
 from tfops._saved_model.traces import refuse_missing_ops
 from tfops._saved_model.translation import Translator
 
@@ -88,16 +89,30 @@ def _keys_by_object(model: Model, checkpoint: Checkpoint) -> Iterator[tuple[int,
     """Walks the model's objects and the checkpoint's side by side, by the names of attributes."""
     text = checkpoint.read(_OBJECT_GRAPH_KEY)
     stored = parsed("StoredGraph", text.numpy() if text.dtype is string and not text.ndim else b"")
-    pairs, seen = [(0, 0)], {0}
-    for number, place in pairs:
-        if not 0 <= place < len(stored.nodes):
-            raise damaged(f"the checkpoint has no object {place}")
-        yield from ((number, each.checkpoint_key) for each in stored.nodes[place].attributes)
-        places = {each.local_name: each.node_id for each in stored.nodes[place].children}
+    numbers, places = [0], {0: 0}
+
+    def stored_object(number: int) -> Message:
+        if not 0 <= places[number] < len(stored.nodes):
+            raise damaged(f"the checkpoint has no object {places[number]}")
+        return stored.nodes[places[number]]
+
+    for number in numbers:
+        children = {each.local_name: each.node_id for each in stored_object(number).children}
         for child in saved_object(model, number).children:
-            if child.local_name in places and child.node_id not in seen:
-                seen.add(child.node_id)
-                pairs.append((child.node_id, places[child.local_name]))
+            if child.local_name in children and child.node_id not in places:
+                places[child.node_id] = children[child.local_name]
+                numbers.append(child.node_id)
+    # An optimizer's slot is no attribute. It is known by its variable and its name.
+    for number in numbers:
+        slots = {
+            (each.original_variable_node_id, each.slot_name): each.slot_variable_node_id
+            for each in stored_object(number).slot_variables
+        }
+        for each in saved_object(model, number).slot_variables:
+            if (key := (places.get(each.original_variable_node_id), each.slot_name)) in slots:
+                places.setdefault(each.slot_variable_node_id, slots[key])
+    for number in places:
+        yield from ((number, each.checkpoint_key) for each in stored_object(number).attributes)
 
 
 def _restore_objects(model: Model, restorer: _Restorer, numbers: set[int]) -> None:

@@ -172,6 +172,7 @@ _STRUCTURES = {
 _OBJECTS = {
     "ObjectGraph": [_many("nodes", 1, "Object"), _by_name("concrete_functions", 2, "Trace")],
     "Object": [
+        _many("slot_variables", 3, "Slot"),
         _many("children", 1, "Child"),
         _kind("user_object", 4, "UserObject"),
         _kind("asset", 5, "Asset"),
@@ -208,7 +209,16 @@ _OBJECTS = {
     ],
     # The checkpoint has an object graph of its own, which gives each object's keys.
     "StoredGraph": [_many("nodes", 1, "StoredObject")],
-    "StoredObject": [_many("children", 1, "Child"), _many("attributes", 2, "StoredValue")],
+    "StoredObject": [
+        _many("children", 1, "Child"),
+        _many("attributes", 2, "StoredValue"),
+        _many("slot_variables", 3, "Slot"),
+    ],
+    "Slot": [
+        Field("original_variable_node_id", 1, "int32"),
+        Field("slot_name", 2, "string"),
+        Field("slot_variable_node_id", 3, "int32"),
+    ],
     "StoredValue": [Field("checkpoint_key", 3, "string")],
 }
 

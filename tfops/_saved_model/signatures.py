@@ -133,6 +133,19 @@ class Signature:
         return described
 
     @property
+    def inputs(self) -> list[TensorSpec]:
+        """The spec of each input, in the order of their names."""
+        return list(self._specs.values())
+
+    @property
+    def outputs(self) -> list[TensorSpec]:
+        """The spec of each output in the order of their names, or of each part of one."""
+        found = []
+        for key, each in self.structured_outputs.items():
+            found += [each] if type(each) is TensorSpec else parts_of(self._outputs[key])
+        return found
+
+    @property
     def output_dtypes(self) -> dict[str, Any]:
         return {key: each.dtype for key, each in self.structured_outputs.items()}
 

@@ -125,6 +125,30 @@ def test_misuse_of_a_list_is_refused(lib, misuse):
         misuse(lib)
 
 
+def test_list_holds_ragged_rows(lib):
+    raw, ragged = lib.raw_ops, {"input_ragged_rank": 0, "output_ragged_rank": 1}
+    rows = raw.RaggedTensorToVariant(
+        rt_nested_splits=[lib.constant([0, 2, 3])], rt_dense_values=[1, 2, 3], batched_input=True
+    )
+    items = raw.TensorListFromTensor(tensor=raw.Reshape(tensor=rows, shape=[-1]), element_shape=-1)
+    turned = raw.TensorListGather(
+        input_handle=items, indices=[1, 0], element_shape=-1, element_dtype=lib.variant
+    )
+    splits, values = raw.RaggedTensorFromVariant(encoded_ragged=turned, Tvalues=lib.int32, **ragged)
+    assert (splits[0].numpy().tolist(), values.numpy().tolist()) == ([0, 1, 3], [3, 1, 2])
+
+
+def test_list_holds_no_lists():
+    """A long chain of them would overflow the stack when it is freed."""
+    items = tfops.ops.tensor_list_reserve(-1, 1, tfops.variant)
+    with pytest.raises(tfops.errors.InvalidArgumentError, match="cannot hold lists"):
+        tfops.ops.tensor_list_push_back(items, items)
+    with pytest.raises(tfops.errors.InvalidArgumentError, match="cannot hold lists"):
+        tfops.ops.tensor_list_from_tensor(tfops.reshape(items, [1, 1]), -1)
+    with pytest.raises(tfops.errors.InvalidArgumentError, match="no zeros of variant"):
+        tfops.ops.tensor_list_stack(items, [], tfops.variant)
+
+
 def test_variant_has_no_elements_to_give_out():
     items = reserve(tfops, 1)
     assert "dtype=variant" in repr(items)

@@ -54,6 +54,7 @@ class _Alike(ListOf):
 
 
 Elements = Annotated[Any, InputIn("*")]
+ElementsOrVariants = Annotated[Any, InputIn("*V")]
 Numbers = Annotated[Any, InputIn("iufc")]
 Reals = Annotated[Any, InputIn("iuf")]
 Integers = Annotated[Any, _Integers("iu")]
@@ -69,7 +70,11 @@ def operand(kinds: str, partner: int = -1) -> Any:
 
 
 def numpy_op(
-    *, shape: ShapeRule, gradients: Mapping[str, GradientRule], like: int | None = 0, **options: Any
+    *,
+    shape: ShapeRule,
+    gradients: Mapping[str, GradientRule] | None,
+    like: int | None = 0,
+    **options: Any,
 ) -> Decorator:
     """As `op`, with a body that gets arrays for tensors.
 

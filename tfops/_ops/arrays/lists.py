@@ -2,6 +2,7 @@
 
 An op that changes a list returns a new one, which shares the items with the old. An item that was
 never set reads as zeros. So the gradient of a list is a list of its length, with few items set.
+Items of dtype variant may carry ragged tensors, but not lists, and have no zeros.
 """
 
 from typing import Any
@@ -16,7 +17,15 @@ from tfops._dispatch.registry import Decorator, op
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
-from tfops._ops.arrays.common import Dims, Elements, Integers, known_shape, pass_on, scalar_of
+from tfops._ops.arrays.common import (
+    Dims,
+    Elements,
+    ElementsOrVariants,
+    Integers,
+    known_shape,
+    pass_on,
+    scalar_of,
+)
 from tfops._ops.arrays.recipes import shape_of, with_zeros, zeros_like
 
 _ANY_SHAPE = -1
@@ -57,7 +66,7 @@ def _stack_back(call: Call, upstream: Tensor) -> Any:
 
 
 @_gives_list(tensor=_stack_back)
-def TensorListFromTensor(tensor: Elements, element_shape: Integers) -> Tensor:
+def TensorListFromTensor(tensor: ElementsOrVariants, element_shape: Integers) -> Tensor:
     """Makes a list of the rows of a tensor."""
 
 
@@ -102,7 +111,7 @@ def _item_like(gradients: Tensor, index: Tensor, item: Tensor) -> Any:
 def TensorListSetItem(
     input_handle: Input,
     index: Integers,
-    item: Elements,
+    item: ElementsOrVariants,
     resize_if_index_out_of_bounds: Bool = False,
 ) -> Tensor:
     """Returns the list with one item replaced."""
@@ -112,7 +121,7 @@ def TensorListSetItem(
     input_handle=_resize_back,
     tensor=lambda call, g: _item_like(g, ops.TensorListLength(call.input_handle), call.tensor),
 )
-def TensorListPushBack(input_handle: Input, tensor: Elements) -> Tensor:
+def TensorListPushBack(input_handle: Input, tensor: ElementsOrVariants) -> Tensor:
     """Returns the list with one more item at its end."""
 
 
@@ -182,7 +191,7 @@ def _scatter_back(call: Call, upstream: Tensor) -> Any:
     tensor=_scatter_back,
 )
 def TensorListScatterIntoExistingList(
-    input_handle: Input, tensor: Elements, indices: Integers
+    input_handle: Input, tensor: ElementsOrVariants, indices: Integers
 ) -> Tensor:
     """Returns the list with row i of `tensor` at `indices[i]`, and lengthened if need be."""
 

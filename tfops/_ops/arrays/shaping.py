@@ -18,6 +18,7 @@ from tfops._ops import ops
 from tfops._ops.arrays.common import (
     Dims,
     Elements,
+    ElementsOrVariants,
     Integers,
     broadcast,
     check_rank,
@@ -155,7 +156,7 @@ def _same_elements(call: Call) -> Dims:
 
 
 @op(kernel=Native(), shape=_reshape_spec, fold=_same_elements, gradients={"tensor": _reshape_back})
-def Reshape(tensor: Elements, shape: Integers) -> Tensor:
+def Reshape(tensor: ElementsOrVariants, shape: Integers) -> Tensor:
     """Returns the same elements under another shape, in which one length may be -1."""
 
 
