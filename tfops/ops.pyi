@@ -1480,7 +1480,7 @@ def prevent_gradient(
     """As Identity, but asking for its gradient is a LookupError. `message` changes nothing.
     """
 
-def print(
+def _print(
     input: TensorLike,
     data: Sequence[TensorLike],
     message: str | bytes | None = '',

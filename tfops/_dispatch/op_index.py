@@ -150,7 +150,7 @@ INDEX: dict[str, tuple[str, str | None]] = {
     "PartitionedCall": ("control.functional", "partitioned_call"),
     "Pow": ("arrays.elementwise", "_pow"),
     "PreventGradient": ("exported.aliases", "prevent_gradient"),
-    "Print": ("exported.printing", "print"),
+    "Print": ("exported.printing", "_print"),
     "PrintV2": ("exported.printing", "print_v2"),
     "Prod": ("arrays.reductions", "prod"),
     "RaggedBincount": ("features.ragged", "ragged_bincount"),

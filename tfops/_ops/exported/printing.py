@@ -42,7 +42,7 @@ def PrintV2(
     _write(array_view(input)[()] + end, output_stream)
 
 
-@op(shape=like_first, stateful=True)
+@op(shape=like_first, stateful=True, snake_case="_print")
 def Print(
     input: Input, data: Inputs, message: Bytes = "", first_n: Int = -1, summarize: Int = 3
 ) -> Tensor:
