@@ -680,7 +680,7 @@ class _FusedBatchNorm(NamedTuple):
     reserve_space_1: Tensor
     reserve_space_2: Tensor
 
-def fused_batch_norm(
+def _fused_batch_norm(
     x: TensorLike,
     scale: TensorLike,
     offset: TensorLike,
@@ -2220,7 +2220,7 @@ def sparse_segment_sqrt_n(
     """As SparseSegmentSum, divided by the square root of the number of rows in each segment.
     """
 
-def sparse_segment_sqrt_nwith_num_segments(
+def sparse_segment_sqrt_n_with_num_segments(
     data: TensorLike,
     indices: TensorLike,
     segment_ids: TensorLike,

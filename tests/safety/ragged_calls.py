@@ -35,6 +35,7 @@ def ragged_arithmetic():
         lambda: rows * column,
         lambda: tf.reduce_max(rows, 1),
         lambda: tf.reduce_sum(rows, 0),
+        lambda: tf.cumsum(rows, 1),
         lambda: tf.concat([rows, column], 1),
         failing(InvalidArgumentError, lambda: rows + backwards),
     ]

@@ -267,7 +267,7 @@ def declaration_of(function: OpFunction) -> Declaration:
 
 def twin(original: OpFunction, name: str, **changes: Any) -> OpFunction:
     """Declares another op like this one, but for the given fields of its Declaration."""
-    return _declare(declaration_of(original)._replace(name=name, snake_case=None, **changes))
+    return _declare(declaration_of(original)._replace(**{"snake_case": None, **changes}, name=name))
 
 
 def call_op(op: Op, arguments: Sequence[Any]) -> list[Tensor]:

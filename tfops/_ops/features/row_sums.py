@@ -1,5 +1,6 @@
 """The ops that pick rows of a dense tensor and add them up in groups."""
 
+import functools
 from collections.abc import Callable
 from typing import Annotated, Any
 
@@ -75,7 +76,9 @@ def _UnsortedWeightedSum(
     """The same for ids in any order. With `indices` and `segment_ids` swapped, it is a gradient."""
 
 
-def _segment_op(kernel: str, divisor: Callable[[Tensor], Tensor] | None = None) -> Decorator:
+def _segment_op(
+    kernel: str, divisor: Callable[[Tensor], Tensor] | None = None, **options: Any
+) -> Decorator:
     """`divisor` gives what a segment's sum is divided by, from the number of its rows."""
 
     def data_back(call: Call, upstream: Tensor) -> Any:
@@ -89,12 +92,12 @@ def _segment_op(kernel: str, divisor: Callable[[Tensor], Tensor] | None = None) 
             return _slices(call.data, rows, segments, shares, upstream)
         return _UnsortedWeightedSum(upstream, segments, rows, shares, shape_of(call.data)[0])
 
-    return op(kernel=Native(kernel), shape=_sums_spec, gradients={"data": data_back})
+    return op(kernel=Native(kernel), shape=_sums_spec, gradients={"data": data_back}, **options)
 
 
 _sum_op = _segment_op("SparseSegmentSum")
 _mean_op = _segment_op("SparseSegmentMean", lambda sizes: sizes)
-_sqrt_n_op = _segment_op("SparseSegmentSqrtN", lambda sizes: ops.Sqrt(sizes))
+_sqrt_n_op = functools.partial(_segment_op, "SparseSegmentSqrtN", lambda sizes: ops.Sqrt(sizes))
 
 
 @_sum_op
@@ -111,7 +114,7 @@ def SparseSegmentMean(
     """As SparseSegmentSum, divided by the number of rows in each segment."""
 
 
-@_sqrt_n_op
+@_sqrt_n_op()
 def SparseSegmentSqrtN(
     data: Floats, indices: Integers, segment_ids: Integers, sparse_gradient: Bool = False
 ) -> Tensor:
@@ -140,7 +143,7 @@ def SparseSegmentMeanWithNumSegments(
     """As SparseSegmentMean, with `num_segments` rows whatever the last id is."""
 
 
-@_sqrt_n_op
+@_sqrt_n_op(snake_case="sparse_segment_sqrt_n_with_num_segments")
 def SparseSegmentSqrtNWithNumSegments(
     data: Floats,
     indices: Integers,

@@ -119,6 +119,7 @@ for _name in ("FusedBatchNorm", "FusedBatchNormV2"):
     twin(
         FusedBatchNormV3,
         _name,
+        snake_case="_fused_batch_norm" if _name == "FusedBatchNorm" else None,
         doc="As FusedBatchNormV3, without its last output.",
         outputs=_V3.outputs[:-1],
         kernel=lambda *arguments: _V3.body(*arguments)[:-1],
