@@ -342,6 +342,7 @@ INDEX: dict[str, tuple[str, str | None]] = {
     "_SplitsOfRowIds": ("features.row_splits", None),
     "_Spread": ("arrays.reductions", None),
     "_SumLike": ("arrays.reductions", None),
+    "_SuspectBlocks": ("tables.text_lines", None),
     "_TakeRuns": ("features.ragged", None),
     "_TapedCase": ("control.functional", None),
     "_TapedFor": ("control.functional", None),

@@ -128,7 +128,9 @@ class Layer(Storable):
 
     def __call__(self, inputs: Any, *arguments: Any, training: Any = None, **keywords: Any) -> Any:
         """Runs `call`. These layers do the same in training and after it."""
-        return self.call(inputs, *arguments, **keywords)
+        if arguments or keywords:  # Passing on none takes a tenth of a small lookup.
+            return self.call(inputs, *arguments, **keywords)
+        return self.call(inputs)
 
     def call(self, inputs: Any) -> Any:
         raise NotImplementedError

@@ -1,7 +1,9 @@
 import math
 import os
 import pickle
+import re
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -273,3 +275,20 @@ def test_result_does_not_depend_on_where_reads_end(load, monkeypatch, lines, crl
     monkeypatch.setattr(text_lines, "_PIECE_BYTES", piece_bytes)
     content = b"\xef\xbb\xbf" + (b"\r\n" if crlf else b"\n").join(lines)
     assert load(tfops, content) == {line: number for number, line in enumerate(lines)}
+
+
+def test_quick_check_of_keys_agrees_with_decoding_them(every_kernel):
+    edges = bytes.fromhex("000d417f808f909fa0bbbfc0c1c2dfe0e1edeff0f1f4f5ff")
+    random = np.random.default_rng(0)
+    odd = [bytes(random.choice(list(edges), n).tolist()) for n in random.integers(0, 5, 20_000)]
+    odd += [each.encode() for each in "\x80\u07ff\u0800\ud7ff\ue000\ufeff\U00010000\U0010ffff"]
+    for padding in (b"", "é".encode() * 40):
+        keys = [padding + each + padding for each in odd]
+        texts = [each.decode(errors="surrogateescape") for each in keys]
+        expected = [bool(re.search("[\0\r\ufeff\udc80-\udcff]", each)) for each in texts]
+        assert text_lines._SuspectBlocks(keys, 1).numpy().tolist() == expected
+    assert text_lines._SuspectBlocks([b"a\xc3", b"\xa9", b"a", b"", b"b"], 2).numpy().tolist() == [
+        1,
+        0,
+        0,
+    ]

@@ -1,18 +1,20 @@
 """Reads the lines of a vocabulary file as keys and values, and warns of keys that look wrong."""
 
-import itertools
 import os
 import warnings
 from collections.abc import Generator, Iterator
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from tfops._base.dtype import DType, string
+from tfops._base.dtype import DType, bool_, string
 from tfops._base.files import file_errors
+from tfops._base.tensor_spec import TensorSpec
+from tfops._dispatch.arguments import AtLeast, Input
+from tfops._dispatch.declaration import NO_GRADIENT, Native
+from tfops._dispatch.registry import op
 from tfops._native import elements, tables
-from tfops._native.tensor import Tensor
+from tfops._native.tensor import Tensor, array_view
 
 WHOLE_LINE = -2
 LINE_NUMBER = -1
@@ -52,32 +54,19 @@ def _fault_of(key: bytes) -> str | None:
     return None
 
 
-def _may_have_fault(joined: bytes, starts: NDArray[np.int64]) -> bool:
-    """Checks many keys at once, as they lie end to end."""
-    if b"\0" in joined or b"\r" in joined:
-        return True
-    if joined.isascii():
-        return False
-    try:
-        text = joined.decode()
-    except UnicodeDecodeError:
-        return True
-    first_bytes = np.frombuffer(joined, np.uint8).take(starts, mode="clip")
-    splits_a_character = (first_bytes & 0xC0 == 0x80).any()
-    return bool(splits_a_character) or "\ufeff" in text
+@op(kernel=Native(), shape=lambda call: TensorSpec([None], bool_), gradients=NO_GRADIENT)
+def _SuspectBlocks(keys: Input, block: Annotated[int, AtLeast(1)]) -> Tensor:
+    """For each `block` keys, whether one has a NUL, a CR or a byte-order mark, or is not UTF-8."""
 
 
 def _faults(keys: Tensor) -> Iterator[tuple[int, bytes, str]]:
     """The position of each key that has a fault, the key and the fault."""
-    offsets, data = elements.split_strings(keys)
-    for first in range(0, len(keys), _KEYS_PER_CHECK):
-        bounds = offsets[first : first + _KEYS_PER_CHECK + 1]
-        joined, bounds = data[bounds[0] : bounds[-1]].tobytes(), bounds - bounds[0]
-        if not _may_have_fault(joined, bounds[:-1]):
-            continue
-        for position, (begin, end) in enumerate(itertools.pairwise(bounds.tolist()), first):
-            if fault := _fault_of(joined[begin:end]):
-                yield position, joined[begin:end], fault
+    are_suspect = array_view(_SuspectBlocks._op.kernel(keys, _KEYS_PER_CHECK))
+    for first in (np.flatnonzero(are_suspect) * _KEYS_PER_CHECK).tolist():
+        positions = np.arange(first, min(first + _KEYS_PER_CHECK, len(keys)))
+        for position, key in enumerate(array_view(elements.take(keys, positions)), first):
+            if fault := _fault_of(key):
+                yield position, key, fault
 
 
 def _warn_of_first_fault(keys: Tensor, name: str, skip_lines: int) -> None:
