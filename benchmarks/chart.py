@@ -7,6 +7,13 @@ from matplotlib.figure import Figure
 
 # Every family, and the rows of least lead beside the best. Each label is for a row of the page.
 LABELS = {
+    "Start Python, load a text model, and give the first answer": "SavedModel: first answer",
+    "`text_embedding_pooling`, batch 1": "SavedModel: text classifier, one row",
+    "`large_dlrm`, batch 256": "SavedModel: ranking, 256 rows",
+    "`text_attention`, batch 256": "SavedModel: attention, 256 rows",
+    "TextVectorization of 20k paragraphs to padded ids, per word": "TextVectorization",
+    "Replace a regex with a group in 20k paragraphs, per word": "Replace a general regex",
+    "Parse 1,024 Examples of 40 features, in a graph": "Parse tf.Examples",
     "One call on 3 keys, with `.numpy()`, from a tensor": "Look up 3 keys",
     "Find 1M int64 keys, 90% present, in 4.5M entries": "Find int64 keys among 4.5M",
     "Find 1M int64 keys, 90% present, in 10k entries": "Find int64 keys among 10k",
@@ -38,7 +45,7 @@ def draw() -> None:
     leads = {label: lead for label, (lead, _) in least.items()}
     labels = sorted(leads, key=leads.__getitem__)
 
-    picture = Figure(figsize=(8.4, 4.6), layout="constrained")
+    picture = Figure(figsize=(8.4, 6.4), layout="constrained")
     axes = picture.subplots()
     axes.set_xscale("log")
     axes.barh(labels, [leads[label] - 1 for label in labels], left=1, height=0.66, color=BAR)
@@ -48,7 +55,7 @@ def draw() -> None:
         text = f"{lead:.0f}x" if lead >= 10 else f"{lead:.1f}x"
         ratio = axes.annotate(text, (max(lead, 1), place), weight="bold", **beside)
         axes.annotate(peer, (1, 0.5), xycoords=ratio, color=FAINT, **beside)
-    ticks = [1, 2, 5, 10, 20, 50, 100]
+    ticks = [0.5, 1, 2, 5, 10, 20, 50, 100]
     axes.set_xticks(ticks, [f"{tick}x" for tick in ticks])
     axes.set_xlim(min(1, 0.85 * min(leads.values())), 9 * max(leads.values()))
     axes.minorticks_off()
