@@ -31,6 +31,7 @@ CASES = {
     ),
     "ragged broadcast": (lambda x, y: (rows(x) * tf.reshape(y, [3, 1])).values, (5,), (3,)),
     "ragged softmax": (lambda x: tf.nn.softmax(rows(x)).values, (5,)),
+    "ragged cumsum": (lambda x: tf.cumsum(rows(x), 1, exclusive=True).values, (5,)),
     "ragged from tensor": (
         lambda x: tf.RaggedTensor.from_tensor(tf.reshape(x, [2, 3]), [2, 1]).values,
         (6,),

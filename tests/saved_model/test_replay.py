@@ -50,7 +50,7 @@ def test_typical_model_gives_tensorflows_answers(builder, name, tmp_path):
 
 
 def sample(spec):
-    shape = [3 if length is None else length for length in spec.shape]
+    shape = [3 if length is None else length for length in spec.shape.dims or ()]
     return np.full(shape, "", object) if spec.dtype is tfops.string else np.zeros(shape, int)
 
 
