@@ -1,3 +1,4 @@
+import functools
 import gc
 import os
 import signal
@@ -30,6 +31,9 @@ def pytest_addoption(parser):
     parser.addoption(
         "--large-shortages", action="store_true", help="fail the allocations of all large batches"
     )
+    parser.addoption(
+        "--only-peers", action="store_true", help="leave out files that need no other library"
+    )
     parser.addoption("--fail-on-skip", action="store_true", help="count a skip as a failure")
 
 
@@ -42,12 +46,20 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "racy(reason): races on purpose, so not for `tox -e tsan`")
 
 
+@functools.cache
+def _may_need_a_peer(path):
+    return "importorskip" in path.read_text("utf-8")
+
+
+def _is_wanted(config, item):
+    if item.get_closest_marker("tensorflow"):
+        return config.getoption("--tensorflow")
+    return not config.getoption("--only-peers") or _may_need_a_peer(item.path)
+
+
 def pytest_collection_modifyitems(config, items):
-    if not config.getoption("--tensorflow"):
-        config.hook.pytest_deselected(
-            items=[i for i in items if i.get_closest_marker("tensorflow")]
-        )
-        items[:] = [item for item in items if not item.get_closest_marker("tensorflow")]
+    config.hook.pytest_deselected(items=[each for each in items if not _is_wanted(config, each)])
+    items[:] = [each for each in items if _is_wanted(config, each)]
 
 
 @pytest.hookimpl(wrapper=True)
