@@ -267,7 +267,8 @@ def declaration_of(function: OpFunction) -> Declaration:
 
 def twin(original: OpFunction, name: str, **changes: Any) -> OpFunction:
     """Declares another op like this one, but for the given fields of its Declaration."""
-    return _declare(declaration_of(original)._replace(**{"snake_case": None, **changes}, name=name))
+    changes.setdefault("snake_case", None)
+    return _declare(declaration_of(original)._replace(name=name, **changes))
 
 
 def call_op(op: Op, arguments: Sequence[Any]) -> list[Tensor]:
