@@ -155,9 +155,10 @@ def test_interrupts_at_random_moments_lose_no_row(batch):
         table.on_evict = lambda keys, rows: arrived.append(keys.numpy())
         rows, moments = np.zeros((batch, 1), np.float32), random.Random(0)
         signal.signal(signal.SIGALRM, signal.default_int_handler)
-        for _ in range(400):
+        for turn in range(400):
+            longest = 5e-4 * (1 if end else 1 + turn)  # Until one write ends, on a slow build.
             try:
-                signal.setitimer(signal.ITIMER_REAL, moments.uniform(1e-5, 5e-4))
+                signal.setitimer(signal.ITIMER_REAL, moments.uniform(1e-5, longest))
                 while True:
                     table.insert(np.arange(end, end + batch), rows)
                     end += batch
