@@ -38,7 +38,7 @@ def record_files():
     Path(folder.name, "cut").write_bytes(file_of([LONG, LONG])[:-1])
 
     def write_and_read(compression):
-        path = Path(folder.name, "whole")
+        path = f"{folder.name}/whole"  # A Path would make Python's table of interned names grow.
         with io.TFRecordWriter(path, compression) as writer:
             writer.write(LONG)
         return list(io.read_tfrecords([path] * 3, 2, compression))
@@ -46,7 +46,7 @@ def record_files():
     return [
         lambda: write_and_read(""),
         lambda: write_and_read("GZIP"),
-        failing(errors.DataLossError, lambda: list(io.read_tfrecords(Path(folder.name, "cut")))),
+        failing(errors.DataLossError, lambda: list(io.read_tfrecords(f"{folder.name}/cut"))),
     ]
 
 
