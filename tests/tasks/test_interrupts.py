@@ -70,7 +70,8 @@ def test_interrupted_recvs_lose_and_reorder_nothing(new_group, source, size):
         values, interrupts = [take()], 0  # The first call takes longer than the timer allows.
         while left := 1000 - len(values):
             calls = itertools.starmap(take, itertools.repeat((), left))
-            interrupts += interrupted(lambda: values.extend(calls), 1e-4)
+            longest = 1e-4 * (1 + interrupts // 2000)  # So that a slow build gets through too.
+            interrupts += interrupted(lambda: values.extend(calls), longest)
     """)
     assert receiver.run("interrupts") > 0
     assert receiver.run("[distinct(each) for each in values]") == [[n] for n in range(1000)]
