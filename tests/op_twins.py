@@ -89,3 +89,15 @@ def traced_outcome(name, case, known):
     for symbol, result in zip(symbols, () if isinstance(results, str) else results, strict=False):
         assert tfops.TensorSpec.from_tensor(symbol).is_compatible_with(result), case
     return results
+
+
+def compare_graphs_with_eager_calls(name, make_case, draw, traced=traced_outcome):
+    """Returns for how many of the seeds the op took its arguments."""
+    accepted = 0
+    for seed in SEEDS:
+        case = make_case(draw(seed))
+        expected = eager_outcome(tfops, name, case)
+        accepted += not isinstance(expected, str)
+        for known in ("shape", "rank", "dtype"):
+            assert_same(traced(name, case, known), expected, (case, known))
+    return accepted

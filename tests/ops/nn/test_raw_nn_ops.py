@@ -3,7 +3,7 @@
 import pytest
 from array_cases import Draw
 from nn_cases import CASES
-from op_twins import SEEDS, assert_same, eager_outcome, traced_outcome
+from op_twins import SEEDS, assert_same, compare_graphs_with_eager_calls, eager_outcome
 
 import tfops
 
@@ -24,13 +24,7 @@ def skips_the_group_check(case, outcome):
 
 @pytest.mark.parametrize("name", CASES)
 def test_graph_gives_what_an_eager_call_does(name):
-    accepted = 0
-    for seed in SEEDS:
-        case = CASES[name](Draw(seed))
-        expected = eager_outcome(tfops, name, case)
-        accepted += not isinstance(expected, str)
-        for known in ("shape", "rank", "dtype"):
-            assert_same(traced_outcome(name, case, known), expected, (case, known))
+    accepted = compare_graphs_with_eager_calls(name, CASES[name], Draw)
     assert accepted > len(SEEDS) / 3
 
 

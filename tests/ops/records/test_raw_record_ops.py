@@ -1,24 +1,27 @@
 """The ops that parse records, on random arguments: eager, traced, and on TensorFlow."""
 
 import pytest
-from op_twins import SEEDS, assert_same, eager_outcome, inputs_and_attributes, spec_knowing
+from op_twins import (
+    SEEDS,
+    as_list,
+    assert_same,
+    compare_graphs_with_eager_calls,
+    eager_outcome,
+    inputs_and_attributes,
+    spec_knowing,
+)
 from record_cases import CASES, Draw
 
 import tfops
 
 
-def flat(outcome):
-    """Most of these ops have outputs that are lists."""
-    return outcome if isinstance(outcome, str) else tfops.nest.flatten(outcome)
-
-
 def traced_outcome(name, case, known):
-    """Also checks that whatever the trace says of the outputs is true."""
+    """Unlike the usual one, keeps no input as a constant."""
     inputs, attributes = inputs_and_attributes(tfops, case)
     symbols = []
 
     def program(inputs):
-        symbols[:] = flat(getattr(tfops.raw_ops, name)(**inputs, **attributes))
+        symbols[:] = as_list(getattr(tfops.raw_ops, name)(**inputs, **attributes))
         return symbols
 
     specs = tfops.nest.map_structure(spec_knowing(known), inputs)
@@ -33,13 +36,7 @@ def traced_outcome(name, case, known):
 
 @pytest.mark.parametrize("name", CASES)
 def test_graph_gives_what_an_eager_call_does(name):
-    accepted = 0
-    for seed in SEEDS:
-        case = CASES[name](Draw(seed))
-        expected = flat(eager_outcome(tfops, name, case))
-        accepted += not isinstance(expected, str)
-        for known in ("shape", "rank", "dtype"):
-            assert_same(traced_outcome(name, case, known), expected, (case, known))
+    accepted = compare_graphs_with_eager_calls(name, CASES[name], Draw, traced_outcome)
     assert accepted > len(SEEDS) / 2
 
 
@@ -48,9 +45,9 @@ def test_graph_gives_what_an_eager_call_does(name):
 def test_bits_or_refusal_are_tensorflows(tensorflow, name):
     for seed in range(5 * len(SEEDS)):
         case = CASES[name](Draw(seed))
-        found = flat(eager_outcome(tfops, name, case))
+        found = eager_outcome(tfops, name, case)
         try:
-            expected = flat(eager_outcome(tensorflow, name, case))
+            expected = eager_outcome(tensorflow, name, case)
         except UnicodeDecodeError:  # Its message quotes a key that is not UTF-8.
             expected = "InvalidArgumentError"
         assert_same(found, expected, case)
