@@ -11,7 +11,7 @@ from tfops._command.destinations import Destination
 from tfops._command.examples import parsed_features
 from tfops._native import tables
 from tfops._native.resources import resource_of
-from tfops._saved_model.captures import children_of, reachable
+from tfops._saved_model.captures import reachable
 from tfops._saved_model.loading import load, naming_the_model, open_model, plan_initialization
 from tfops._saved_model.model import Model
 from tfops._saved_model.programs import Program
@@ -70,8 +70,8 @@ def _signature(planned: SignaturePlan) -> Iterator[str]:
 def _attribute_paths(model: Model) -> dict[Name, str]:
     """A table's own name is often a random one, so it is shown as the attribute that holds it."""
     paths = {0: ""}
-    for number in reachable(model, 0) if model.object_resources else ():
-        for name, child in children_of(model, number):
+    for number, children in reachable(model, 0).items() if model.object_resources else ():
+        for name, child in children:
             paths.setdefault(child, f"{paths[number]}.{name}".lstrip("."))
     return {name: paths[each] for each, name in model.object_resources.items() if each in paths}
 

@@ -38,13 +38,13 @@ def children_of(model: Model, number: int) -> Iterator[tuple[str, int]]:
             yield name, child.node_id
 
 
-def reachable(model: Model, root: int) -> list[int]:
-    found, seen = [root], {root}
-    for number in found:
-        for _, child in children_of(model, number):
-            if child not in seen:
-                seen.add(child)
-                found.append(child)
+def reachable(model: Model, root: int) -> dict[int, list[tuple[str, int]]]:
+    """Each object with its children, nearest first."""
+    found, waiting = {}, [root]
+    for number in waiting:
+        if number not in found:
+            found[number] = list(children_of(model, number))
+            waiting += [child for _, child in found[number]]
     return found
 
 

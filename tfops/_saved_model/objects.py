@@ -9,7 +9,7 @@ from tfops._native import tables
 from tfops._native.resources import VariableCell, resource_of
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
-from tfops._saved_model.captures import captured, children_of, reachable, saved_object
+from tfops._saved_model.captures import captured, reachable, saved_object
 from tfops._saved_model.decoding import parsed
 from tfops._saved_model.model import Model
 from tfops._saved_model.nodes import Frame
@@ -82,7 +82,7 @@ def _variable(handle: Tensor | None, name: str, trainable: bool) -> Variable | N
     return Variable._around(handle, name, trainable) if handle is not None and is_variable else None
 
 
-def _empty_object(model: Model, number: int, name: str) -> Any:
+def _empty_object(model: Model, number: int, name: str, children: Mapping[str, int]) -> Any:
     saved = saved_object(model, number)
     kind = saved.WhichOneof("kind")
     if kind in ("function", "bare_concrete_function"):
@@ -100,8 +100,7 @@ def _empty_object(model: Model, number: int, name: str) -> Any:
         made = LoadedTable(model, number)
         vars(made)["resource_handle"] = handle
     else:
-        is_callable = "__call__" in dict(children_of(model, number))
-        made = (_CallableObject if is_callable else LoadedObject)(model, number)
+        made = (_CallableObject if "__call__" in children else LoadedObject)(model, number)
     return made
 
 
@@ -130,10 +129,12 @@ def _collected_variables(model: Model) -> Iterator[Variable | None]:
 
 
 def _from_object_graph(model: Model, root: int) -> list[Any]:
-    numbers = reachable(model, root)
-    children = {number: list(children_of(model, number)) for number in numbers}
+    children = reachable(model, root)
     names = {child: name for each in reversed(children.values()) for name, child in each}
-    made = {number: _empty_object(model, number, names.get(number, "")) for number in numbers}
+    made = {
+        number: _empty_object(model, number, names.get(number, ""), dict(each))
+        for number, each in children.items()
+    }
     for number, parent in made.items():
         for name, child in children[number]:
             _attach(parent, name, made[child])

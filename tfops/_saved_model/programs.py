@@ -10,6 +10,7 @@ from typing import NamedTuple
 from tfops._base.dtype import int32
 from tfops._base.errors import ResourceExhaustedError
 from tfops._dispatch.op_index import INDEX
+from tfops._dispatch.registry import find
 from tfops._native.plan import truth
 from tfops._native.tensor import Tensor
 from tfops._saved_model.decoding import damaged
@@ -17,7 +18,6 @@ from tfops._saved_model.library import CASES, FUNCTION_ARGUMENTS, IFS, WHILES
 from tfops._saved_model.nodes import Frame, Node, Port, Region, source_of
 from tfops._saved_model.ordering import in_order, is_of_v1_loop
 from tfops._saved_model.switches import MERGES, SWITCHES, replace_switches
-from tfops._values.conversion import constant
 
 _DEEPEST_BODY = 32
 # The ops that the translator handles itself.
@@ -72,7 +72,8 @@ def branch_taken(node: Node, selector: Tensor) -> int:
 def _known_selector(node: Node) -> Tensor | None:
     source = source_of(node.input(0)).node
     if source.op == "DeviceIndex" and isinstance(names := source.attribute("device_names"), list):
-        return constant([*names, b"CPU"].index(b"CPU"))
+        index: Tensor = find("DeviceIndex").op.kernel(names)
+        return index
     value = source.attribute("value") if source.op == "Const" else None
     return value if isinstance(value, Tensor) and value.dtype.is_numpy_compatible else None
 
