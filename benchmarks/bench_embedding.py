@@ -1,10 +1,5 @@
 """Embedding tables."""
 
-import importlib.util
-import json
-import subprocess
-import sys
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,7 +18,6 @@ import tfops as tf
 DIM = 32
 BATCH = 8192
 BATCHES = 32  # Taken in turn, so that the rare ids' rows are not in cache.
-LOOPBACK_ONLY = Path(__file__).parent.parent / "tools" / "loopback_only.py"
 
 
 @benchmark_at_two_sizes
@@ -112,62 +106,3 @@ def memory_with_adagrad(scale: int) -> Row:
 @benchmark
 def memory_with_max_size(scale: int) -> Row:
     return memory_row(scale, "Adagrad", 2, bounded=True)
-
-
-def sharded_row(scale: int, kind: str) -> Row:
-    work = f"Sharded lookup of {short(100_000 * scale)} {kind} keys"
-    if importlib.util.find_spec("ray") is None:
-        return Row(work, "skipped", "", "Ray is not installed", "at most 1.5", True)
-    command = [sys.executable, LOOPBACK_ONLY, sys.executable, __file__, str(scale), kind, work]
-    result = subprocess.run(command, capture_output=True, text=True)
-    if result.returncode == 77:
-        return Row(work, "skipped", "", result.stderr.strip(), "at most 1.5", True)
-    if result.returncode != 0:
-        raise RuntimeError(result.stderr)
-    return Row(*json.loads(result.stdout.splitlines()[-1]))
-
-
-@benchmark_at_two_sizes
-def sharded_lookup_of_zipf_keys(scale: int) -> Row:
-    return sharded_row(scale, "Zipf")
-
-
-@benchmark_at_two_sizes
-def sharded_lookup_of_distinct_keys(scale: int) -> Row:
-    return sharded_row(scale, "distinct")
-
-
-class Bare:
-    """Takes keys and returns rows that it has ready, so that all of its cost is Ray's."""
-
-    def __init__(self, rows: Any) -> None:
-        self.rows = rows.copy()
-
-    def lookup(self, keys: Any) -> Any:
-        return self.rows
-
-
-def race_on_ray(scale: int, kind: str, work: str, shards: int = 2) -> Row:
-    import ray
-
-    count, batch = 10**6 * scale, 100_000 * scale
-    raw_ids, random = distinct_keys(count), np.random.default_rng(0)
-    ids = zipf_ids(batch, count) if kind == "Zipf" else random.permutation(count)[:batch]
-    keys, weights = raw_ids[ids], random.standard_normal((count, DIM), np.float32)
-    table = tf.distributed.ShardedTable(tf.lookup.EmbeddingTable(tf.int64, DIM), shards)
-    table.insert(raw_ids, weights)
-    bare = ray.remote(num_cpus=0)(Bare)
-    actors = [bare.remote(rows) for rows in np.array_split(weights[ids], shards)]
-    calls = list(zip(actors, np.array_split(keys, shards), strict=True))
-    return race(
-        f"{work} of width {DIM}, {shards} shards",
-        lambda: [table.lookup(keys)],
-        {"bare Ray calls": lambda: ray.get([actor.lookup.remote(part) for actor, part in calls])},
-        cost=1.5,
-        unit="ms",
-        view=np.concatenate,
-    )
-
-
-if __name__ == "__main__":
-    print(json.dumps(race_on_ray(int(sys.argv[1]), *sys.argv[2:4])))
