@@ -9,8 +9,8 @@ offer(
     {
         "": """
             bitwise cluster config context debugging distributed dtypes errors io keras linalg
-            lookup math nest nn onnx ops optimizers ragged raw_ops saved_model sparse strings
-            subbyte train
+            lookup math nest nn onnx ops optimizers profiler ragged raw_ops saved_model sparse
+            strings subbyte train
         """,
         "_base.name_scope": "name_scope",
         "_base.shape": "TensorShape",

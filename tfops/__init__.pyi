@@ -130,6 +130,7 @@ from tfops import ops as ops
 from tfops import optimizers as optimizers
 from tfops._tensors.repeating import pad as pad
 from tfops.math import pow as pow
+from tfops import profiler as profiler
 from tfops.dtypes import qint16 as qint16
 from tfops.dtypes import qint32 as qint32
 from tfops.dtypes import qint8 as qint8
@@ -335,6 +336,7 @@ __all__ = [
     "optimizers",
     "pad",
     "pow",
+    "profiler",
     "qint16",
     "qint32",
     "qint8",

@@ -1,53 +1,118 @@
 #include "kernel/sequence.h"
 
 #include <algorithm>
+#include <chrono>
 
+#include "base/error.h"
 #include "base/host.h"
-#include "kernel/stack_array.h"
 
 namespace tfops {
 namespace {
 
-// What a node costs beside its elements, in the items of ReleaseHostFor.
-constexpr int64_t kNodeCost = 64;
+using Clock = std::chrono::steady_clock;
+
+// What an instruction costs beside its elements, in the items of ReleaseHostFor.
+constexpr int64_t kInstructionCost = 64;
+constexpr std::chrono::milliseconds kLongestDeafness{20};
+
+bool IsTrue(const Tensor& bools) {
+  return bools.rank() > 0 ? bools.size() > 0 : bools.bytes()[0] != 0;
+}
+
+void CopyAll(Inputs in, Outputs out) {
+  StackArray<Tensor, 8> copies(in.size());  // A loop may swap its variables.
+  for (size_t i = 0; i < in.size(); ++i) copies[i] = in[i];
+  for (size_t i = 0; i < in.size(); ++i) out[i] = std::move(copies[i]);
+}
+
+bool Succeeds(const Kernel& kernel, Inputs in, Outputs out) {
+  try {
+    kernel(in, out);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
 
 }  // namespace
 
-void Sequence::Begin(int64_t input_count, const Shape& results) {
-  input_count_ = input_count;
-  results_ = results;
+void Sequence::Begin(int64_t input_count) { input_count_ = input_count; }
+
+void Sequence::Add(const Instruction& instruction) {
+  instructions_.push_back(instruction);
+  const int64_t end = instruction.first_output + instruction.output_count;
+  place_count_ = std::max(place_count_, end - input_count_);
+  most_inputs_ = std::max(most_inputs_, instruction.inputs.size());
 }
 
-void Sequence::Add(const Node& node) {
-  nodes_.push_back(node);
-  place_count_ = std::max(place_count_, node.first_output + node.output_count - input_count_);
-  most_inputs_ = std::max(most_inputs_, node.inputs.size());
+void Sequence::Prepare(Frame& frame, bool is_timed) const {
+  frame.inputs.Make(input_count_);
+  frame.places.Make(place_count_);
+  if (is_timed) frame.timings.resize(size());
 }
 
-void Sequence::Run(Inputs inputs, Outputs results, size_t* position) const {
-  const KernelScope scope;
-  StackArray<Tensor, 16> places(place_count_);
-  StackArray<const Tensor*, 16> arguments(most_inputs_);
-  int64_t work = nodes_.size() * kNodeCost;
-  const bool was_long = was_long_.load(std::memory_order_relaxed);
-  if (was_long) ReleaseHost();
-  *position = 0;
-  for (const Node& node : nodes_) {
-    *position = &node - nodes_.data();
-    ReleaseHostFor(work);
-    for (size_t i = 0; i < node.inputs.size(); ++i) {
-      const int64_t number = node.inputs[i];
-      arguments[i] = number < input_count_ ? &inputs[number] : &places[number - input_count_];
-    }
-    const Outputs outputs(places.data() + (node.first_output - input_count_), node.output_count);
-    (*node.kernel)({arguments.data(), node.inputs.size()}, outputs);
-    if (outputs.size() > 0) work += std::min<int64_t>(outputs[0].size(), 1 << 20);
-    for (const int64_t number : node.dead) places[number - input_count_].SetOwner({});
+void Sequence::Resume(Frame& frame) const {
+  for (const int64_t number : instructions_[frame.position].dead) {
+    PlaceOf(frame, number).SetOwner({});
   }
-  if (IsLongWork(work) != was_long) was_long_.store(!was_long, std::memory_order_relaxed);
-  for (size_t i = 0; i < results.size(); ++i) {
-    Tensor& result = places[results_[i] - input_count_];
-    results[i] = result.is_borrowed() ? result.Copy() : std::move(result);
+  ++frame.position;
+}
+
+void Sequence::Run(Frame& frame) const {
+  frame.timings.empty() ? RunFrom<false>(frame) : RunFrom<true>(frame);
+}
+
+template <bool kIsTimed>
+void Sequence::RunFrom(Frame& frame) const {
+  const KernelScope scope;
+  StackArray<const Tensor*, 32> arguments(most_inputs_);
+  const bool is_start = frame.position == 0;
+  const bool started_long = started_long_.load(std::memory_order_relaxed);
+  if (is_start && started_long) ReleaseHost();
+  int64_t work = 0;
+  Clock::time_point pause_at, last = kIsTimed ? Clock::now() : Clock::time_point();
+  bool pauses = false;
+  while (!pauses && frame.position < size() && !WaitsForHost(frame)) {
+    const Instruction& now = instructions_[frame.position];
+    ReleaseHostFor(work += kInstructionCost);
+    size_t count = 0, next = frame.position + 1, done = frame.position;
+    for (const int64_t number : now.inputs) arguments[count++] = &ValueOf(frame, number);
+    const Inputs in(arguments.data(), count);
+    const Outputs out(frame.places.data() + (now.first_output - input_count_), now.output_count);
+    bool has_run = true;
+    switch (now.action) {
+      case Action::kRun:
+        (*now.kernel)(in, out);
+        break;
+      case Action::kTry:
+        has_run = Succeeds(*now.kernel, in, out);
+        if (has_run) next = now.target;
+        break;
+      case Action::kCopy:
+        CopyAll(in, out);
+        break;
+      case Action::kJumpUnless:
+        if (!IsTrue(in[0])) next = now.target;
+        break;
+      default:
+        next = now.target;
+        if (next > done) break;
+        if (pause_at == Clock::time_point()) pause_at = Clock::now() + kLongestDeafness;
+        pauses = Clock::now() > pause_at;
+    }
+    if (has_run) {
+      if (out.size() > 0) work += std::min<int64_t>(out[0].size(), 1 << 20);
+      for (const int64_t number : now.dead) PlaceOf(frame, number).SetOwner({});
+    }
+    frame.position = next;
+    if constexpr (kIsTimed) {
+      const Clock::time_point begin = std::exchange(last, Clock::now());
+      frame.timings[done].calls += has_run;
+      frame.timings[done].nanoseconds += std::chrono::nanoseconds(last - begin).count();
+    }
+  }
+  if (is_start && IsLongWork(work) != started_long) {
+    started_long_.store(!started_long, std::memory_order_relaxed);
   }
 }
 

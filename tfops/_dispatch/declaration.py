@@ -67,6 +67,7 @@ class Declaration(NamedTuple):
     fold: FoldRule | None
     gradients: Mapping[str, GradientRule] | CallRule | None
     stateful: bool
+    only_looks: bool
     eager: bool
     calls_functions: bool
     once_per_node: bool

@@ -203,6 +203,7 @@ def op(
     gradients: Mapping[str, GradientRule] | CallRule | None = None,
     snake_case: str | None = None,
     stateful: bool = False,
+    only_looks: bool = False,
     eager: bool = True,
     calls_functions: bool = False,
     once_per_node: bool = False,
@@ -230,6 +231,7 @@ def op(
             `rule(call, upstreams, wanted)` for the tensors at those places in `tensors_in`.
         snake_case: The name in TensorFlow's `gen_*_ops`, if that is not the op's words in turn.
         stateful: Whether the op reads or changes anything but its arguments.
+        only_looks: It is stateful, but changes nothing: it reads a resource, or is a check.
         eager: False for an op that runs only in graphs.
         calls_functions: The kernel runs other ops, and eager tapes record those in its place.
         once_per_node: A graph keeps the node's first result.
@@ -250,7 +252,8 @@ def op(
             shape=shape,
             fold=fold,
             gradients=gradients,
-            stateful=stateful,
+            stateful=stateful or only_looks,
+            only_looks=only_looks,
             eager=eager,
             calls_functions=calls_functions,
             once_per_node=once_per_node,

@@ -7,7 +7,6 @@ from typing import Annotated, Any, TypeAlias
 from tfops._base.errors import invalid_argument
 from tfops._base.tensor_spec import TensorSpec
 from tfops._dispatch.arguments import Argument, ListOf, wrong_type
-from tfops._graph.graph import refuse_input
 from tfops._graph.tracing import trace_flat
 from tfops._native.dispatch import FastRule
 from tfops._native.plan import Closure
@@ -65,7 +64,7 @@ def check_inputs(closure: Closure, specs: Sequence[TensorSpec]) -> None:
         raise invalid_argument(f"{graph.name} takes {count} inputs, but got {len(specs)}")
     for position, (wanted, spec) in enumerate(zip(graph.inputs, specs, strict=False)):
         if not wanted.is_compatible_with(spec):
-            refuse_input(graph.name, position, wanted, spec)
+            graph.refuse_input(position, spec)
 
 
 def traced(body: AnyBody, specs: Sequence[TensorSpec]) -> Closure:

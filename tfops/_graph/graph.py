@@ -9,12 +9,15 @@ from typing import Any, NamedTuple
 
 from tfops._base.dtype import DType
 from tfops._base.errors import invalid_argument
+from tfops._base.loading import load_module
 from tfops._base.tensor_spec import TensorSpec
 from tfops._dispatch.containers import current_container
 from tfops._dispatch.context import context
-from tfops._graph.planning import Planned, kernel_for, link_for, with_native_runs
+from tfops._dispatch.registry import declared, find
+from tfops._graph.node_kernels import kernel_for
 from tfops._native.dispatch import Op
-from tfops._native.plan import Closure, NodeStep, Plan, tensors_in
+from tfops._native.plan import Closure, Plan, Step, map_tensors, tensors_in
+from tfops._native.program import Program
 from tfops._native.tensor import Tensor
 from tfops._values.nesting import extent_of
 from tfops._values.spec import describe
@@ -44,6 +47,14 @@ def has_effects(op: Op, arguments: tuple[Any, ...]) -> bool:
     )
 
 
+def may_write(op: Op, arguments: tuple[Any, ...]) -> bool:
+    """Whether a call may change anything."""
+    if op.is_stateful:
+        return not declared[op.name].declaration.only_looks
+    # A Pullback has no graph to look into.
+    return op.calls_functions and any([e.may_write for e in graphs_in(arguments)] or [True])
+
+
 class Graph:
     """Immutable. Its nodes run in order, so stateful ops keep the order of the program."""
 
@@ -60,8 +71,15 @@ class Graph:
         self.nodes, self.outputs = tuple(nodes), tuple(outputs)
         self.output_specs = tuple(output_specs)
         self.is_stateful: bool = any(has_effects(node.op, node.arguments) for node in nodes)
+        self.may_write: bool = any(may_write(node.op, node.arguments) for node in nodes)
         self.container = current_container()
-        self.plan = self._make_plan()
+        made = [spec for node in self.nodes for spec in node.outputs]
+        values = [*self.inputs, *self.constants, *made]
+        self.kernels = [
+            kernel_for(op, map_tensors(lambda slot: values[slot.number], arguments), self.container)
+            for op, arguments, _, _ in self.nodes
+        ]
+        self.plan = Plan(context(), self.inputs)
 
     def numbered_nodes(self) -> Iterator[tuple[Node, range]]:
         """Each node with the numbers of its outputs."""
@@ -82,32 +100,34 @@ class Graph:
             last_uses[last_user[number]].append(number)
         return last_uses
 
-    def _make_plan(self) -> Plan:
-        made = [spec for node in self.nodes for spec in node.outputs]
-        values: list[TensorSpec | Tensor] = [*self.inputs, *self.constants, *made]
-        last_uses, planned = self._last_uses(), []
-        for index, ((op, arguments, _, origin), numbers) in enumerate(self.numbered_nodes()):
-            step = NodeStep(
-                op,
-                kernel_for(op, arguments, values, self.container),
-                arguments,
+    def place_of(self, node: Node) -> str:
+        return f"node {node.arguments[-1]!r} of {self.name}, traced at {node.origin}"
+
+    def make_steps(self) -> Iterator[Step]:
+        """A step for each node, for tapes and callbacks to see."""
+        last_uses = self._last_uses()
+        for index, (node, numbers) in enumerate(self.numbered_nodes()):
+            yield Step(
+                node.op,
+                self.kernels[index],
+                node.arguments,
                 outputs=numbers,
                 last_uses=last_uses[index],
-                place=f"node {arguments[-1]!r} of {self.name}, traced at {origin}",
-                link=link_for(op),
+                place=self.place_of(node),
+                link=find("_Link").positional if node.op.calls_functions else None,
             )
-            inputs = [slot.number for slot in tensors_in(arguments)]
-            planned.append(Planned(step, inputs, numbers, last_uses[index]))
-        name, specs = self.name, self.inputs  # The plan must not keep its graph alive.
-        return Plan(
-            context(),
-            name=name,
-            specs=specs,
-            frame=[*[None] * len(specs), *self.constants, *[None] * len(made)],
-            steps=with_native_runs(planned),
-            watched_steps=[each.step for each in planned],
-            outputs=self.outputs,
-            refuse=lambda position, value: refuse_input(name, position, specs[position], value),
+
+    def make_program(self, with_passes: bool) -> Program:
+        """What runs when nobody watches."""
+        program: Program = load_module("tfops._graph.assembly").assemble(self, with_passes)
+        return program
+
+    def refuse_input(self, position: int, value: TensorSpec | Tensor) -> None:
+        if isinstance(value, Tensor) and type(value) is not Tensor:
+            value.numpy()  # A traced tensor says why it cannot be used.
+        wanted = describe(self.inputs[position])
+        raise invalid_argument(
+            f"input {position} of {self.name} must be {wanted}, but is {describe(value)}"
         )
 
     def with_called_graphs(self) -> list["Graph"]:
@@ -162,11 +182,3 @@ def _show(argument: Any, labels: dict[Graph, str]) -> str:
     if isinstance(argument, tuple):
         return f"[{', '.join(_show(item, labels) for item in argument)}]"
     return argument.name if isinstance(argument, DType) else repr(argument)
-
-
-def refuse_input(name: str, position: int, spec: TensorSpec, value: TensorSpec | Tensor) -> None:
-    if isinstance(value, Tensor) and type(value) is not Tensor:
-        value.numpy()  # A traced tensor says why it cannot be used.
-    raise invalid_argument(
-        f"input {position} of {name} must be {describe(spec)}, but is {describe(value)}"
-    )

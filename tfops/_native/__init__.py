@@ -30,6 +30,7 @@ _MODULES = (
     "kernels",
     "dispatch",
     "numpy_kernels",
+    "program",
     "plan",
     "tape",
     "scopes",

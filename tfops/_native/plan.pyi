@@ -17,45 +17,25 @@ class Closure:
     def __init__(self, graph: Any, captures: tuple[Any, ...]) -> None: ...
     def __call__(self, *inputs: Tensor) -> list[Tensor]: ...
 
-class Step: ...
-
-class NodeStep(Step):
-    kernel: BuiltKernel | Callable[..., Any]
+class Step:
     def __init__(
         self,
         op: Op,
         kernel: BuiltKernel | Callable[..., Any],
         arguments: tuple[Any, ...],
         *,
-        outputs: range,
-        last_uses: Iterable[int],
-        place: str,
-        link: Callable[..., list[Tensor]] | None,
+        outputs: range = ...,
+        last_uses: Iterable[int] = (),
+        place: str = "",
+        link: Callable[..., list[Tensor]] | None = None,
     ) -> None: ...
-
-class NativeRun(Step):
-    def __init__(
-        self, *, imports: Iterable[int], exports: dict[int, int], last_uses: Iterable[int]
-    ) -> None: ...
-    def add(
-        self, step: NodeStep, *, inputs: Iterable[int], first_output: int, dead: Iterable[int]
-    ) -> None: ...
+    def __call__(self, frame: list[Tensor]) -> list[Tensor]: ...
 
 class Plan:
-    def __init__(
-        self,
-        dispatcher: Dispatcher,
-        *,
-        name: str,
-        specs: Sequence[TensorSpec],
-        frame: list[Tensor | None],
-        steps: Sequence[Step],
-        watched_steps: Sequence[Step],
-        outputs: Sequence[int],
-        refuse: Callable[[int, Any], None],
-    ) -> None: ...
+    def __init__(self, dispatcher: Dispatcher, specs: Sequence[TensorSpec]) -> None: ...
     def accepts(self, inputs: tuple[Any, ...]) -> bool: ...
 
+def use_passes(wanted: bool) -> None: ...
 def tensors_in(arguments: Any) -> list[Any]: ...
 def map_tensors(function: Callable[[Any], Any], argument: Any) -> Any: ...
 def layout_key(values: tuple[Any, ...]) -> bytes | None: ...

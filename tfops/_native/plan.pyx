@@ -1,11 +1,10 @@
 # distutils: language = c++
-"""Runs a graph: each step in turn, on a frame that holds the graph's values by number."""
+"""Calls a graph. While a tape or a callback watches, its nodes run one by one, as traced."""
 
 cimport cython
 from cpython.ref cimport Py_INCREF
 from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 from libc.stdint cimport int64_t
-from libcpp.utility cimport move
 
 from tfops._native.containers cimport append_integers
 from tfops._native.cpp cimport DType, Shape
@@ -17,33 +16,12 @@ from tfops._native.dispatch cimport (
     ThreadState,
 )
 from tfops._native.host cimport raise_error
-from tfops._native.kernels cimport (
-    BuiltKernel,
-    Inputs,
-    Kernel,
-    NativeKernel,
-    Outputs,
-    Pointers,
-    Values,
-    value_of,
-)
-from tfops._native.tensor cimport Tensor, new_tensor
+from tfops._native.kernels cimport BuiltKernel, NativeKernel
+from tfops._native.tensor cimport Tensor
 
-from tfops._base.errors import OpError, ResourceExhaustedError, invalid_argument
+from tfops._base.errors import OpError, invalid_argument
+from tfops._native.program import blame
 
-
-cdef extern from "kernel/sequence.h" namespace "tfops":
-    cdef cppclass SequenceNode "tfops::Sequence::Node":
-        const Kernel* kernel
-        Shape inputs
-        int64_t first_output
-        int64_t output_count
-        Shape dead
-
-    cdef cppclass Sequence:
-        void Begin(int64_t input_count, const Shape& results) except +raise_error
-        void Add(const SequenceNode& node) except +raise_error
-        void Run(Inputs inputs, Outputs results, size_t* position) except +raise_error
 
 cdef extern from "kernel/stack_array.h" namespace "tfops":
     cdef cppclass Words "tfops::StackArray<int64_t, 64>":
@@ -51,7 +29,6 @@ cdef extern from "kernel/stack_array.h" namespace "tfops":
         int64_t* data()
 
 
-@cython.final
 cdef class Slot:
     """Stands for a tensor in a node's arguments."""
 
@@ -76,11 +53,11 @@ cdef class Closure:
         cdef ThreadState state = plan.dispatcher.watchers()
         if state is not None and state.trace is not None:
             return state.trace.inline(self.graph, inputs + self.captures)
-        return plan.run(inputs, self.captures, state)
+        return plan.run(self.graph, inputs, self.captures, state)
 
 
 cdef int collect(argument, list found) except -1:
-    if isinstance(argument, Tensor) or type(argument) is Slot:
+    if isinstance(argument, (Tensor, Slot)):
         found.append(argument)
     elif type(argument) is Closure:
         found.extend((<Closure>argument).captures)
@@ -99,7 +76,7 @@ cpdef list tensors_in(arguments):
 
 cpdef object map_tensors(function, argument):
     """The argument with `function` applied to each item that `tensors_in` lists."""
-    if isinstance(argument, Tensor) or type(argument) is Slot:
+    if isinstance(argument, (Tensor, Slot)):
         return function(argument)
     if type(argument) is Closure:
         return Closure(argument.graph, map_tensors(function, argument.captures))
@@ -129,31 +106,24 @@ cdef object resolve(argument, list frame):
     return resolved
 
 
-cdef class Step:
-    """Reads some slots of the frame and fills others. Then `last_uses` are freed."""
-
-    cdef Shape last_uses
-
-    cdef int run(self, list frame, Dispatcher dispatcher, ThreadState state) except -1:
-        raise NotImplementedError
-
-
 @cython.final
-cdef class NodeStep(Step):
-    """One node, whose `kernel` is a BuiltKernel or a function. It fills the slots `outputs`.
+cdef class Step:
+    """One node, whose `kernel` is a BuiltKernel or a function.
 
-    Under a tape, `link(results, inputs)` gives the results of a node that runs functions.
+    It reads the slots of a frame, fills the slots `outputs`, and frees `last_uses`. Under a tape,
+    `link(results, inputs)` gives the results of a node that runs functions.
     """
 
     cdef Op op
-    cdef readonly object kernel
-    cdef object link
+    cdef object kernel, link
     cdef tuple arguments
     cdef Py_ssize_t first_output, output_count
+    cdef Shape last_uses
     cdef str place
 
     def __init__(
-        self, Op op not None, kernel, tuple arguments not None, *, outputs, last_uses, place, link
+        self, Op op not None, kernel, tuple arguments not None, *, outputs=range(0), last_uses=(),
+        place="", link=None,
     ):
         if len(arguments) != len(op.argument_names):
             raise ValueError(f"{op.name} has {len(op.argument_names)} arguments")
@@ -164,87 +134,34 @@ cdef class NodeStep(Step):
         self.place, self.link = place, link
         append_integers(self.last_uses, last_uses)
 
+    cdef object result_for(self, tuple arguments):
+        if type(self.kernel) is BuiltKernel:
+            return (<NativeKernel>self.op.kernel).run(self.kernel, arguments)
+        return PyObject_Vectorcall(
+            self.kernel, PySequence_Fast_ITEMS(arguments), self.op.kernel_arity, NULL
+        )
+
+    def __call__(self, list frame not None):
+        """Only returns the outputs, for a node that nobody watches."""
+        return self.op.outputs.flatten(self.result_for(resolve(self.arguments, frame)))
+
     cdef int run(self, list frame, Dispatcher dispatcher, ThreadState state) except -1:
         cdef Py_ssize_t i
+        cdef size_t k
         cdef list outputs
         try:
             arguments = <tuple>resolve(self.arguments, frame)
-            if type(self.kernel) is BuiltKernel:
-                result = (<NativeKernel>self.op.kernel).run(self.kernel, arguments)
-            else:
-                result = PyObject_Vectorcall(
-                    self.kernel, PySequence_Fast_ITEMS(arguments), self.op.kernel_arity, NULL
-                )
-            if state is not None:
-                dispatcher.record(state, self.op, arguments, result)
-                if self.op.calls_functions and state.tapes:
-                    result = self.link(result, tensors_in(arguments))
+            result = self.result_for(arguments)
+            dispatcher.record(state, self.op, arguments, result)
+            if self.op.calls_functions and state.tapes:
+                result = self.link(result, tensors_in(arguments))
             outputs = self.op.outputs.flatten(result)
         except (OpError, MemoryError) as error:
-            self.fail(error)
+            blame(error, self.op.name, [self.place])
         for i in range(self.output_count):
             frame[self.first_output + i] = outputs[i]
-        return 0
-
-    cdef int fail(self, error) except -1:
-        if isinstance(error, MemoryError):
-            message = f"{self.op.name}: out of memory\n  in {self.place}"
-            raise ResourceExhaustedError(None, self.op.name, message) from error
-        error._name_op(self.op.name)
-        error._add_place(self.place)
-        raise error
-
-
-@cython.final
-cdef class NativeRun(Step):
-    """Consecutive native nodes, for when nobody watches. See csrc/kernel/sequence.h.
-
-    It takes the slots `imports`. `exports` maps each slot that it fills to a place of the sequence.
-    """
-
-    cdef Sequence sequence
-    cdef list nodes
-    cdef Shape imports, exports
-
-    def __init__(self, *, imports, dict exports not None, last_uses):
-        cdef Shape results
-        append_integers(results, exports.values())
-        append_integers(self.imports, imports)
-        append_integers(self.exports, exports)
-        append_integers(self.last_uses, last_uses)
-        self.sequence.Begin(self.imports.size(), results)
-        self.nodes = []
-
-    def add(self, NodeStep step not None, *, inputs, int64_t first_output, dead):
-        """The numbers are the sequence's own."""
-        cdef SequenceNode node
-        node.kernel = &(<BuiltKernel?>step.kernel).kernel
-        node.first_output, node.output_count = first_output, step.output_count
-        append_integers(node.inputs, inputs)
-        append_integers(node.dead, dead)
-        self.nodes.append(step)
-        self.sequence.Add(node)
-
-    cdef int run(self, list frame, Dispatcher dispatcher, ThreadState state) except -1:
-        cdef Pointers inputs
-        cdef Values results
-        cdef Tensor tensor
-        cdef size_t i, position = 0
-        cdef size_t input_count = self.imports.size(), result_count = self.exports.size()
-        try:
-            inputs.Make(input_count)
-            results.Make(result_count)
-            for i in range(input_count):
-                inputs.data()[i] = value_of(frame[self.imports[i]])
-            self.sequence.Run(
-                Inputs(inputs.data(), input_count), Outputs(results.data(), result_count), &position
-            )
-            for i in range(result_count):
-                tensor = new_tensor()
-                tensor.value = move(results.data()[i])
-                frame[self.exports[i]] = tensor
-        except (OpError, MemoryError) as error:
-            (<NodeStep>self.nodes[position]).fail(error)
+        for k in range(self.last_uses.size()):
+            frame[self.last_uses[k]] = None
         return 0
 
 
@@ -274,29 +191,25 @@ cdef class InputCheck:
         return True
 
 
+cdef bint uses_passes = True
+
+
+def use_passes(bint wanted):
+    global uses_passes
+    uses_passes = wanted
+
+
 @cython.final
 cdef class Plan:
-    """`frame` has a place for each value, and holds the constants.
-
-    `watched_steps` has a step for each node, for tapes and callbacks to see. `refuse(position,
-    value)` raises the error for an input that does not fit its spec.
-    """
+    """The two ways to run a graph, each of which the graph makes when it is first needed."""
 
     cdef Dispatcher dispatcher
-    cdef str name
-    cdef object refuse
-    cdef list checks, frame, steps, watched_steps
-    cdef Shape outputs
+    cdef list checks, frame, steps
+    cdef object run_program
+    cdef bint has_passes
 
-    def __init__(
-        self, Dispatcher dispatcher not None, *, name, specs, frame, steps, watched_steps, outputs,
-        refuse,
-    ):
-        self.dispatcher, self.name, self.frame, self.refuse = dispatcher, name, frame, refuse
-        self.checks = [InputCheck(spec) for spec in specs]
-        self.steps = [<Step?>step for step in steps]
-        self.watched_steps = [<Step?>step for step in watched_steps]
-        append_integers(self.outputs, outputs)
+    def __init__(self, Dispatcher dispatcher not None, specs):
+        self.dispatcher, self.checks = dispatcher, [InputCheck(spec) for spec in specs]
 
     def accepts(self, tuple inputs not None):
         """Whether these are fit to be the first inputs."""
@@ -306,28 +219,30 @@ cdef class Plan:
                 return False
         return True
 
-    cdef list run(self, tuple inputs, tuple captures, ThreadState state):
-        cdef Py_ssize_t i, count = len(inputs)
+    cdef list run(self, graph, tuple inputs, tuple captures, ThreadState state):
+        cdef Py_ssize_t i, count = len(self.checks) - len(captures)
+        if len(inputs) != count:
+            raise invalid_argument(f"{graph.name} takes {count} inputs, but got {len(inputs)}")
+        inputs += captures
+        for i in range(len(inputs)):
+            if not (<InputCheck>self.checks[i]).passes(inputs[i]):
+                graph.refuse_input(i, inputs[i])
+        if state is not None:
+            return self.run_watched(graph, inputs, state)
+        cdef bint has_passes = uses_passes
+        if self.run_program is None or self.has_passes != has_passes:
+            self.run_program, self.has_passes = graph.make_program(has_passes).run, has_passes
+        return self.run_program(inputs)
+
+    cdef list run_watched(self, graph, tuple inputs, ThreadState state):
         cdef Step step
-        cdef size_t k
-        cdef list frame = self.frame[:]
-        if count + len(captures) != len(self.checks):
-            raise invalid_argument(
-                f"{self.name} takes {len(self.checks) - len(captures)} inputs, but got {count}"
-            )
-        for i in range(len(self.checks)):
-            value = inputs[i] if i < count else captures[i - count]
-            if not (<InputCheck>self.checks[i]).passes(value):
-                self.refuse(i, value)
-            frame[i] = value
-        for step in self.steps if state is None else self.watched_steps:
+        if self.steps is None:
+            self.frame = [*graph.constants, *[None for e in graph.nodes for _ in e.outputs]]
+            self.steps = [<Step?>step for step in graph.make_steps()]
+        cdef list frame = [*inputs, *self.frame]
+        for step in self.steps:
             step.run(frame, self.dispatcher, state)
-            for k in range(step.last_uses.size()):
-                frame[step.last_uses[k]] = None
-        cdef list results = []
-        for k in range(self.outputs.size()):
-            results.append(frame[self.outputs[k]])
-        return results
+        return [frame[number] for number in graph.outputs]
 
 
 def layout_key(tuple values not None):

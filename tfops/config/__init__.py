@@ -1,7 +1,7 @@
 """Settings of the process."""
 
 from tfops._base.public import publish
-from tfops.config import threading
+from tfops.config import optimizer, threading
 from tfops.config._devices import (
     LogicalDevice,
     LogicalDeviceConfiguration,
@@ -19,6 +19,7 @@ __all__ = [
     "get_logical_device_configuration",
     "list_logical_devices",
     "list_physical_devices",
+    "optimizer",
     "set_logical_device_configuration",
     "threading",
 ]

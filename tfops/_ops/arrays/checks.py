@@ -34,7 +34,7 @@ def EnsureShape(input: Input, shape: Shape) -> Tensor:
 @op(
     shape=like_first,
     gradients={"tensor": lambda call, g: ops.CheckNumerics(g, b"the gradient of " + call.message)},
-    stateful=True,
+    only_looks=True,
 )
 def CheckNumerics(tensor: Floats, message: Bytes) -> Tensor:
     """Returns `tensor`, which must hold no infinity and no NaN. Nor may its gradient."""
@@ -55,7 +55,7 @@ def _summary(tensor: Tensor, most: int) -> str:
     return f"[{' '.join(words)}{'...' * (len(shown) < len(elements))}]"
 
 
-@op(stateful=True, snake_case="_assert")
+@op(only_looks=True, snake_case="_assert")
 def Assert(condition: Bools, data: Inputs, summarize: Int = 3) -> None:
     """Fails unless the scalar `condition` holds. Shows `summarize` elements of each of `data`."""
     check_rank("condition", condition, 0, 0)

@@ -86,7 +86,7 @@ def _value_spec(call: Call) -> TensorSpec:
     outputs="value",
     shape=_value_spec,
     gradients={"resource": pass_on},
-    stateful=True,
+    only_looks=True,
 )
 def ReadVariableOp(resource: Handle, dtype: Type) -> Tensor:
     """Returns the value as it is now. Later assignments do not change it."""
@@ -105,7 +105,7 @@ def _picked_back(call: Call, upstream: Tensor) -> Any:
         _value_spec(call), call.indices, call.batch_dims, call.batch_dims
     ),
     gradients={"resource": _picked_back},
-    stateful=True,
+    only_looks=True,
 )
 def ResourceGather(
     resource: Handle,
@@ -117,7 +117,7 @@ def ResourceGather(
     """GatherV2 of the value, along the axis `batch_dims`. Indices are always checked."""
 
 
-@op(outputs="is_initialized", shape=scalar_of(bool_), gradients=NO_GRADIENT, stateful=True)
+@op(outputs="is_initialized", shape=scalar_of(bool_), gradients=NO_GRADIENT, only_looks=True)
 def VarIsInitializedOp(resource: Handle) -> Tensor:
     """Returns whether the variable has a value."""
     return constant(bool(_cell_of(resource).snapshot()))

@@ -39,7 +39,7 @@ def _CheckedSplits(row_splits: Indices, count: Indices) -> Tensor:
 
 
 # As an assertion is, it is kept in a graph whose results do not need it.
-@op(kernel=Native(), shape=_like_splits, gradients=NO_GRADIENT, stateful=True)
+@op(kernel=Native(), shape=_like_splits, gradients=NO_GRADIENT, only_looks=True)
 def _SameSplits(first: Indices, second: Indices, subject: Bytes) -> Tensor:
     """Returns the splits, if they are equal. `subject` starts the message."""
 

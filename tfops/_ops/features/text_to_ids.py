@@ -19,7 +19,7 @@ Length = Annotated[int, AtLeast(-1)]
     outputs=("ids", "row_splits"),
     shape=lambda call: [TensorSpec([None], int64), splits_spec(call.texts, int64)],
     gradients=NO_GRADIENT,
-    stateful=True,
+    only_looks=True,
 )
 def _TextToRaggedIds(
     table_handle: TableHandle,
@@ -38,7 +38,7 @@ def _padded_spec(call: Call) -> TensorSpec:
     return TensorSpec([call.texts.shape.num_elements(), width], int64)
 
 
-@op(kernel=Native(), shape=_padded_spec, gradients=NO_GRADIENT, stateful=True)
+@op(kernel=Native(), shape=_padded_spec, gradients=NO_GRADIENT, only_looks=True)
 def _TextToPaddedIds(
     table_handle: TableHandle,
     texts: Strings,

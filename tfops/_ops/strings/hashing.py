@@ -48,7 +48,7 @@ def StringToHashBucketStrong(input: Strings, num_buckets: BucketCount, key: SipK
     """Returns SipHash-2-4 of each string under `key`, modulo `num_buckets`, as int64."""
 
 
-@op(stateful=True, **one_per_element("keys", int64))
+@op(only_looks=True, **one_per_element("keys", int64))
 def _LookupTableFindOrBucket(
     table_handle: TableHandle,
     keys: TableKeys,

@@ -30,7 +30,7 @@ def _masked_specs(call: Call) -> list[TensorSpec]:
     return [found, TensorSpec(shape, bool_)]
 
 
-@op(kernel=Native(), outputs="values", shape=_found_spec, gradients=NO_GRADIENT, stateful=True)
+@op(kernel=Native(), outputs="values", shape=_found_spec, gradients=NO_GRADIENT, only_looks=True)
 def LookupTableFindV2(
     table_handle: TableHandle, keys: TableKeys, default_value: TableValues
 ) -> Tensor:
@@ -50,7 +50,7 @@ def LookupTableInsertV2(table_handle: TableHandle, keys: TableKeys, values: Tabl
     outputs=("values", "found"),
     shape=_masked_specs,
     gradients=NO_GRADIENT,
-    stateful=True,
+    only_looks=True,
 )
 def _LookupTableFindWithMask(
     table_handle: TableHandle, keys: TableKeys, default_value: TableValues
@@ -73,7 +73,7 @@ def LookupTableRemoveV2(table_handle: TableHandle, keys: TableKeys) -> None:
     outputs="size",
     shape=scalar_of(int64),
     gradients=NO_GRADIENT,
-    stateful=True,
+    only_looks=True,
 )
 def LookupTableSizeV2(table_handle: TableHandle) -> Tensor:
     """Returns the number of entries, as an int64 scalar."""
@@ -93,7 +93,7 @@ def LookupTableImportV2(table_handle: TableHandle, keys: TableKeys, values: Tabl
     outputs=("keys", "values"),
     shape=unknown_shapes("Tkeys", "Tvalues"),  # A dense table exports matrices.
     gradients=NO_GRADIENT,
-    stateful=True,
+    only_looks=True,
 )
 def LookupTableExportV2(
     table_handle: TableHandle, Tkeys: Type, Tvalues: Type

@@ -1,0 +1,26 @@
+"""Runs, once, the nodes whose inputs are all constants."""
+
+from tfops._base.errors import OpError
+from tfops._graph.draft import Draft
+from tfops._graph.draft_nodes import Node
+from tfops._native.plan import map_tensors
+
+_LARGEST_FOLDED = 1 << 16  # Elements. The graph keeps a constant for as long as it lives.
+
+
+def _can_fold(node: Node) -> bool:
+    if node.has_effects or node.op.calls_functions or any(e.constant is None for e in node.needs):
+        return False
+    counts = [each.shape.num_elements() for each in node.outputs]
+    are_small = all(count is not None and count <= _LARGEST_FOLDED for count in counts)
+    return are_small and all(each.dtype.is_numpy_compatible for each in node.outputs)
+
+
+def fold_constants(draft: Draft) -> None:
+    for node in filter(_can_fold, draft.nodes()):
+        op, arguments = node.op, map_tensors(lambda each: each.constant, node.arguments)
+        try:
+            results = op.outputs.flatten(op.kernel(*arguments[: op.kernel_arity]))
+        except OpError:  # It is an error only if the node runs.
+            continue
+        draft.bypass(node, list(map(draft.constant, results)))
