@@ -18,7 +18,7 @@ struct Partition {
 // Shard s owns the s-th of `shards` equal ranges of digests. Within a shard the keys come in the
 // order of their last use, so that it sees the same recency as one table would.
 //
-// Unless `exactly_once`, a repeated key may also be listed for some of its earlier uses. That does
+// Unless `exactly_once`, a repeated key may also be listed for its earlier uses. That does
 // not change what a lookup finds or leaves, and takes a fraction of the time.
 Partition PartitionKeys(const Tensor& keys, int64_t shards, bool exactly_once);
 

@@ -7,7 +7,9 @@ import json
 import multiprocessing
 import os
 import pickle
+import platform
 import re
+import resource
 import runpy
 import shutil
 import signal
@@ -472,6 +474,21 @@ def test_rate_that_a_worker_assigned_is_read_copied_and_saved(tmp_path):
         table.restore()
         table.apply_gradients(tfops.IndexedSlices([[1.0]], [7]))
         assert contents(table) == {7: [-4]}
+
+
+def test_shard_reuses_the_memory_of_a_large_answer():
+    def page_faults_of_a_lookup(shard):
+        keys = tfops.range(10_000, dtype=tfops.int64)
+        before = resource.getrusage(resource.RUSAGE_THREAD).ru_minflt
+        shard.run("lookup", keys, False)
+        return resource.getrusage(resource.RUSAGE_THREAD).ru_minflt - before
+
+    with ShardedTable(EmbeddingTable(tfops.int64, 2000), 1) as table:
+        call = table._actors._handles[0].__ray_call__
+        faults = ray.get([call.remote(page_faults_of_a_lookup) for _ in range(5)])
+    library, version = platform.libc_ver()
+    can_reuse = library == "glibc" and tuple(map(int, version.split("."))) >= (2, 35)
+    assert (min(faults) < 30) == can_reuse  # New memory takes at least 38, of 2 MiB each.
 
 
 def test_bad_settings_are_refused():

@@ -46,6 +46,30 @@ def test_quick_partition_drops_most_repeats():
     assert bounds[-1] < 1.1 * len(np.unique(numbers)) < 60_000
 
 
+def test_quick_partition_drops_repeats_that_are_far_apart():
+    numbers = np.tile(np.arange(50_000), 2)
+    assert embedding.partition_keys(tfops.constant(numbers), 2, exactly_once=False)[3][-1] < 75_000
+
+
+def test_quick_partition_does_not_look_for_rare_repeats():
+    numbers = np.concatenate([np.arange(100_000), np.full(1000, 7)])
+    assert embedding.partition_keys(tfops.constant(numbers), 2, False)[3][-1] == len(numbers)
+
+
+@pytest.mark.parametrize("dtype", KEY_DTYPES)
+@pytest.mark.parametrize(("limit", "shards"), [(20_000, 3), (2**30, 3), (2**30, 300)])
+@pytest.mark.parametrize("exactly_once", [False, True])
+def test_large_batch_keeps_each_shards_order_of_last_use(dtype, limit, shards, exactly_once):
+    numbers = np.random.default_rng(0).integers(limit, size=70_001)
+    keys = tfops.constant(numbers.astype("S") if dtype == "string" else numbers, dtype)
+    parts, places, last_uses, bounds = embedding.partition_keys(keys, shards, exactly_once)
+    listed, uses = np.concatenate([part.numpy() for part in parts]), last_uses.numpy()
+    np.testing.assert_array_equal(listed[places], keys.numpy())
+    np.testing.assert_array_equal(listed, keys.numpy()[uses])
+    assert (uses[places] >= np.arange(len(numbers))).all()
+    assert set(np.flatnonzero(np.diff(uses) <= 0) + 1) <= set(bounds)
+
+
 @pytest.mark.parametrize("count", [2**17 - 1, 2**17, 2**17 - 2])
 def test_large_batches_are_grouped_in_order_of_first_use(count):
     numbers = np.random.default_rng(count).integers(count, size=count)

@@ -1,5 +1,6 @@
 """The actor that holds one shard."""
 
+import ctypes
 import math
 from typing import Any
 
@@ -17,6 +18,20 @@ from tfops.distributed._checkpoint import Checkpoint
 from tfops.distributed._transfer import join, pack, split, unpack
 from tfops.optimizers import Optimizer
 
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # From glibc's malloc.h.
+_LARGEST_REUSED_BLOCK = 128 << 20
+
+
+def _reuse_large_blocks() -> None:
+    """Has malloc keep an answer's memory for the next, which it does only up to 32 MiB by itself.
+
+    Clearing new pages takes a quarter of a large lookup. The process is the shard's alone, so
+    nobody else is affected. Other C libraries, and glibc before 2.35, refuse and stay as they are.
+    """
+    mallopt = getattr(ctypes.CDLL(None), "mallopt", None)
+    if mallopt is not None and mallopt(_M_MMAP_THRESHOLD, _LARGEST_REUSED_BLOCK):
+        mallopt(_M_TRIM_THRESHOLD, 2 * _LARGEST_REUSED_BLOCK)
+
 
 def _share_of(settings: EmbeddingSettings, shard: int, num_shards: int) -> EmbeddingSettings:
     if settings.max_size is None:
@@ -32,6 +47,7 @@ class Shard:
         self._table: EmbeddingTable | None = None
         cpus = ray.get_runtime_context().get_assigned_resources().get("CPU", 0)
         host.set_thread_count(max(1, math.floor(cpus)))
+        _reuse_large_blocks()
 
     def run(self, method: str, *packed: Any) -> Any:
         """Returns an OpError as it is, since Ray would wrap one that is raised."""
