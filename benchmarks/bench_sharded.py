@@ -15,7 +15,7 @@ import tfops as tf
 
 DIM = 32
 SHARDS = 2
-LOOPBACK_ONLY = Path(__file__).parent.parent / "tools" / "loopback_only.py"
+LOOPBACK_ONLY = str(Path(__file__).parent.parent / "tools" / "loopback_only.py")
 
 
 def sharded_row(scale: int, kind: str) -> Row:
