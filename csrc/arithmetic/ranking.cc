@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "arithmetic/cast.h"
+#include "arithmetic/few_largest.h"
 #include "arithmetic/row_folds.h"
 #include "arithmetic/short_floats.h"
 #include "arrays/walk.h"
@@ -126,8 +127,11 @@ struct Candidate {
 
 // Collects the elements that beat the k-th best so far, and sorts them out when `room` is full.
 template <class T, class Number>
-void TopOfRow(const T* row, int64_t length, int64_t k, std::vector<Number>& room, T* values,
-              int64_t* places) {
+void TopOfRow(const T* row, int64_t length, int64_t k, std::vector<Number>& room, int64_t* places) {
+  if constexpr (std::is_same_v<T, float>) {
+    if (WithBestIsa([=](auto isa) { return FindFewLargest(isa, row, length, k, places); })) return;
+  }
+  room.resize(std::min(length, 2 * k + kFoldLanes));
   Number* const found = room.data();
   const int64_t capacity = room.size();
   int64_t count = std::min(length, capacity), next = count;
@@ -147,7 +151,7 @@ void TopOfRow(const T* row, int64_t length, int64_t k, std::vector<Number>& room
   }
   if (count > k) std::nth_element(found, found + k, found + count, std::greater<>());
   std::sort(found, found + k, std::greater<>());
-  for (int64_t i = 0; i < k; ++i) values[i] = row[places[i] = Candidate<T>::Place(found[i])];
+  for (int64_t i = 0; i < k; ++i) places[i] = Candidate<T>::Place(found[i]);
 }
 
 Kernel TopK(const Attributes& attributes) {
@@ -166,10 +170,12 @@ Kernel TopK(const Attributes& attributes) {
       using T = decltype(zero);
       if (values.size() == 0) return;
       ForPieces(values.size() / k, length + 16 * k, [&](int64_t begin, int64_t end) {
-        std::vector<typename Candidate<T>::Number> room(std::min(length, 2 * k + kFoldLanes));
+        std::vector<typename Candidate<T>::Number> room;
         for (int64_t row = begin; row < end; ++row) {
-          TopOfRow(input.data<T>() + row * length, length, k, room,
-                   values.mutable_data<T>() + row * k, places.mutable_data<int64_t>() + row * k);
+          const T* const x = input.data<T>() + row * length;
+          int64_t* const place = places.mutable_data<int64_t>() + row * k;
+          TopOfRow(x, length, k, room, place);
+          for (int64_t i = 0; i < k; ++i) values.mutable_data<T>()[row * k + i] = x[place[i]];
         }
       });
     });

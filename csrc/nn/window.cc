@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "arrays/strided.h"
 #include "base/error.h"
 
 namespace tfops {
@@ -96,16 +95,6 @@ void Window::CheckRank4(const char* argument, const Tensor& tensor) {
   if (tensor.rank() != 4) {
     FailArgument("`", argument, "` must have rank 4, but is ", Describe(tensor));
   }
-}
-
-Tensor Window::Permuted(const Tensor& images, const Shape& axes) {
-  Shape shape;
-  for (const int64_t axis : axes) shape.push_back(images.shape()[axis]);
-  if (images.size() == 0) return Zeros(images.dtype(), shape);
-  const Shape strides = StridesOf(images.shape());
-  Walk<1> walk;
-  for (const int64_t axis : axes) walk.AddAxis(images.shape()[axis], {strides[axis]});
-  return CopyStrided(images, 0, walk, shape);
 }
 
 }  // namespace tfops

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 
+#include "arrays/transpose.h"
 #include "kernel/kernel.h"
 
 namespace tfops {
@@ -71,7 +72,6 @@ struct Window {
   }
 
   static void CheckRank4(const char* argument, const Tensor& tensor);
-  static Tensor Permuted(const Tensor& images, const Shape& axes);
 
   bool channels_first;
   PerAxis strides, dilations;

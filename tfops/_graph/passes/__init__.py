@@ -9,6 +9,7 @@ from tfops._graph.passes.equal_nodes import merge_equal_nodes
 from tfops._graph.passes.idle_nodes import drop_idle_nodes
 from tfops._graph.passes.inlining import inline_calls
 from tfops._graph.passes.known_shapes import fold_shapes
+from tfops._graph.passes.products import fuse_products
 
 PASSES: list[Callable[[Draft], None]] = [
     inline_calls,
@@ -18,5 +19,6 @@ PASSES: list[Callable[[Draft], None]] = [
     fold_shapes,
     drop_dead_nodes,
     # Fusions: those of text and features, then products, then elementwise ops.
+    fuse_products,
     drop_dead_nodes,
 ]

@@ -7,12 +7,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tfops._base.contraction import Contraction
+from tfops._base.dtype import float32
 from tfops._base.errors import invalid_argument
 from tfops._base.tensor_spec import TensorSpec
 from tfops._dispatch.arguments import Bytes
+from tfops._dispatch.registry import op
+from tfops._native.numpy_kernels import OnArrays
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
-from tfops._ops.arrays.common import Alike, Dims, broadcast, dims, numpy_op, one
+from tfops._ops.arrays.common import Alike, Dims, broadcast, dims, one, run_kernel
+from tfops._ops.arrays.products import _Contract
 from tfops._ops.arrays.recipes import filled_like, sum_like
 
 _BATCH = "."  # Stands for "...", so that every label is one character.
@@ -127,12 +132,7 @@ def _plan(equation: bytes, shapes: tuple[Dims, ...]) -> tuple[str, bool, str | N
     return str(parsed._replace(output=plain)), is_large, diagonal, _dims_of(parsed.output, lengths)
 
 
-@numpy_op(shape=_einsum_spec, gradients={"inputs": _slopes})
-def Einsum(inputs: Alike, equation: Bytes) -> Any:
-    """Multiplies one or two tensors, and sums over the labels that the output lacks.
-
-    "..." stands for axes that broadcast. A label that repeats in one term is a diagonal.
-    """
+def _with_numpy(inputs: Sequence[Any], equation: bytes) -> Any:
     dtype = inputs[0].dtype
     if dtype.kind in "Ob":
         raise invalid_argument(
@@ -147,3 +147,33 @@ def Einsum(inputs: Alike, equation: Bytes) -> Any:
     whole = np.zeros(shape, dtype)
     np.einsum(diagonal, whole)[...] = result
     return whole
+
+
+def _check_shapes(inputs: Sequence[Tensor], equation: bytes) -> None:
+    _lengths(equation, tuple(map(dims, inputs)))
+
+
+_on_arrays = OnArrays(_with_numpy, 0, _check_shapes)
+
+
+@functools.lru_cache(256)
+def _native_attributes(equation: bytes, shapes: tuple[Any, ...]) -> tuple[Any, ...] | None:
+    _lengths(equation, shapes)
+    contraction = Contraction.of_equation(equation, [len(each) for each in shapes])
+    return None if contraction is None else tuple(contraction.attributes().values())
+
+
+@op(shape=_einsum_spec, gradients={"inputs": _slopes})
+def Einsum(inputs: Alike, equation: Bytes) -> Tensor:
+    """Multiplies one or two tensors, and sums over the labels that the output lacks.
+
+    "..." stands for axes that broadcast. A label that repeats in one term is a diagonal.
+    """
+    result: Tensor
+    if inputs[0].dtype is float32 and (
+        attributes := _native_attributes(equation, tuple(map(dims, inputs)))
+    ):
+        result = run_kernel(_Contract, inputs, *attributes, False)
+    else:
+        result = _on_arrays(inputs, equation)
+    return result

@@ -4,14 +4,15 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from tfops._base.dtype import float32
 from tfops._base.errors import invalid_argument
 from tfops._base.tensor_spec import TensorSpec
-from tfops._dispatch.arguments import Bool, InputIn
+from tfops._dispatch.arguments import Bool, InputIn, Int, Ints
 from tfops._dispatch.declaration import Native
 from tfops._dispatch.registry import call_op, op, twin
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
-from tfops._ops.arrays.common import Dims, broadcast, dims
+from tfops._ops.arrays.common import Alike, Dims, broadcast, dims, unknown_shapes
 from tfops._ops.arrays.recipes import sum_like
 
 _First = Annotated[Tensor, InputIn("iufc", partner=1)]
@@ -98,3 +99,18 @@ twin(
     "BatchMatMul",
     doc="As BatchMatMulV2, but the other axes must be equal.",
 )
+
+
+@op(kernel=Native(ufunc=np.matmul), shape=unknown_shapes(float32))
+def _Contract(
+    inputs: Alike,
+    x_labels: Ints,
+    y_labels: Ints,
+    broadcast_labels: Ints,
+    rank: Int,
+    relu: Bool = False,
+) -> Tensor:
+    """Multiplies two float32 `inputs` by the labels of their axes, and adds a third as a bias.
+
+    The result's axes have the labels below `rank`, in order. The others are summed over.
+    """

@@ -4,13 +4,15 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from tfops._base.dtype import float32
 from tfops._base.errors import invalid_argument
 from tfops._base.tensor_spec import TensorSpec
-from tfops._dispatch.arguments import Bool, InputIn, Ints
+from tfops._dispatch.arguments import Bool, Input, InputIn, Ints
 from tfops._dispatch.declaration import Native
 from tfops._dispatch.registry import op
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
+from tfops._ops.arrays.common import Alike, unknown_shapes
 from tfops._ops.nn.windows import (
     DataFormat,
     Padding,
@@ -89,4 +91,36 @@ def DepthwiseConv2dNative(
     """As Conv2D, but each channel feeds outputs of its own, which lie side by side.
 
     `filter` has the shape [height, width, channels, outputs of each channel].
+    """
+
+
+@op(kernel=Native(ufunc=np.matmul), shape=unknown_shapes(float32))
+def _Convolve(
+    inputs: Alike,
+    strides: Ints,
+    padding: Padding,
+    explicit_paddings: Ints,
+    dilations: Ints,
+    data_format: DataFormat = "NHWC",
+    relu: Bool = False,
+) -> Tensor:
+    """Conv2D of two float32 `inputs`, which adds a third as a bias."""
+
+
+@op(kernel=Native(ufunc=np.matmul), shape=unknown_shapes(float32))
+def _ConvolveInBlocks(
+    block_shape: Input,
+    paddings: Input,
+    crops: Input,
+    inputs: Alike,
+    strides: Ints,
+    padding: Padding,
+    explicit_paddings: Ints,
+    dilations: Ints,
+    data_format: DataFormat = "NHWC",
+    relu: Bool = False,
+) -> Tensor:
+    """_Convolve between SpaceToBatchND and BatchToSpaceND, as one dilated convolution.
+
+    With one blocked axis, the images and the result lack the axis of the height.
     """

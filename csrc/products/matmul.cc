@@ -1,25 +1,23 @@
-// Matrix products, through the inner loop of NumPy's `matmul`, which reaches BLAS.
+// The ops that multiply the matrices in the last two axes.
 #include "arithmetic/short_floats.h"
 #include "arrays/strided.h"
 #include "kernel/arguments.h"
+#include "products/product.h"
 
 namespace tfops {
 namespace {
 
-// The last two axes of an operand, with their strides in bytes.
+// The last two axes of an operand.
 struct Matrix {
   Matrix(const Tensor& tensor, bool is_transposed)
-      : rows(tensor.shape().end()[-2]),
-        columns(tensor.shape().back()),
-        column_stride(SizeOf(tensor.dtype())),
-        row_stride(columns * column_stride),
-        bytes(rows * row_stride) {
+      : rows(tensor.shape().end()[-2]), columns(tensor.shape().back()), steps{columns, 1} {
     if (!is_transposed) return;
     std::swap(rows, columns);
-    std::swap(row_stride, column_stride);
+    std::swap(steps.row, steps.column);
   }
 
-  int64_t rows, columns, column_stride, row_stride, bytes;
+  int64_t rows, columns;
+  Steps steps;
 };
 
 Tensor Conjugate(const Tensor& x) {
@@ -31,8 +29,8 @@ Tensor Conjugate(const Tensor& x) {
   return result;
 }
 
-Tensor Multiply(const Loop& loop, const Tensor& a, bool transpose_a, const Tensor& b,
-                bool transpose_b) {
+Tensor MultiplyMatrices(const Loop& loop, const Tensor& a, bool transpose_a, const Tensor& b,
+                        bool transpose_b) {
   if (a.rank() < 2 || b.rank() < 2 || a.dtype() != b.dtype()) {
     FailArgument("the factors need rank 2 or more and one dtype, but are ", Describe(a), " and ",
                  Describe(b));
@@ -51,36 +49,27 @@ Tensor Multiply(const Loop& loop, const Tensor& a, bool transpose_a, const Tenso
   Shape shape = batch;
   shape.Append({left.rows, right.columns});
   if (a.size() == 0 || b.size() == 0) return Zeros(a.dtype(), std::move(shape));
-  Tensor product = Tensor::Allocate(a.dtype(), std::move(shape));
+  Tensor result = Tensor::Allocate(a.dtype(), std::move(shape));
 
   int64_t count = batch.Product(0, batch.size());
-  Walk<2> walk;
+  Walk<3> matrices;
   if (b.size() == right.rows * right.columns && !transpose_a) {
     left.rows *= std::exchange(count, 1);  // One tall product is quicker than many short ones.
   } else {
-    WalkBroadcast<2>(walk, batch, {&a_batch, &b_batch});
+    Walk<3> numbers;
+    WalkBroadcast<3>(numbers, batch, {&a_batch, &b_batch, &batch});
+    for (int axis = 0; axis < numbers.rank(); ++axis) {
+      const Walk<3>::Offsets& apart = numbers.strides(axis);
+      matrices.AddAxis(numbers.length(axis),
+                       {apart[0] * left.rows * left.columns, apart[1] * right.rows * right.columns,
+                        apart[2] * left.rows * right.columns});
+    }
   }
-  const int64_t size = SizeOf(a.dtype()), out_bytes = left.rows * right.columns * size;
-  // Along the batch for each of the three arrays, and then along the two axes of each.
-  const int64_t steps[] = {walk.steps()[0] * left.bytes,
-                           walk.steps()[1] * right.bytes,
-                           out_bytes,
-                           left.row_stride,
-                           left.column_stride,
-                           right.row_stride,
-                           right.column_stride,
-                           right.columns * size,
-                           size};
-  ReleaseHostFor(std::min<int64_t>(product.size(), 1 << 20) *
-                 std::min<int64_t>(left.columns, 1 << 20) / 16);
-  walk.ForRows(0, count, [&](int64_t position, const auto& at, int64_t matrices) {
-    char* pointers[] = {const_cast<char*>(a.bytes()) + at[0] * left.bytes,
-                        const_cast<char*>(b.bytes()) + at[1] * right.bytes,
-                        product.mutable_bytes() + position * out_bytes};
-    const int64_t counts[] = {matrices, left.rows, left.columns, right.columns};
-    loop(pointers, counts, steps);
-  });
-  return product;
+  const Layout layout{left.rows,  left.columns, right.columns,
+                      left.steps, right.steps,  right.columns};
+  Multiply(loop, {layout, a.dtype(), a.bytes(), b.bytes(), result.mutable_bytes(), {}}, matrices,
+           count);
+  return result;
 }
 
 Kernel MatMul(const Attributes& attributes) {
@@ -90,7 +79,7 @@ Kernel MatMul(const Attributes& attributes) {
       FailArgument("`a` and `b` must have rank 2, but are ", Describe(in[0]), " and ",
                    Describe(in[1]));
     }
-    out[0] = Multiply(loops.For(in[0].dtype()), in[0], of_a, in[1], of_b);
+    out[0] = MultiplyMatrices(loops.For(in[0].dtype()), in[0], of_a, in[1], of_b);
   });
 }
 
@@ -101,7 +90,7 @@ Kernel BatchMatMul(const Attributes& attributes) {
       return is_adjoint && PartOf(x.dtype()) != x.dtype() ? Conjugate(x) : x;
     };
     const Loop& loop = loops.For(in[0].dtype());
-    out[0] = Multiply(loop, factor(in[0], of_x), of_x, factor(in[1], of_y), of_y);
+    out[0] = MultiplyMatrices(loop, factor(in[0], of_x), of_x, factor(in[1], of_y), of_y);
   });
 }
 
