@@ -94,6 +94,11 @@ def _parser() -> argparse.ArgumentParser:
         default=[],
         help="leaves an output out, such as one that is not one per row. May be repeated",
     )
+    add(
+        "--profile",
+        action="store_true",
+        help="then lists the model's time by op, on standard error",
+    )
     add("--format", type=_format, help="stands in for INPUT's suffix, such as csv or jsonl.gz")
     add("--delimiter", type=_delimiter, help="divides the cells of CSV (default: a comma)")
     add("--encoding", type=_encoding, default="utf-8", help="of a text file (default: UTF-8)")

@@ -13,6 +13,7 @@ from tfops._command.failures import Refusal, listed
 from tfops._command.feeding import Feed, Inputs
 from tfops._command.scoring import Scorer, chosen_outputs
 from tfops._command.sources import Source, format_of
+from tfops._graph.profiling import Profile
 from tfops._saved_model.loading import load, open_model
 from tfops._saved_model.signatures import Signature, signature_names
 
@@ -81,5 +82,11 @@ def run(options: argparse.Namespace) -> None:
     outputs = chosen_outputs(inputs, options.skip_output, size)
     # Rows that go to the terminal show the progress themselves, and would tear the bar.
     shows_progress = os.isatty(_STANDARD_ERROR) and not destination.is_terminal
-    with contextlib.closing(_lines(source, inputs, outputs, size, shows_progress)) as lines:
+    lines = _lines(source, inputs, outputs, size, shows_progress)
+    with (
+        contextlib.closing(lines),
+        Profile() if options.profile else contextlib.nullcontext() as times,
+    ):
         destination.write(lines)
+    if times is not None:
+        print(times, file=sys.stderr)

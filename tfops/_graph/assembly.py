@@ -1,5 +1,6 @@
 """Turns a graph, with its branches and loops, into the instructions of csrc/kernel/sequence.h."""
 
+import contextlib
 import dataclasses
 import itertools
 from collections.abc import Collection, Iterable, Sequence
@@ -11,7 +12,7 @@ from tfops._graph.draft_nodes import Node, Value
 from tfops._graph.graph import Graph
 from tfops._graph.passes import PASSES
 from tfops._graph.passes.inlining import always_fits
-from tfops._graph.passes.invariants import split_invariants
+from tfops._graph.passes.invariants import split_invariants, split_prelude
 from tfops._native.kernels import BuiltKernel
 from tfops._native.plan import Closure, Slot, Step, map_tensors
 from tfops._native.program import Action, Program
@@ -61,23 +62,32 @@ def _is_plain_loop(node: Node) -> bool:
     )
 
 
+class _Drafts(dict[Graph, Draft]):
+    """Each graph's draft, after the passes."""
+
+    def __init__(self, with_passes: bool) -> None:
+        self.with_passes = with_passes
+
+    def __missing__(self, graph: Graph) -> Draft:
+        draft = self[graph] = Draft(graph)
+        for rewrite in PASSES if self.with_passes else ():
+            rewrite(draft)
+        return draft
+
+    def close(self) -> None:
+        for draft in self.values():
+            draft.close()
+
+
 class _Assembler:
-    def __init__(self, input_count: int, with_passes: bool) -> None:
+    def __init__(self, drafts: _Drafts, input_count: int) -> None:
         self.lines: list[Line] = []
         self.constants: list[Tensor] = []
-        self.drafts: dict[Graph, Draft] = {}
-        self._with_passes = with_passes
+        self._drafts = drafts
         self._end = input_count
         self._free: list[int] = []
         self._callers: tuple[str, ...] = ()
         self._depth = 0
-
-    def draft_of(self, graph: Graph) -> Draft:
-        if graph not in self.drafts:
-            draft = self.drafts[graph] = Draft(graph)
-            for rewrite in PASSES if self._with_passes else ():
-                rewrite(draft)
-        return self.drafts[graph]
 
     def numbers_of(self, values: Iterable[Value], numbers: Numbers) -> list[int]:
         for value in (values := list(values)):
@@ -161,7 +171,7 @@ class _Assembler:
     def _enter(
         self, closure: Closure, inputs: Iterable[int], numbers: Numbers
     ) -> tuple[Draft, Numbers]:
-        draft = self.draft_of(closure.graph)
+        draft = self._drafts[closure.graph]
         given = [*inputs, *self.numbers_of(closure.captures, numbers)]
         return draft, dict(zip(draft.inputs, given, strict=True))
 
@@ -188,7 +198,9 @@ class _Assembler:
         self._add(Action.kCopy, node, inputs=self.numbers_of(node.input, numbers), outputs=state)
         first_test = self._add_test(node, numbers, state)
         body, inner = self._enter(node.body, state, numbers)
-        once, each_turn = split_invariants(body) if self._with_passes else ([], list(body.nodes()))
+        once, each_turn = (
+            split_invariants(body) if self._drafts.with_passes else ([], list(body.nodes()))
+        )
         wanted = [*body.results, *(value for each in each_turn for value in each.needs)]
         invariants = self.add_nodes(once, inner, wanted)
         top = len(self.lines)
@@ -200,14 +212,26 @@ class _Assembler:
         self._free += invariants
 
 
-def assemble(graph: Graph, with_passes: bool) -> Program:
-    assembler = _Assembler(len(graph.inputs), with_passes)
-    try:
-        draft = assembler.draft_of(graph)
-        numbers = {value: number for number, value in enumerate(draft.inputs)}
-        assembler.add_nodes(list(draft.nodes()), numbers, draft.results)
-        results = assembler.numbers_of(draft.results, numbers)
-        return Program(len(graph.inputs), assembler.constants, assembler.lines, results)
-    finally:
-        for each in assembler.drafts.values():
-            each.close()
+def _program(
+    drafts: _Drafts, inputs: Sequence[Value], nodes: Sequence[Node], results: Sequence[Value]
+) -> Program:
+    assembler = _Assembler(drafts, len(inputs))
+    numbers = {value: number for number, value in enumerate(inputs)}
+    assembler.add_nodes(nodes, numbers, results)
+    numbered = assembler.numbers_of(results, numbers)
+    return Program(len(inputs), assembler.constants, assembler.lines, numbered)
+
+
+def assemble(graph: Graph, with_passes: bool, capture_count: int) -> tuple[Program | None, Program]:
+    """Returns a prelude, if one is of use, and the main program.
+
+    The prelude takes the captures. Its results hold until a variable is assigned, and follow the
+    graph's inputs as those of the main program.
+    """
+    with contextlib.closing(_Drafts(with_passes)) as drafts:
+        draft = drafts[graph]
+        captures = draft.inputs[len(draft.inputs) - capture_count :]
+        once, rest = split_prelude(draft, captures) if with_passes else ([], list(draft.nodes()))
+        fixed = draft.escaping(once)
+        main = _program(drafts, [*draft.inputs, *fixed], rest, draft.results)
+        return _program(drafts, captures, once, fixed) if once else None, main

@@ -117,10 +117,12 @@ class Graph:
                 link=find("_Link").positional if node.op.calls_functions else None,
             )
 
-    def make_program(self, with_passes: bool) -> Program:
-        """What runs when nobody watches."""
-        program: Program = load_module("tfops._graph.assembly").assemble(self, with_passes)
-        return program
+    def make_programs(
+        self, with_passes: bool, capture_count: int
+    ) -> tuple[Program | None, Program]:
+        """What runs when nobody watches. See `assemble`."""
+        assembly = load_module("tfops._graph.assembly")
+        return assembly.assemble(self, with_passes, capture_count)  # type: ignore[no-any-return]
 
     def refuse_input(self, position: int, value: TensorSpec | Tensor) -> None:
         if isinstance(value, Tensor) and type(value) is not Tensor:

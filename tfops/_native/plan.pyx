@@ -21,6 +21,7 @@ from tfops._native.tensor cimport Tensor
 
 from tfops._base.errors import OpError, invalid_argument
 from tfops._native.program import blame
+from tfops._native.resources import derived_values
 
 
 cdef extern from "kernel/stack_array.h" namespace "tfops":
@@ -53,7 +54,7 @@ cdef class Closure:
         cdef ThreadState state = plan.dispatcher.watchers()
         if state is not None and state.trace is not None:
             return state.trace.inline(self.graph, inputs + self.captures)
-        return plan.run(self.graph, inputs, self.captures, state)
+        return plan.run(self, inputs, state)
 
 
 cdef int collect(argument, list found) except -1:
@@ -205,8 +206,8 @@ cdef class Plan:
 
     cdef Dispatcher dispatcher
     cdef list checks, frame, steps
-    cdef object run_program
-    cdef bint has_passes
+    cdef tuple programs
+    cdef Py_ssize_t fixed_count  # The last inputs that they take to be captures. -1 without passes.
 
     def __init__(self, Dispatcher dispatcher not None, specs):
         self.dispatcher, self.checks = dispatcher, [InputCheck(spec) for spec in specs]
@@ -219,7 +220,8 @@ cdef class Plan:
                 return False
         return True
 
-    cdef list run(self, graph, tuple inputs, tuple captures, ThreadState state):
+    cdef list run(self, Closure closure, tuple inputs, ThreadState state):
+        graph, captures = closure.graph, closure.captures
         cdef Py_ssize_t i, count = len(self.checks) - len(captures)
         if len(inputs) != count:
             raise invalid_argument(f"{graph.name} takes {count} inputs, but got {len(inputs)}")
@@ -229,10 +231,19 @@ cdef class Plan:
                 graph.refuse_input(i, inputs[i])
         if state is not None:
             return self.run_watched(graph, inputs, state)
-        cdef bint has_passes = uses_passes
-        if self.run_program is None or self.has_passes != has_passes:
-            self.run_program, self.has_passes = graph.make_program(has_passes).run, has_passes
-        return self.run_program(inputs)
+        cdef Py_ssize_t fixed_count = len(captures) if uses_passes else -1
+        if self.programs is None or self.fixed_count != fixed_count:
+            self.programs = graph.make_programs(uses_passes, len(captures))
+            self.fixed_count = fixed_count
+        prelude, main = self.programs
+        if prelude is None:
+            return main(inputs)
+        known = derived_values()
+        maker, values = known.get(closure, (None, None))
+        if maker is not prelude:
+            values = tuple(prelude(captures))
+            known[closure] = prelude, values
+        return main(inputs + values)
 
     cdef list run_watched(self, graph, tuple inputs, ThreadState state):
         cdef Step step

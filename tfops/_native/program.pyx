@@ -141,7 +141,7 @@ cdef class Program:
         frame.timings[frame.position].nanoseconds += perf_counter_ns() - timer.nanoseconds - start
         return 0
 
-    def run(self, tuple inputs not None):
+    def __call__(self, tuple inputs not None):
         """The inputs must fit the graph."""
         cdef Frame frame
         cdef dict handles = None

@@ -14,7 +14,7 @@ from libcpp.utility cimport move
 
 from tfops._native.containers cimport append_integers
 from tfops._native.cpp cimport DType, Shape, StringsBuilder, Value
-from tfops._native.tensor cimport Tensor, borrow_array, hold, new_tensor
+from tfops._native.tensor cimport Tensor, borrow_array, hold, new_tensor, owned
 
 import reprlib
 
@@ -188,6 +188,38 @@ cdef Tensor read_quickly(value, int hint):
 def read_common(value, int hint):
     """The fast path's conversion, for callers in Python."""
     return read_quickly(value, hint)
+
+
+cdef Tensor read_objects(cnp.ndarray array):
+    cdef Shape shape
+    cdef int64_t* lengths = <int64_t*>cnp.PyArray_DIMS(array)
+    shape.Append(lengths, lengths + cnp.PyArray_NDIM(array))
+    items = <PyObject**>cnp.PyArray_DATA(array)
+    return read_literals(items, cnp.PyArray_SIZE(array), shape, <int>DType.kString)
+
+
+def read_named(dict values not None, dict dtypes not None):
+    """Tensors that own their elements, or None unless the values are just these, and are common.
+
+    `dtypes` has the number of a dtype for each name.
+    """
+    cdef Tensor tensor
+    cdef int dtype
+    cdef list tensors = []
+    if len(values) != len(dtypes):
+        return None
+    for name, dtype in dtypes.items():
+        value = values.get(name)
+        if type(value) is Tensor:
+            tensor = value
+        elif type(value) is ndarray and cnp.PyArray_TYPE(value) == cnp.NPY_OBJECT:
+            tensor = read_objects(value) if cnp.PyArray_ISCARRAY_RO(value) else None
+        else:
+            tensor = read_quickly(value, dtype)
+        if tensor is None or <int>tensor.value.dtype() != dtype:
+            return None
+        tensors.append(owned(tensor))
+    return tuple(tensors)
 
 
 cdef refuse(item, Py_ssize_t position):

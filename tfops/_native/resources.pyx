@@ -8,6 +8,8 @@ from tfops._native.cpp cimport DType, NativeResource, Value  # no-cython-lint
 from tfops._native.host cimport raise_error
 from tfops._native.tensor cimport Tensor, new_tensor
 
+import weakref
+
 from tfops._base.tensor_spec import ResourceSpec
 
 
@@ -18,6 +20,23 @@ cdef extern from "arrays/variable.h" namespace "tfops":
         Value Read() except +raise_error
         void Assign(const Value& value) except +raise_error
         bint AssignIf(const Value& expected, const Value& value) except +raise_error
+
+
+cdef object derived = None
+cdef Py_ssize_t assignments_under_way = 0
+
+
+def derived_values():
+    """A mapping for what has been computed from variables, which any assignment throws away.
+
+    Get it before reading them.
+    """
+    global derived
+    if assignments_under_way:
+        return {}
+    if derived is None:
+        derived = weakref.WeakKeyDictionary()
+    return derived
 
 
 cdef class Resource:
@@ -56,12 +75,24 @@ cdef class VariableCell(Resource):
         value.value = self.cell.get().Read()
         return value
 
+    cdef bint exchange(self, Tensor expected, Tensor value) except -1:
+        global assignments_under_way, derived
+        assignments_under_way += 1
+        try:
+            derived = None
+            if expected is not None:
+                return self.cell.get().AssignIf(expected.value, value.value)
+            self.cell.get().Assign(value.value)
+            return True
+        finally:
+            assignments_under_way -= 1
+
     def assign(self, Tensor value not None):
-        self.cell.get().Assign(value.value)
+        self.exchange(None, value)
 
     def assign_if(self, Tensor expected not None, Tensor value not None):
         """Returns False, and does nothing, if the value is no longer the one that `read` gave."""
-        return self.cell.get().AssignIf(expected.value, value.value)
+        return self.exchange(expected, value)
 
     def snapshot(self):
         return (self.read(),) if self.cell.get().HasValue() else ()

@@ -7,6 +7,7 @@ from tfops._base.shape import TensorShape
 from tfops._base.tensor_spec import TensorSpec
 from tfops._graph.tracing import tracing
 from tfops._native.plan import Closure
+from tfops._native.readers import read_named
 from tfops._native.tensor import Tensor
 from tfops._saved_model.decoding import damaged, dtype_of, shape_of, tensor_of
 from tfops._saved_model.model import Model
@@ -101,6 +102,7 @@ class Signature:
     def __init__(self, model: Model, planned: SignaturePlan) -> None:
         self._model, self._name, self._outputs = model, planned.name, planned.outputs
         self._specs = {str(spec.name): spec for _, spec in planned.inputs}
+        self._dtypes = {key: spec.dtype.as_datatype_enum for key, spec in self._specs.items()}
         defaults = model.meta_graph.signature_def[planned.name].defaults
         self._defaults = {key: tensor_of(defaults[key]) for key in defaults if key in self._specs}
         self._closure = traced(model, self._name, planned.program, planned.inputs, planned.given)
@@ -159,18 +161,21 @@ class Signature:
         return list(self._closure.captures)
 
     def __call__(self, /, *only_input: TensorLike, **inputs: TensorLike) -> dict[str, Any]:
-        specs, name = self._specs, self._name
-        if only_input or inputs.keys() != specs.keys():
-            inputs = self._completed(only_input, inputs)
-        tensors = tuple(
-            [own_argument(name, key, inputs[key], e._dtype) for key, e in specs.items()]
-        )
+        tensors = None if only_input else read_named(inputs, self._dtypes)
+        if tensors is None:
+            tensors = self._converted(only_input, inputs)
         closure = self._closure if self._accepts(tensors) else self._closure_for(tensors)
         results = closure(*tensors)
         if self._gives_only_tensors:
-            return dict(zip(self._outputs, results, strict=True))
+            return dict(zip(self._outputs, results))  # noqa: B905  # A keyword would double its cost.
         remaining = iter(results)
         return {key: filled(spec, remaining) for key, spec in self._outputs.items()}
+
+    def _converted(self, positional: Sequence[Any], inputs: dict[str, Any]) -> tuple[Tensor, ...]:
+        specs, name = self._specs, self._name
+        if positional or inputs.keys() != specs.keys():
+            inputs = self._completed(positional, inputs)
+        return tuple([own_argument(name, key, inputs[key], e._dtype) for key, e in specs.items()])
 
     def _completed(self, positional: Sequence[Any], inputs: dict[str, Any]) -> dict[str, Any]:
         if positional:
