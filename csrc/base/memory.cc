@@ -12,6 +12,7 @@
 
 #include "base/bits.h"
 #include "base/error.h"
+#include "base/spare_blocks.h"
 
 namespace tfops {
 namespace {
@@ -64,6 +65,7 @@ void* AllocateBytes(size_t size) {
 }
 
 void ReturnFreedMemory() noexcept {
+  FreeSpareBlocks();
 #ifdef __GLIBC__
   malloc_trim(0);
 #endif

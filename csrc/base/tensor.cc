@@ -6,18 +6,39 @@
 #include <type_traits>
 
 #include "base/error.h"
+#include "base/spare_blocks.h"
 
 namespace tfops {
 namespace {
 
-// Elements that follow their owner in one block, so that a small tensor costs one malloc.
+// Elements that follow their owner in one block, so that a small tensor costs one malloc. Those of
+// a larger one start on a cache line.
 class alignas(16) Block final : public Owner {
  public:
-  static Block* Make(size_t bytes) { return new (AllocateBytes(sizeof(Block) + bytes)) Block; }
-  char* elements() { return reinterpret_cast<char*>(this + 1); }
+  static Block* Make(size_t bytes) {
+    const size_t padding = bytes < kSmallestAligned ? 0 : kCacheLine;
+    const Allocation room = TakeBlock(sizeof(Block) + padding + bytes);
+    return new (room.data) Block(room.size);
+  }
+
+  char* elements(size_t bytes) {
+    char* const first = reinterpret_cast<char*>(this + 1);
+    return first +
+           (bytes < kSmallestAligned ? 0 : -reinterpret_cast<uintptr_t>(first) % kCacheLine);
+  }
 
  private:
-  void Dispose() noexcept override { std::free(this); }
+#ifdef TFOPS_SANITIZED
+  static constexpr size_t kSmallestAligned = kLargestAllocation;  // Padding would hide an overrun.
+#else
+  static constexpr size_t kSmallestAligned = 1024;
+#endif
+  static constexpr size_t kCacheLine = 64;
+
+  explicit Block(size_t size) : size_(size) {}
+  void Dispose() noexcept override { GiveBlockBack({this, size_}); }
+
+  const size_t size_;
 };
 
 }  // namespace
@@ -40,9 +61,10 @@ bool Strings::Ascend(int64_t count) const {
 
 Tensor Tensor::Allocate(DType dtype, Shape shape) {
   Tensor tensor(dtype, std::move(shape));
-  Block* const block = Block::Make(CheckedBytes(tensor.size_, SizeOf(dtype)));
+  const size_t bytes = CheckedBytes(tensor.size_, SizeOf(dtype));
+  Block* const block = Block::Make(bytes);
   tensor.owner_ = OwnerRef(block);
-  tensor.data_ = block->elements();
+  tensor.data_ = block->elements(bytes);
   return tensor;
 }
 

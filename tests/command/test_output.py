@@ -12,6 +12,7 @@ import sys
 import termios
 
 import pytest
+from model_support import const, node
 from support import environment_for_children, peak_growth, run_script
 from task_runner import wait_until
 
@@ -152,3 +153,12 @@ def test_memory_does_not_grow_with_the_file(run, command, echo, tmp_path, name):
     growth, result = peak_growth(lambda: command("run", model, name, "-o", os.devnull))
     assert result.status == 0
     assert growth < 15 << 20
+
+
+def test_the_profile_goes_to_standard_error_after_the_rows(run, model_of):
+    nodes = [node("y", "Transpose", "x", "order"), const("order", [0])]
+    model = model_of({"x": (tf.float32, [None])}, nodes, ["y"])
+    status, out, err = run(model, "in.jsonl", LINE * 3, "--profile", "--batch-size", 2)
+    assert (status, out.count("\n")) == (0, 3)
+    _, only, _ = err.splitlines()
+    assert (only.split()[2], only.split()[4]) == ("2", "Transpose")

@@ -206,8 +206,7 @@ cdef class Plan:
 
     cdef Dispatcher dispatcher
     cdef list checks, frame, steps
-    cdef tuple programs
-    cdef Py_ssize_t fixed_count  # The last inputs that they take to be captures. -1 without passes.
+    cdef tuple programs  # What they were made for, the prelude, and the main program.
 
     def __init__(self, Dispatcher dispatcher not None, specs):
         self.dispatcher, self.checks = dispatcher, [InputCheck(spec) for spec in specs]
@@ -231,11 +230,10 @@ cdef class Plan:
                 graph.refuse_input(i, inputs[i])
         if state is not None:
             return self.run_watched(graph, inputs, state)
-        cdef Py_ssize_t fixed_count = len(captures) if uses_passes else -1
-        if self.programs is None or self.fixed_count != fixed_count:
-            self.programs = graph.make_programs(uses_passes, len(captures))
-            self.fixed_count = fixed_count
-        prelude, main = self.programs
+        key, programs = len(captures) if uses_passes else None, self.programs
+        if programs is None or programs[0] != key:
+            programs = self.programs = key, *graph.make_programs(uses_passes, len(captures))
+        _, prelude, main = programs
         if prelude is None:
             return main(inputs)
         known = derived_values()
