@@ -3,15 +3,31 @@
 import compileall
 import functools
 import json
+import os
+import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import tensorflow
-from harness import BENCHMARKS, Benchmark, Row, benchmark, figure, in_new_process, race
+from ai_edge_litert.interpreter import Interpreter
+from harness import (
+    BENCHMARKS,
+    CORES,
+    Benchmark,
+    Call,
+    Row,
+    benchmark,
+    best_seconds,
+    figure,
+    in_new_process,
+    race,
+)
 
 import tfops
 
@@ -21,6 +37,9 @@ NAMES = """
     text_embedding_pooling text_tfidf_ngrams text_conv1d text_attention text_bilstm
     text_character_gru vocabulary_transform tabular_preprocessing feature_space dcn_ranking
     example_ranking two_tower_retrieval stateful_tables tf1_wide_and_deep large_text large_dlrm
+"""
+THREADED = """
+    text_embedding_pooling text_attention text_bilstm feature_space dcn_ranking tf1_wide_and_deep
 """
 FIRST_ANSWER = """
     import {library} as tf
@@ -57,24 +76,98 @@ def _comparable(outputs: dict[str, Any]) -> Any:
     return 1 + np.concatenate([list(map(hash, e)) if e.dtype == object else e for e in arrays])
 
 
-def _latency(name: str, rows: int, scale: int) -> Row:
-    path, inputs = str(_built(name) / "model"), _requests(name, rows)
-    models = tfops.saved_model.load(path), tensorflow.saved_model.load(path)
-    ours, theirs = (each.signatures["serving_default"] for each in models)
+def _through(library: Any, path: Path, inputs: dict[str, Any]) -> Call:
+    model = library.saved_model.load(str(path))
+    signature = model.signatures["serving_default"]
 
-    def through_tensorflow() -> Any:
-        tensors = {key: tensorflow.constant(each) for key, each in inputs.items()}
-        return {key: each.numpy() for key, each in theirs(**tensors).items()}
+    def call(_: Any = model) -> Any:  # TensorFlow's signature does not keep its model alive.
+        given = inputs if library is tfops else {k: library.constant(e) for k, e in inputs.items()}
+        return {key: each.numpy() for key, each in signature(**given).items()}
 
+    return call
+
+
+def _through_litert(converted: bytes, inputs: dict[str, Any], threads: int) -> Call:
+    """By the numbers of its tensors, which is quicker than through its signature."""
+    interpreter = Interpreter(model_content=converted, num_threads=threads)
+    signature = interpreter.get_signature_runner("serving_default")
+    signature(**inputs)  # Sizes the tensors.
+    feeds = [(e["index"], inputs[key]) for key, e in signature.get_input_details().items()]
+    fetches = {key: each["index"] for key, each in signature.get_output_details().items()}
+    del signature
+
+    def call() -> Any:
+        for index, value in feeds:
+            interpreter.set_tensor(index, value)
+        interpreter.invoke()
+        return {key: interpreter.get_tensor(index) for key, index in fetches.items()}
+
+    return call
+
+
+def _race(work: str, ours: Call, peers: dict[str, Call], speedup: float, calls: int) -> Row:
     return race(
-        f"`{name}`, batch {rows}",
-        lambda: {key: each.numpy() for key, each in ours(**inputs).items()},
-        {"TensorFlow": through_tensorflow},
-        calls=20 if rows == 1 else 2,
-        unit="µs",
-        view=_comparable,
-        tolerance=1e-4,
+        work, ours, peers, speedup=speedup, calls=calls, unit="µs", view=_comparable, tolerance=1e-4
     )
+
+
+@functools.cache
+def _latency(name: str, rows: int, scale: int) -> Row:
+    path, inputs = _built(name) / "model", _requests(name, rows)
+    ours, theirs = (_through(library, path, inputs) for library in (tfops, tensorflow))
+    least, calls = (3, 20) if rows == 1 else (1, 2)
+    return _race(f"`{name}`, batch {rows}", ours, {"TensorFlow": theirs}, least, calls)
+
+
+def _mean_lead(rows: int, scale: int) -> Row:
+    def number(text: str) -> float:
+        return float(text.replace(",", ""))
+
+    each_model = [_latency(name, rows, scale) for name in NAMES.split()]
+    ours = statistics.geometric_mean(number(each.ours.split()[0]) for each in each_model)
+    theirs = statistics.geometric_mean(number(each.peers.split()[1]) for each in each_model)
+    work = f"Geometric mean of the {len(each_model)} models, batch {rows}"
+    lead, target = theirs / ours, 10 if rows == 1 else 2.5
+    times = f"{figure(ours)} µs", f"TensorFlow {figure(theirs)}"
+    return Row(work, *times, f"{lead:.1f}x", f"{target}x", lead >= target)
+
+
+def _beside_litert(rows: int, scale: int) -> Row:
+    """It is the only one of the models that LiteRT's own ops can run."""
+    name = "two_tower_retrieval"
+    path, inputs = _built(name) / "model", _requests(name, rows)
+    converted = tensorflow.lite.TFLiteConverter.from_saved_model(str(path)).convert()
+    peers = {
+        "LiteRT": _through_litert(converted, inputs, 1),
+        "LiteRT on all cores": _through_litert(converted, inputs, CORES),
+    }
+    work, ours = f"`{name}`, batch {rows}, beside LiteRT", _through(tfops, path, inputs)
+    return _race(work, ours, peers, 1, 20 if rows == 1 else 2)
+
+
+def _guesslang(path: Path, scale: int) -> Row:
+    inputs = {"inputs": np.array([Path(json.decoder.__file__).read_bytes()[:10_000]], object)}
+    ours, theirs = (_through(library, path, inputs) for library in (tfops, tensorflow))
+    return _race("guesslang, on a source file of 10 kB", ours, {"TensorFlow": theirs}, 5, 5)
+
+
+def _two_threads(name: str, scale: int) -> Row:
+    call = _through(tfops, _built(name) / "model", _requests(name, 32))
+    count = max(2, round(0.02 / best_seconds({"": call})[""]))
+
+    def serve(_: int = 0) -> Any:
+        return [call() for _ in range(count)][-1]
+
+    with ThreadPoolExecutor(2) as pool:
+        return race(
+            f"Two threads serve `{name}`, batch 32",
+            lambda: list(pool.map(serve, range(2)))[-1],
+            {"one thread": lambda: [serve(), serve()][-1]},
+            speedup=1.6,
+            items=2 * count,
+            unit="µs",
+            view=_comparable,
+        )
 
 
 @functools.cache
@@ -110,8 +203,18 @@ def start_memory(scale: int) -> Row:
     return Row(work, f"{figure(ours)} MB", peers, outcome, "at most 0.1", share <= 0.1)
 
 
+def _add(name: str, function: Callable[..., Row], *arguments: Any) -> None:
+    measure: Any = functools.partial(function, *arguments)
+    measure.__module__, measure.__name__ = __name__, name
+    BENCHMARKS.append(Benchmark(measure, (1,)))
+
+
 for _rows in (1, 256):
     for _name in NAMES.split():
-        _measure: Any = functools.partial(_latency, _name, _rows)
-        _measure.__module__, _measure.__name__ = __name__, f"{_name}_{_rows}"
-        BENCHMARKS.append(Benchmark(_measure, (1,)))
+        _add(f"{_name}_{_rows}", _latency, _name, _rows)
+    _add(f"mean_{_rows}", _mean_lead, _rows)
+    _add(f"litert_{_rows}", _beside_litert, _rows)
+for _name in THREADED.split():
+    _add(f"two_threads_{_name}", _two_threads, _name)
+if _others := os.environ.get("TFOPS_TEST_MODELS"):
+    _add("guesslang", _guesslang, Path(_others, "guesslang", "model"))

@@ -6,9 +6,6 @@ import os
 import sys
 from pathlib import Path
 
-import page
-from harness import BENCHMARKS
-
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
@@ -21,6 +18,12 @@ def main() -> int:
     )
     options = parser.parse_args()
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    # Some machines set these for old builds of OpenBLAS. They would slow NumPy, once it loads.
+    for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+        os.environ.pop(name, None)
+    import page
+    from harness import BENCHMARKS
+
     # From the top of the checkout, `python -c` would import its tfops, not the installed one.
     os.chdir(Path(__file__).parent)
     for path in sorted(Path().glob("bench_*.py")):
