@@ -1,4 +1,5 @@
-// Curves that NumPy lacks. Some take a few passes over each block, one of them a loop of NumPy's.
+// Curves. Those of float32 are routines of our own. For the other dtypes, some take a few passes
+// over each block, one of them a loop of NumPy's.
 #include <cmath>
 
 #include "arithmetic/elementwise.h"
@@ -7,15 +8,46 @@
 namespace tfops {
 namespace {
 
+// The floats that have no routine.
+struct Doubles {
+  static constexpr char kName[] = "floats";
+  template <class Body>
+  static bool With(DType dtype, Body body) {
+    return dtype == DType::kFloat64 && (body(double{}), true);
+  }
+};
+
+struct DoublesOrComplex {
+  static constexpr char kName[] = "floats or complex numbers";
+  template <class Body>
+  static bool With(DType dtype, Body body) {
+    return Doubles::With(dtype, body) || WithComplexType(dtype, body);
+  }
+};
+
+// The routine of that name for float32 and short floats, and `otherwise` for the rest.
+Kernel WithRoutine(const char* name, Kernel otherwise) {
+  return WithShortFloats([&routine = FloatRoutine(name), otherwise](Inputs in, Outputs out) {
+    if (in[0].dtype() != DType::kFloat32) return otherwise(in, out);
+    out[0] = RunRoutine(routine, in[0], 1, in[0].shape());
+  });
+}
+
+Kernel ByLoop(const Attributes& attributes) {
+  return [loops = attributes.loops](Inputs in, Outputs out) {
+    out[0] = RunUnary(loops.For(in[0].dtype()), in[0], in[0].dtype());
+  };
+}
+
 // `Curve::Apply(loop, from, to, count)` gets the loop of the declaration's ufunc.
 template <class Family, class Curve>
 Kernel InPasses(const Attributes& attributes) {
-  return WithShortFloats([loops = attributes.loops](Inputs in, Outputs out) {
+  return [loops = attributes.loops](Inputs in, Outputs out) {
     const Loop& loop = loops.For(in[0].dtype());
     out[0] = MapBlocks<Family>(in[0], [&](const auto* from, auto* to, int64_t count) {
       Curve::Apply(loop, from, to, count);
     });
-  });
+  };
 }
 
 template <class Family, class Curve>
@@ -87,11 +119,11 @@ Kernel Softsign(const Attributes&) {
 }
 
 Kernel Erf(const Attributes&) {
-  return EachElement<Floats>([](auto x) { return std::erf(x); });
+  return WithRoutine("Erf", EachElement<Doubles>([](double x) { return std::erf(x); }));
 }
 
 Kernel Erfc(const Attributes&) {
-  return EachElement<Floats>([](auto x) { return std::erfc(x); });
+  return WithRoutine("Erfc", EachElement<Doubles>([](double x) { return std::erfc(x); }));
 }
 
 Kernel Round(const Attributes& attributes) {
@@ -103,11 +135,24 @@ Kernel Round(const Attributes& attributes) {
 }
 
 const KernelEntry kKernels[] = {
-    {"Sigmoid", InPasses<Inexact, Sigmoid>},
-    {"Softplus", InPasses<Floats, Softplus>},
-    {"Rsqrt", InPasses<Inexact, Rsqrt>},
-    {"Elu", InPasses<Floats, Elu<false>>},
-    {"Selu", InPasses<Floats, Elu<true>>},
+    {"Exp", [](const Attributes& a) { return WithRoutine("Exp", ByLoop(a)); }},
+    {"Log", [](const Attributes& a) { return WithRoutine("Log", ByLoop(a)); }},
+    {"Log1p", [](const Attributes& a) { return WithRoutine("Log1p", ByLoop(a)); }},
+    {"Tanh", [](const Attributes& a) { return WithRoutine("Tanh", ByLoop(a)); }},
+    {"Sigmoid",
+     [](const Attributes& a) {
+       return WithRoutine("Sigmoid", InPasses<DoublesOrComplex, Sigmoid>(a));
+     }},
+    {"Softplus",
+     [](const Attributes& a) { return WithRoutine("Softplus", InPasses<Doubles, Softplus>(a)); }},
+    {"Rsqrt",
+     [](const Attributes& a) {
+       return WithRoutine("Rsqrt", InPasses<DoublesOrComplex, Rsqrt>(a));
+     }},
+    {"Elu",
+     [](const Attributes& a) { return WithRoutine("Elu", InPasses<Doubles, Elu<false>>(a)); }},
+    {"Selu",
+     [](const Attributes& a) { return WithRoutine("Selu", InPasses<Doubles, Elu<true>>(a)); }},
     {"Relu", Relu},
     {"Relu6", Relu6},
     {"LeakyRelu", LeakyRelu},

@@ -5,6 +5,7 @@
 
 #include "arrays/walk.h"
 #include "base/cpu.h"
+#include "chains/routines.h"
 #include "kernel/arguments.h"
 #include "kernel/kernel.h"
 
@@ -18,6 +19,9 @@ Kernel BinaryOf(const Loops& loops, bool gives_bool = false);
 
 Tensor RunUnary(const Loop& loop, const Tensor& x, DType result);
 Tensor RunBinary(const Loop& loop, const Tensor& x, const Tensor& y, DType result);
+
+// Runs a routine of one float32 operand on rows of `width` elements. `shape` is the result's.
+Tensor RunRoutine(const Routine& routine, const Tensor& x, int64_t width, Shape shape);
 
 // Runs a loop of one input on consecutive elements. `from` may be `to`.
 template <class T>

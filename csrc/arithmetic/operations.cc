@@ -93,8 +93,15 @@ struct IntegerPower {
 
 Kernel Pow(const Attributes& attributes) {
   const auto is_negative = [](auto y) { return std::is_signed_v<decltype(y)> && int64_t(y) < 0; };
-  return Guarded(BinaryOf(LoopsOf<Integers, IntegerPower>(attributes.loops)), is_negative,
-                 "is negative, which integer powers cannot be");
+  const Kernel any_power = Guarded(BinaryOf(LoopsOf<Integers, IntegerPower>(attributes.loops)),
+                                   is_negative, "is negative, which integer powers cannot be");
+  // The usual approximation of GELU has a cube.
+  return [any_power, &cube = FloatRoutine("Cube")](Inputs in, Outputs out) {
+    const Tensor &x = in[0], &y = in[1];
+    const bool are_floats = x.dtype() == DType::kFloat32 && y.dtype() == DType::kFloat32;
+    if (!are_floats || y.rank() > 0 || *y.data<float>() != 3) return any_power(in, out);
+    out[0] = RunRoutine(cube, x, 1, x.shape());
+  };
 }
 
 struct ProductUnlessZero {

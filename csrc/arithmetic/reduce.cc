@@ -7,6 +7,7 @@
 #include "arithmetic/row_folds.h"
 #include "arithmetic/short_floats.h"
 #include "arrays/strided.h"
+#include "chains/routines.h"
 #include "kernel/arguments.h"
 
 namespace tfops {
@@ -59,6 +60,70 @@ void FoldColumns(const Loop& loop, const Tensor& input, int64_t width, char* res
   }
 }
 
+// Folds `height` rows into one, a few columns at a time, whose totals stay in registers.
+template <class Fold>
+void FoldShortRows(const float* from, float* to, int64_t height, int64_t width) {
+  const Fold fold;
+  int64_t column = 0;
+  const auto fold_columns = [&](auto start, auto... more_starts) {
+    decltype(start) totals[] = {start, more_starts...};
+    constexpr int64_t kLanes = sizeof start / sizeof(float), kCount = 1 + sizeof...(more_starts);
+    for (; column + kLanes * kCount <= width; column += kLanes * kCount) {
+      std::fill_n(totals, kCount, start);
+      for (int64_t row = 0; row < height; ++row) {
+        for (int64_t i = 0; i < kCount; ++i) {
+          totals[i] =
+              fold(totals[i], Load<decltype(start)>(from + row * width + column + i * kLanes));
+        }
+      }
+      std::memcpy(to + column, totals, sizeof totals);
+    }
+  };
+  const Quad start = Quad{} + Fold::kStart;
+  fold_columns(start, start, start, start);
+  fold_columns(start);
+  fold_columns(Fold::kStart);
+}
+
+// The usual reductions of float32: of the last axes, or of middle ones above short rows. Returns
+// false for any other.
+template <class Fold>
+bool FoldFloats(const Routine& of_rows, const Tensor& input, const Walk<1>& walk, Tensor& result) {
+  const int rank = walk.rank();
+  const int64_t width = rank > 0 ? walk.length(rank - 1) : 1;
+  if (walk.steps()[0] == 0) {
+    if (rank > 2 || (rank == 1 && width > kTaskElements)) return false;
+    ForPieces(result.size(), width, [&](int64_t begin, int64_t end) {
+      of_rows({{input.data<float>() + begin * width},
+               result.mutable_data<float>() + begin,
+               end - begin,
+               width});
+    });
+    return true;
+  }
+  const int64_t height = input.size() / result.size();
+  if (rank > 3 || width > 4 * kShortRow || height > 16 * kShortRow) return false;
+  ForPieces(result.size() / width, height * width, [&](int64_t begin, int64_t end) {
+    WithBestIsa([&](auto) {
+      for (int64_t i = begin; i < end; ++i) {
+        FoldShortRows<Fold>(input.data<float>() + i * height * width,
+                            result.mutable_data<float>() + i * width, height, width);
+      }
+    });
+  });
+  return true;
+}
+
+const Routine &kSums = FloatRoutine("Sum"), &kLargest = FloatRoutine("Max"),
+              &kSmallest = FloatRoutine("Min");
+
+bool FoldFloats(Start start, const Tensor& input, const Walk<1>& walk, Tensor& result) {
+  if (input.dtype() != DType::kFloat32 || start == Start::kOne) return false;
+  if (start == Start::kZero) return FoldFloats<Total>(kSums, input, walk, result);
+  if (start == Start::kLowest) return FoldFloats<Largest>(kLargest, input, walk, result);
+  return FoldFloats<Smallest>(kSmallest, input, walk, result);
+}
+
 Tensor Reduce(const Loop& loop, Start start, const Tensor& input, uint64_t axes, bool keep_dims) {
   Shape kept = input.shape(), shape;
   for (int64_t axis = 0; axis < input.rank(); ++axis) {
@@ -70,6 +135,7 @@ Tensor Reduce(const Loop& loop, Start start, const Tensor& input, uint64_t axes,
   if (input.size() == 0) return result;
   Walk<1> walk;
   WalkBroadcast<1>(walk, input.shape(), {&kept});
+  if (FoldFloats(start, input, walk, result)) return result;
   ReleaseHostFor(input.size() / 2);
   const int64_t height = walk.rank() > 0 ? walk.length(0) : 1, width = input.size() / height;
   const bool is_narrow = walk.rank() == 2 && height >= 8 * kShortRow;

@@ -1,9 +1,11 @@
-// Folds consecutive elements into one. Each works in 32 lanes, which get vector instructions, and
-// costs less on a short row than a call of NumPy's loop does.
+// Folds consecutive elements into one. Each works in lanes, which get vector instructions, and
+// costs less on a short row than a call of NumPy's loop does. The order depends only on the count.
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <limits>
+#include <type_traits>
 
 #include "base/cpu.h"
 
@@ -23,46 +25,106 @@ constexpr T Highest() {
   return Limits::has_infinity ? Limits::infinity() : Limits::max();
 }
 
+// These three combine floats, or vectors of them. A NaN stays.
+struct Total {
+  static constexpr float kStart = 0;
+  template <class T>
+  T operator()(T total, T each) const {
+    return total + each;
+  }
+};
+
+struct Largest {
+  static constexpr float kStart = Lowest<float>();
+  template <class T>
+  T operator()(T best, T each) const {
+    return (each > best) | (each != each) ? each : best;
+  }
+};
+
+struct Smallest {
+  static constexpr float kStart = Highest<float>();
+  template <class T>
+  T operator()(T best, T each) const {
+    return (each < best) | (each != each) ? each : best;
+  }
+};
+
+// Four floats, which every CPU that we run on holds in one register.
+using Quad = float __attribute__((vector_size(16)));
+
+inline Quad LoadQuad(const float* x) {
+  Quad quad;
+  std::memcpy(&quad, x, sizeof quad);
+  return quad;
+}
+
+// `count` is a multiple of kFoldLanes.
+template <class T, class Combine>
+[[gnu::noinline]] T FoldLongRow(const T* x, int64_t count, T start, Combine combine) {
+  return WithBestIsa([=](auto) {
+    T lanes[kFoldLanes];
+    for (T& lane : lanes) lane = start;
+    for (int64_t i = 0; i < count; i += kFoldLanes) {
+#pragma GCC unroll 4  // Fully unrolled first, a choice between floats would stay scalar.
+      for (int64_t lane = 0; lane < kFoldLanes; ++lane) {
+        lanes[lane] = combine(lanes[lane], x[i + lane]);
+      }
+    }
+    for (int64_t width = kFoldLanes / 2; width > 0; width /= 2) {
+      for (int64_t lane = 0; lane < width; ++lane) {
+        lanes[lane] = combine(lanes[lane], lanes[lane + width]);
+      }
+    }
+    return lanes[0];
+  });
+}
+
 template <class T, class Combine>
 T FoldInLanes(const T* x, int64_t count, T start, Combine combine) {
-  const int64_t whole = count / kFoldLanes * kFoldLanes;
-  T total = start;
-  if (whole > 0) {
-    total = WithBestIsa([=](auto) {
-      T lanes[kFoldLanes];
-      for (T& lane : lanes) lane = start;
-      for (int64_t i = 0; i < whole; i += kFoldLanes) {
-#pragma GCC unroll 4  // Fully unrolled first, a choice between floats would stay scalar.
-        for (int64_t lane = 0; lane < kFoldLanes; ++lane) {
-          lanes[lane] = combine(lanes[lane], x[i + lane]);
-        }
+  constexpr bool kHasQuads = std::is_same_v<T, float>;
+  int64_t done = count < (kHasQuads ? 4 : 1) * kFoldLanes ? 0 : count / kFoldLanes * kFoldLanes;
+  T total = done > 0 ? FoldLongRow(x, done, start, combine) : start;
+  if constexpr (kHasQuads) {
+    if (done + 8 <= count) {
+      Quad even = {total, start, start, start}, odd = {start, start, start, start};
+      for (; done + 8 <= count; done += 8) {
+        even = combine(even, LoadQuad(x + done));
+        odd = combine(odd, LoadQuad(x + done + 4));
       }
-      for (int64_t width = kFoldLanes / 2; width > 0; width /= 2) {
-        for (int64_t lane = 0; lane < width; ++lane) {
-          lanes[lane] = combine(lanes[lane], lanes[lane + width]);
-        }
-      }
-      return lanes[0];
-    });
+      even = combine(even, odd);
+      even = combine(even, Quad{even[2], even[3], even[2], even[3]});
+      total = combine(even, Quad{even[1], even[1], even[3], even[3]})[0];
+    }
+    for (int left = count - done; left > 0; --left) {
+      total = combine(total, x[count - left]);
+      if (left > 7) __builtin_unreachable();  // So the compiler spends no code on a long loop.
+    }
+  } else {
+    for (; done < count; ++done) total = combine(total, x[done]);
   }
-  for (int64_t i = whole; i < count; ++i) total = combine(total, x[i]);
   return total;
 }
 
-// Adds a long row by halves, which keeps the error small.
+template <class T>
+T SumOf(const T* x, int64_t count);
+
+// Adding a long row by halves keeps the error small.
+template <class T>
+[[gnu::noinline]] T SumOfHalves(const T* x, int64_t count) {
+  const int64_t half = count / 2 / kFoldLanes * kFoldLanes;
+  return SumOf(x, half) + SumOf(x + half, count - half);
+}
+
 template <class T>
 T SumOf(const T* x, int64_t count) {
-  if (count > 64 * kFoldLanes) {
-    const int64_t half = count / 2 / kFoldLanes * kFoldLanes;
-    return SumOf(x, half) + SumOf(x + half, count - half);
-  }
-  return FoldInLanes(x, count, T{0}, [](T total, T each) { return total + each; });
+  return count > 64 * kFoldLanes ? SumOfHalves(x, count) : FoldInLanes(x, count, T{0}, Total());
 }
 
 // The largest or the smallest element that is not NaN.
 template <bool kLargest, class T>
 T ExtremeOf(const T* x, int64_t count) {
-  return FoldInLanes(x, count, kLargest ? Lowest<T>() : Highest<T>(), [](T best, T each) {
+  return FoldInLanes(x, count, kLargest ? Lowest<T>() : Highest<T>(), [](auto best, auto each) {
     return (kLargest ? each > best : each < best) ? each : best;
   });
 }

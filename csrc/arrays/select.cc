@@ -22,6 +22,9 @@ void Blend(const uint8_t* __restrict condition, const T* __restrict yes, const T
 template <class Writer>
 void WriteRow(Writer& writer, const uint8_t* condition, const typename Writer::Source (&from)[2],
               const Offsets& at, const Offsets& steps, int64_t count) {
+  if (const bool holds = *condition != 0; steps[0] == 0 && steps[holds ? 1 : 2] == 1) {
+    return writer.Run(from[holds], at[holds ? 1 : 2], count);
+  }
   if constexpr (Writer::kIsPlain) {
     if constexpr (std::is_integral_v<std::remove_pointer_t<decltype(writer.next)>>) {
       if (steps[0] == 1 && steps[1] + steps[2] > 0) {

@@ -11,12 +11,15 @@ template <class Writer>
 void WriteRow(Writer& writer, const typename Writer::Source from, int64_t first, int64_t step,
               int64_t count) {
   if (step == 1) return writer.Run(from, first, count);
-  Writer local = writer;  // In registers, since no store can change it.
-  if (step == 0) {
-    for (int64_t i = 0; i < count; ++i) local.One(from, first);
-  } else {
-    for (int64_t i = 0; i < count; ++i) local.One(from, first + i * step);
+  if constexpr (Writer::kIsPlain) {
+    if (step == 0) {
+      const auto element = from[first];
+      writer.next = std::fill_n(writer.next, count, element);
+      return;
+    }
   }
+  Writer local = writer;  // In registers, since no store can change it.
+  for (int64_t i = 0; i < count; ++i) local.One(from, first + i * step);
   writer = local;
 }
 

@@ -295,6 +295,7 @@ INDEX: dict[str, tuple[str, str | None]] = {
     "ZerosLike": ("arrays.filling", "zeros_like"),
     "_AddLists": ("arrays.lists", None),
     "_CallInTask": ("control.remote_call", None),
+    "_Chain": ("arrays.chains", None),
     "_CheckedSplits": ("features.row_splits", None),
     "_Conj": ("arrays.unary", None),
     "_Contract": ("arrays.products", None),

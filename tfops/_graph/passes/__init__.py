@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from tfops._graph.draft import Draft
+from tfops._graph.passes.chains import fuse_chains
 from tfops._graph.passes.constants import fold_constants
 from tfops._graph.passes.dead_nodes import drop_dead_nodes
 from tfops._graph.passes.equal_nodes import merge_equal_nodes
@@ -20,5 +21,6 @@ PASSES: list[Callable[[Draft], None]] = [
     drop_dead_nodes,
     # Fusions: those of text and features, then products, then elementwise ops.
     fuse_products,
+    fuse_chains,
     drop_dead_nodes,
 ]

@@ -63,13 +63,13 @@ _unary("Square", "`x * x`", _NUMBER, np.square, lambda call, g: g * (call.x * 2)
 _unary(
     "Sqrt", "the square root", _INEXACT, np.sqrt, lambda call, g: ops.MulNoNan(0.5 / call.result, g)
 )
-_unary("Exp", "`e ** x`", _INEXACT, np.exp, lambda call, g: g * call.result)
-_unary("Log", "the natural logarithm", _INEXACT, np.log, lambda call, g: g / call.x)
+_unary("Exp", "`e ** x`", _INEXACT, Native(ufunc=np.exp), lambda call, g: g * call.result)
+_unary("Log", "the natural logarithm", _INEXACT, Native(ufunc=np.log), lambda call, g: g / call.x)
 _unary(
     "Tanh",
     "the hyperbolic tangent",
     _INEXACT,
-    np.tanh,
+    Native(ufunc=np.tanh),
     lambda call, g: g * (1 - ops.Square(call.result)),
 )
 _unary(
@@ -100,7 +100,7 @@ _unary(
     "Log1p",
     "`log(1 + x)`, accurately for small `x`",
     _INEXACT,
-    np.log1p,
+    Native(ufunc=np.log1p),
     lambda call, g: g / (call.x + 1),
 )
 _unary("Sin", "the sine", _INEXACT, np.sin, lambda call, g: g * ops.Cos(call.x))

@@ -1,0 +1,19 @@
+"""The op that a graph pass puts in the place of a group of elementwise ops."""
+
+from tfops._base.tensor_spec import TensorSpec
+from tfops._dispatch.arguments import Bool, Bytes, Inputs, Int, Types
+from tfops._dispatch.declaration import NO_GRADIENT, Native, list_output
+from tfops._dispatch.registry import op
+from tfops._native.tensor import Tensor
+
+
+@op(
+    kernel=Native(),
+    outputs=[list_output("outputs", counted_by="Tout")],
+    shape=lambda call: [TensorSpec(None, dtype) for dtype in call.Tout],
+    gradients=NO_GRADIENT,
+)
+def _Chain(
+    inputs: Inputs, program: Bytes, frame_rank: Int, is_flat: Bool, Tout: Types
+) -> list[Tensor]:
+    """Runs a program of the kind that csrc/chains/program.h describes."""
