@@ -122,6 +122,9 @@ class Draft:
         made = {value for node in members for value in node.outputs}
         if not made.isdisjoint(fused.needs):
             raise ValueError(f"{op} takes a value of the nodes that it replaces")
+        makers = {value.producer for value in fused.needs if value.producer is not None}
+        if any(e in followers or self.position(e) > self.position(last) for e in makers):
+            return None
         needs = [value for node in members for value in node.needs if value not in made]
         fused.needs = list(dict.fromkeys([*fused.needs, *needs]))
         fused.has_effects |= any(node.has_effects for node in members)
