@@ -91,30 +91,11 @@ def int8_rows(matrix: Array) -> dict[str, Any]:
     return {"scale": positive(np.abs(matrix).max(axis=1) / 127), "axis": 0}
 
 
-def int4_blocks(matrix: Array) -> dict[str, Any]:
-    scale = positive(by_block(np.maximum, np.abs(matrix)) / 7, "float16")
-    return {"scale": scale, "block_size": BLOCK}
-
-
-def unsigned_blocks(dtype: str, steps: int) -> Callable[[Array], dict[str, Any]]:
-    def choose(matrix: Array) -> dict[str, Any]:
-        low = np.minimum(by_block(np.minimum, matrix), 0)
-        high = np.maximum(by_block(np.maximum, matrix), 0)
-        scale = positive((high - low) / steps, "float16")
-        return {
-            "scale": scale,
-            "zero_point": subbyte.cast(-low / scale, dtype),
-            "block_size": BLOCK,
-        }
-
-    return choose
-
-
-def mxfp4_blocks(matrix: Array) -> dict[str, Any]:
-    """The power of two that brings each block's largest value to between 4 and 8."""
-    largest = by_block(np.maximum, np.abs(matrix))
-    scale = subbyte.cast(largest / 4, "float8_e8m0fnu", round_mode="down")
-    return {"scale": scale, "block_size": BLOCK}
+def uint2_blocks(matrix: Array) -> dict[str, Any]:
+    low = np.minimum(by_block(np.minimum, matrix), 0)
+    high = np.maximum(by_block(np.maximum, matrix), 0)
+    scale = positive((high - low) / 3, "float16")
+    return {"scale": scale, "zero_point": subbyte.cast(-low / scale, "uint2"), "block_size": BLOCK}
 
 
 class Scheme(NamedTuple):
@@ -129,29 +110,50 @@ SCHEMES = [
     Scheme("float8 e4m3fn, per tensor", "float8_e4m3fn", per_tensor(448)),
     Scheme("float8 e5m2, per tensor", "float8_e5m2", per_tensor(57344)),
     Scheme("int8, per row", "int8", int8_rows),
-    Scheme("uint4, blocks, zero points", "uint4", unsigned_blocks("uint4", 15)),
-    Scheme("int4, blocks", "int4", int4_blocks),
-    Scheme("MXFP4", "float4_e2m1fn", mxfp4_blocks),
-    Scheme("uint2, blocks, zero points", "uint2", unsigned_blocks("uint2", 3)),
+    Scheme("uint2, blocks, zero points", "uint2", uint2_blocks),
 ]
+
+# For these, `quantize_blocks` chooses the scales.
+BLOCK_SCHEMES = {
+    "int8": "int8, blocks",
+    "mxfp8": "MXFP8",
+    "uint4": "uint4, blocks, zero points",
+    "int4": "int4, blocks",
+    "nvfp4": "NVFP4",
+    "mxfp4": "MXFP4",
+}
 
 
 def sum_of_squares(array: Array) -> float:
     return float(np.square(array, dtype=np.float64).sum())
 
 
+def stored_size(*parameters: Any) -> int:
+    arrays = [each for each in parameters if isinstance(each, np.ndarray | np.generic)]
+    return sum(subbyte.pack(array, array.dtype).size for array in arrays)
+
+
 def measure(scheme: Scheme, matrix: Array) -> tuple[int, float, float, float]:
     """Returns the bytes stored, the squared error, and the seconds to pack and to restore."""
     dtype, shape = scheme.dtype, matrix.shape
-    scales = scheme.choose_scales(matrix) if scheme.choose_scales else {}
     start = time.perf_counter()
+    scales = scheme.choose_scales(matrix) if scheme.choose_scales else {}
     packed = subbyte.quantize(matrix, dtype, **scales) if scales else subbyte.pack(matrix, dtype)
     middle = time.perf_counter()
     restore = subbyte.dequantize if scales else subbyte.unpack
     restored = restore(packed, dtype, shape, out_dtype=np.float32, **scales)
     end = time.perf_counter()
-    parameters = [value for value in scales.values() if isinstance(value, np.ndarray)]
-    size = packed.size + sum(subbyte.pack(array, array.dtype).size for array in parameters)
+    size = stored_size(packed, *scales.values())
+    return size, sum_of_squares(restored - matrix), middle - start, end - middle
+
+
+def measure_blocks(scheme: str, matrix: Array) -> tuple[int, float, float, float]:
+    start = time.perf_counter()
+    blocks = subbyte.quantize_blocks(matrix, scheme)
+    middle = time.perf_counter()
+    restored = blocks.dequantize()
+    end = time.perf_counter()
+    size = stored_size(blocks.data, blocks.scale, blocks.zero_point, blocks.tensor_scale)
     return size, sum_of_squares(restored - matrix), middle - start, end - middle
 
 
@@ -165,15 +167,16 @@ def main() -> None:
 
     print(f"{len(weights)} tensors, {count:,} weights, {4 * count / 1e6:.1f} MB as float32\n")
     print(f"{'Format':28}{'MB':>8}{'Bits':>7}{'Error':>9}{'Pack ms':>9}{'Restore ms':>12}")
-    for scheme in SCHEMES:
-        size, error, packing, restoring = np.sum([measure(scheme, m) for m in weights], axis=0)
+    results = {scheme.title: [measure(scheme, m) for m in weights] for scheme in SCHEMES}
+    for name, title in BLOCK_SCHEMES.items():
+        results[title] = [measure_blocks(name, m) for m in weights]
+    for title, measures in results.items():
+        size, error, packing, restoring = np.sum(measures, axis=0)
         print(
-            f"{scheme.title:28}{size / 1e6:8.2f}{8 * size / count:7.2f}"
+            f"{title:28}{size / 1e6:8.2f}{8 * size / count:7.2f}"
             f"{math.sqrt(error / energy):9.2%}{packing * 1e3:9.1f}{restoring * 1e3:12.1f}"
         )
-    print(
-        f"\nBlocks hold {BLOCK} weights. Sizes include the scales; times leave out choosing them."
-    )
+    print(f"\nBlocks hold {BLOCK} weights, or 16 in NVFP4. Sizes and times include the scales.")
     print("The error is the root mean square, relative to that of the weights.")
 
 

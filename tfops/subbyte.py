@@ -4,8 +4,9 @@ A dtype is a NumPy or `ml_dtypes` type, a tfops dtype, or a name such as "float8
 """
 
 from tfops._base.public import publish
+from tfops._values.quantized_blocks import QuantizedBlocks, quantize_blocks
 from tfops._values.subbyte import cast, dequantize, pack, quantize, unpack
 
-__all__ = ["cast", "dequantize", "pack", "quantize", "unpack"]
+__all__ = ["QuantizedBlocks", "cast", "dequantize", "pack", "quantize", "quantize_blocks", "unpack"]
 
 publish(globals())

@@ -43,10 +43,11 @@ Blocks Blocks::Along(int64_t outer, int64_t length, int64_t inner, int64_t block
 }
 
 ParameterCursor::ParameterCursor(const Blocks& blocks, const Format& format, const char* codes,
-                                 int64_t first)
+                                 int64_t first, float factor)
     : blocks_(blocks),
       format_(format),
       codes_(codes),
+      factor_(factor),
       row_parameters_(DivideUp(blocks.row_length, blocks.run_length)) {
   const int64_t row = first / blocks.row_length;
   const int64_t earlier_sheets = row / blocks.sheet_rows;
@@ -63,6 +64,9 @@ const float* ParameterCursor::Fetch(int64_t first, int64_t count) {
     window_end_ = std::min(first + kTile, blocks_.parameter_count);
     Decode(format_, codes_ + first * format_.bytes(), window_end_ - first,
            reinterpret_cast<char*>(window_));
+    if (factor_ != 1) {
+      for (int64_t i = 0; i < window_end_ - first; ++i) window_[i] *= factor_;
+    }
   }
   return window_ + (first - window_begin_);
 }

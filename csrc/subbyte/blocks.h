@@ -35,8 +35,9 @@ struct Blocks {
 // Walks over a tensor and gives each element's parameter as a float32.
 class ParameterCursor {
  public:
-  // `codes` are contiguous and unpacked, in a format that is not wide.
-  ParameterCursor(const Blocks& blocks, const Format& format, const char* codes, int64_t first);
+  // `codes` are contiguous and unpacked, in a format that is not wide. `factor` multiplies each.
+  ParameterCursor(const Blocks& blocks, const Format& format, const char* codes, int64_t first,
+                  float factor = 1);
 
   // The parameters of the next `count` elements, at most a tile. They are valid until the next
   // call, and a group's worth of floats after them may be read.
@@ -52,6 +53,7 @@ class ParameterCursor {
   const Blocks blocks_;
   const Format& format_;
   const char* const codes_;
+  const float factor_;
   const int64_t row_parameters_;
 
   int64_t row_in_sheet_;

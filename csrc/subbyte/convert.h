@@ -5,6 +5,7 @@
 // Threads   Call with the GIL held. Large arrays drop it and are split over the pool. No address
 //           depends on an element, so a concurrent write to the source only spoils the result.
 // Memory    Nothing is allocated, except a buffer of fixed size per thread for a strided source.
+//           QuantizeBlocks needs one for any source but plain float32, which holds whole bands.
 #pragma once
 
 #include <cstdint>
@@ -12,6 +13,7 @@
 #include "subbyte/blocks.h"
 #include "subbyte/encode.h"
 #include "subbyte/format.h"
+#include "subbyte/scales.h"
 
 namespace tfops::subbyte {
 
@@ -44,6 +46,7 @@ struct Scaling {
   const char* scales = nullptr;
   const Format* zero_point_format = nullptr;
   const char* zero_points = nullptr;  // May be null.
+  float tensor_scale = 1;             // Multiplies every scale.
 };
 
 // Codes are copied as they are when the formats are the same. Otherwise at most one is wide.
@@ -52,6 +55,13 @@ void Convert(const Source& source, const Target& target);
 // source / scale, rounded, plus the zero point. The target is not wide, and it is an integer format
 // if there are zero points.
 void Quantize(const Source& source, const Scaling& scaling, const Target& target);
+
+// Chooses a scale for each block, and quantises the block with it while it is in the cache. Values
+// are rounded to float32 first. The scheme's elements have the target's format, of 4 or 8 bits.
+// `zero_points` is null unless that is unsigned. For scales that are small floats, an earlier pass
+// sets the scheme's tensor scale. Returns false if a value is NaN or infinite.
+bool QuantizeBlocks(const Source& source, const Bands& bands, Scheme& scheme, char* scales,
+                    char* zero_points, const Target& target);
 
 // (source - zero point) * scale, in float32. The source is not wide.
 void Dequantize(const Source& source, const Scaling& scaling, const Target& target);

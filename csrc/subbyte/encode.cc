@@ -93,8 +93,10 @@ void EncodePowersOfTwo(Isa isa, Rounding rounding, const char* floats, int64_t c
   });
 }
 
-template <class Code, class Isa>
-void EncodeIntegers(Isa isa, const Format& format, const char* floats, int64_t count, char* codes) {
+// prepare(values) may change each vector of floats first, in order, and must leave no NaN.
+template <class Code, class Isa, class Prepare>
+void EncodeIntegers(Isa isa, const Format& format, const char* floats, int64_t count, char* codes,
+                    const Prepare& prepare) {
   using Ints = typename Lanes<Isa>::Ints;
   using Floats = typename Lanes<Isa>::Floats;
   const int32_t mask = (1 << format.bits) - 1;
@@ -102,12 +104,15 @@ void EncodeIntegers(Isa isa, const Format& format, const char* floats, int64_t c
   const Floats highest = lowest + float(mask);
 
   EncodeWith<Code>(isa, floats, count, codes, [=](Ints& lanes) {
-    Floats value = Floats(lanes & (Floats(lanes) == Floats(lanes)));
+    Floats value = Floats(lanes);
+    prepare(value);
     value = value > lowest ? value : lowest;
     value = value < highest ? value : highest;
     lanes = Ints(value + kIntegerRounder) & mask;
   });
 }
+
+constexpr auto kZeroForNan = [](auto& values) { values = values == values ? values : 0.0f; };
 
 template <class Wide>
 void EncodeWide(const char* floats, int64_t count, char* codes) {
@@ -148,8 +153,12 @@ void Encode(const Format& format, Rounding rounding, const char* floats, int64_t
         return EncodePowersOfTwo(isa, rounding, floats, count, codes);
       case Kind::kSigned:
       case Kind::kUnsigned:
-        if (format.bits <= 8) return EncodeIntegers<uint8_t>(isa, format, floats, count, codes);
-        if (format.bits == 16) return EncodeIntegers<uint16_t>(isa, format, floats, count, codes);
+        if (format.bits <= 8) {
+          return EncodeIntegers<uint8_t>(isa, format, floats, count, codes, kZeroForNan);
+        }
+        if (format.bits == 16) {
+          return EncodeIntegers<uint16_t>(isa, format, floats, count, codes, kZeroForNan);
+        }
         if (format.bits == 32) {
           return is_signed ? EncodeWide<int32_t>(floats, count, codes)
                            : EncodeWide<uint32_t>(floats, count, codes);
@@ -161,6 +170,27 @@ void Encode(const Format& format, Rounding rounding, const char* floats, int64_t
       case Kind::kFloat64:
         return EncodeWide<double>(floats, count, codes);
     }
+  });
+}
+
+void EncodeQuotients(const Format& format, const char* floats, const float* divisors,
+                     const float* zero_points, int64_t count, char* codes) {
+  WithBestIsa([=, &format](auto isa) {
+    using Floats = typename Lanes<decltype(isa)>::Floats;
+    int64_t done = 0;
+    EncodeIntegers<uint8_t>(isa, format, floats, count, codes, [&](Floats& values) {
+      Floats parameters;
+      std::memcpy(&parameters, divisors + done, sizeof parameters);
+      values /= parameters;
+      kZeroForNan(values);
+      if (zero_points != nullptr) {
+        // Rounding comes first, since an odd zero point would send ties the other way.
+        RoundToIntegers(isa, values);
+        std::memcpy(&parameters, zero_points + done, sizeof parameters);
+        values += parameters;
+      }
+      done += Lanes<decltype(isa)>::kCount;
+    });
   });
 }
 

@@ -21,4 +21,9 @@ struct Rounding {
 void Encode(const Format& format, Rounding rounding, const char* floats, int64_t count,
             char* codes);
 
+// The codes of round(floats / divisors) + zero_points, in an integer format of at most 8 bits. A
+// quotient that is NaN counts as 0. `zero_points` may be null. Both are read to the end of a group.
+void EncodeQuotients(const Format& format, const char* floats, const float* divisors,
+                     const float* zero_points, int64_t count, char* codes);
+
 }  // namespace tfops::subbyte

@@ -78,6 +78,7 @@ inline constexpr Format kFormats[] = {
 };
 
 inline constexpr int kFormatCount = sizeof kFormats / sizeof kFormats[0];
+inline constexpr const Format& kFloat32Format = kFormats[1];
 
 // The layout of float32, which every conversion passes through.
 namespace float32 {

@@ -10,6 +10,7 @@
 
 #include "base/bits.h"
 #include "base/cpu.h"
+#include "subbyte/format.h"
 
 namespace tfops::subbyte {
 
@@ -71,6 +72,20 @@ void StoreCodes(Portable, const Lanes<Portable>::Ints (&group)[8], char* to) {
   for (int i = 0; i < kGroup; ++i) Store(to + i * sizeof(Code), static_cast<Code>(lanes[i]));
 }
 
+// Lane i of rows[j] becomes the float `first + j` of from[i], for as many rows as there are lanes.
+inline void LoadTransposed(Portable, const char* const (&from)[4], int first,
+                           Lanes<Portable>::Floats* rows) {
+  for (int j = 0; j < 4; ++j) {
+    const auto at = [&](int i) { return Load<float>(from[i] + (first + j) * sizeof(float)); };
+    rows[j] = Lanes<Portable>::Floats{at(0), at(1), at(2), at(3)};
+  }
+}
+
+// To nearest even, for magnitudes under 2**22.
+inline void RoundToIntegers(Portable, Lanes<Portable>::Floats& lanes) {
+  lanes = lanes + float32::kIntegerRounder - float32::kIntegerRounder;
+}
+
 // The low kBits of every field of kWidth bits.
 template <int kBits, int kWidth>
 inline constexpr uint64_t kLowBits =
@@ -124,6 +139,31 @@ TFOPS_AVX2 void StoreCodes(Avx2, const Lanes<Avx2>::Ints (&group)[4], char* to) 
     _mm256_storeu_si256(codes, _mm256_permute4x64_epi64(low, 0b11'01'10'00));
     _mm256_storeu_si256(codes + 1, _mm256_permute4x64_epi64(high, 0b11'01'10'00));
   }
+}
+
+TFOPS_AVX2 inline void LoadTransposed(Avx2, const char* const (&from)[8], int first,
+                                      Lanes<Avx2>::Floats* rows) {
+  if (first % 16 == 0) {
+    for (const char* each : from) Prefetch(each + first * sizeof(float) + kPrefetchBytes);
+  }
+  // The loads fill each half of a vector apart, which leaves squares of four to transpose.
+  for (int j = 0; j < 8; j += 4) {
+    __m256 in[4];
+    for (int i = 0; i < 4; ++i) {
+      in[i] = _mm256_loadu2_m128(reinterpret_cast<const float*>(from[i + 4]) + first + j,
+                                 reinterpret_cast<const float*>(from[i]) + first + j);
+    }
+    const __m256 low[] = {_mm256_unpacklo_ps(in[0], in[1]), _mm256_unpacklo_ps(in[2], in[3])};
+    const __m256 high[] = {_mm256_unpackhi_ps(in[0], in[1]), _mm256_unpackhi_ps(in[2], in[3])};
+    rows[j] = _mm256_shuffle_ps(low[0], low[1], 0b01'00'01'00);
+    rows[j + 1] = _mm256_shuffle_ps(low[0], low[1], 0b11'10'11'10);
+    rows[j + 2] = _mm256_shuffle_ps(high[0], high[1], 0b01'00'01'00);
+    rows[j + 3] = _mm256_shuffle_ps(high[0], high[1], 0b11'10'11'10);
+  }
+}
+
+TFOPS_AVX2 inline void RoundToIntegers(Avx2, Lanes<Avx2>::Floats& lanes) {
+  lanes = _mm256_round_ps(lanes, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
 }
 
 // Turns a float16 code in each lane into float32 bits.

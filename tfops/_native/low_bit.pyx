@@ -60,8 +60,23 @@ cdef extern from "subbyte/convert.h" namespace "tfops::subbyte":
         const KernelFormat* zero_point_format
         const char* zero_points
 
+    cdef cppclass Bands:
+        int64_t outer
+        int64_t length
+        int64_t inner
+        int64_t block_size
+        int64_t count()
+
+    cdef cppclass Scheme:
+        const KernelFormat* elements
+        const KernelFormat* scales
+        float tensor_scale
+
     void Convert(const Source&, const Target&) except +raise_error
     void Quantize(const Source&, const Scaling&, const Target&) except +raise_error
+    bint QuantizeBlocks(
+        const Source&, const Bands&, Scheme&, char* scales, char* zero_points, const Target&
+    ) except +raise_error
     void Dequantize(const Source&, const Scaling&, const Target&) except +raise_error
     int EncodeOne(const KernelFormat&, Rounding, float value)
 
@@ -176,6 +191,43 @@ cdef class Conversion:
         require(parameters.element_count == self.source.count and self.target.format.bits <= 16)
         Quantize(self.source, parameters.scaling, self.target)
         return self.result
+
+    def quantize_blocks(
+        self,
+        cnp.ndarray scales not None,
+        Format scale_format not None,
+        cnp.ndarray zero_points,
+        outer,
+        length,
+        inner,
+        block_size,
+    ):
+        """Fills in the scales and zero points of a tensor seen as [outer, length, inner].
+
+        Returns the packed codes and the tensor's scale, or None if a value is not finite.
+        """
+        cdef Bands bands
+        cdef Scheme scheme
+        cdef char* zero_point_codes = NULL
+        require(outer * length * inner == self.source.count)
+        if self.source.count == 0:
+            return self.result, np.float32(1)
+        require(min(outer, length, inner, block_size) > 0 and not self.source.packed)
+        require(self.target.packed and self.target.format.bits in (4, 8))
+        bands.outer, bands.length, bands.inner = outer, length, inner
+        bands.block_size = min(block_size, length)
+        scheme.elements, scheme.scales = self.target.format, scale_format.kernel
+        count = bands.count() * inner
+        require(is_plain(scales) and cnp.PyArray_NBYTES(scales) == count * scheme.scales.bytes())
+        if zero_points is not None:
+            require(is_plain(zero_points) and cnp.PyArray_NBYTES(zero_points) == count)
+            zero_point_codes = cnp.PyArray_BYTES(zero_points)
+        if not QuantizeBlocks(
+            self.source, bands, scheme, cnp.PyArray_BYTES(scales), zero_point_codes, self.target
+        ):
+            return None
+        # Copied as bits, since this thread may flush a subnormal that it converts.
+        return self.result, np.frombuffer((<char*> &scheme.tensor_scale)[:4], np.float32)[0]
 
     def dequantize(self, Parameters parameters not None):
         require(parameters.element_count == self.source.count and self.source.format.bits <= 16)

@@ -82,3 +82,12 @@ def read_shape(function: str, argument: str, shape: Any) -> tuple[int, ...]:
             f"{function}: `{argument}` must not be negative, but it is {list(lengths)}"
         )
     return lengths
+
+
+def read_integer(function: str, argument: str, value: int) -> int:
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise TypeError(
+            f"{function}: `{argument}` must be an integer, but it is {value!r}"
+        ) from None

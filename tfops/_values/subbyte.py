@@ -1,7 +1,6 @@
 """The functions of `tfops.subbyte`: they check their arguments, and call the low-bit kernels."""
 
 import math
-import operator
 from typing import Any, Literal
 
 import numpy as np
@@ -228,12 +227,12 @@ def _find_layout(
     block_size: int,
 ) -> tuple[int, int, int, int]:
     """Returns the sizes before, of and after the quantised axis, and the block size."""
-    block_size = _read_integer(function, "block_size", block_size)
+    block_size = number_formats.read_integer(function, "block_size", block_size)
     if block_size < 0:
         raise ValueError(f"{function}: `block_size` must not be negative, but it is {block_size}")
     if axis is None:
         axis = 0 if len(shape) == 1 else 1
-    axis = _read_integer(function, "axis", axis)
+    axis = number_formats.read_integer(function, "axis", axis)
     if scale_shape in ((), (1,)) or (block_size == 0 and math.prod(scale_shape) == 1):
         return 1, 1, math.prod(shape), 0
     if not -len(shape) <= axis < len(shape):
@@ -248,12 +247,3 @@ def _find_layout(
             f"{axis} of {list(shape)}, but it has {list(scale_shape)}"
         )
     return math.prod(before), length, math.prod(after), block_size
-
-
-def _read_integer(function: str, argument: str, value: int) -> int:
-    try:
-        return operator.index(value)
-    except TypeError:
-        raise TypeError(
-            f"{function}: `{argument}` must be an integer, but it is {value!r}"
-        ) from None

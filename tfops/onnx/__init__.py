@@ -2,8 +2,9 @@
 
 from tfops._base.public import publish
 from tfops.onnx import helper, numpy_helper
+from tfops.onnx._dequantizing import make_dequantize_linear
 from tfops.onnx._restoring import restore_removed_names
 
-__all__ = ["helper", "numpy_helper", "restore_removed_names"]
+__all__ = ["helper", "make_dequantize_linear", "numpy_helper", "restore_removed_names"]
 
 publish(globals())
