@@ -36,6 +36,36 @@ Tensor TurnMatrices(const Tensor& x, int64_t height, int64_t width, Shape shape)
   return result;
 }
 
+// For a walk of three axes whose last runs along memory, as when batch and time change places. Its
+// rows have kPiece bytes or more, but are short enough that a call of memcpy would show.
+constexpr int64_t kPiece = 16, kLongestShortRow = 128;
+
+Tensor MoveShortRows(const Tensor& x, const Walk<1>& walk, Shape shape) {
+  Tensor result = Tensor::Allocate(x.dtype(), std::move(shape));
+  const int64_t size = SizeOf(x.dtype()), rows = walk.length(1), bytes = walk.length(2) * size;
+  const int64_t line_step = walk.strides(0)[0] * size, row_step = walk.strides(1)[0] * size;
+  const char* const source = x.bytes();
+  char* const target = result.mutable_bytes();
+  // Several lines go side by side, since their rows are neighbours in the source.
+  constexpr int64_t kLines = 8;
+  const int64_t lines = walk.length(0), bands = (lines + kLines - 1) / kLines;
+  ForPieces(bands, x.size() / bands, [=](int64_t begin, int64_t end) {
+    for (int64_t top = begin * kLines; top < end * kLines; top += kLines) {
+      for (int64_t row = 0; row < rows; ++row) {
+        for (int64_t line = top; line < std::min(lines, top + kLines); ++line) {
+          const char* const from = source + line * line_step + row * row_step;
+          char* const to = target + (line * rows + row) * bytes;
+          for (int64_t next = 0; next < bytes; next += kPiece) {
+            const int64_t at = std::min(next, bytes - kPiece);
+            std::memcpy(to + at, from + at, kPiece);
+          }
+        }
+      }
+    }
+  });
+  return result;
+}
+
 Tensor Transpose(const Tensor& x, const Tensor& perm) {
   const Shape given = ReadIntegers("perm", perm);
   const int64_t rank = x.rank();
@@ -71,6 +101,10 @@ Tensor Permuted(const Tensor& x, const Shape& order) {
       if (SizeOf(x.dtype()) == 4) return TurnMatrices<uint32_t>(x, height, width, shape);
       if (SizeOf(x.dtype()) == 8) return TurnMatrices<uint64_t>(x, height, width, shape);
     }
+  }
+  if (x.size() > 0 && last == 2 && walk.steps()[0] == 1) {
+    const int64_t bytes = walk.length(last) * SizeOf(x.dtype());
+    if (kPiece <= bytes && bytes <= kLongestShortRow) return MoveShortRows(x, walk, shape);
   }
   return CopyStrided(x, 0, walk, std::move(shape));
 }

@@ -80,6 +80,8 @@ void MultiplyPatches(const Loop& blas, const Sweep& sweep, const Tensor& images,
   int64_t block = std::min(std::max(kLargestBlockBytes / patch_bytes, outputs), places);
   if (!whole.UsesBlas())
     block = std::min(block, std::max(kBlockBytes / patch_bytes, kFewestBlockRows));
+  // The places that are left over join the others, since a short block would not repay packing.
+  block = (places + places / block - 1) / (places / block);
   const int64_t blocks = (places + block - 1) / block;
   const double cycles = groups * whole.Cycles();
   // The pool takes runs of blocks if there are enough. Otherwise it shares each product.
@@ -168,7 +170,7 @@ Tensor Convolve(const Loops& loops, const Window& window, const Tensor& images,
       if (finishes) return result;
     }
   }
-  if (finish.bias != nullptr || finish.relu) ApplyFinish(finish, in, result);
+  ApplyFinish(finish, in, result);
   return result;
 }
 

@@ -41,7 +41,8 @@ struct Steps {
 // [rows, depth] times [depth, columns]. No length is zero. A row of the result has no gaps.
 struct Layout {
   bool IsDots() const {
-    return (rows == 1 || columns == 1) && left.column == 1 && right.row == 1 && depth >= kLanes;
+    const bool has_vector = columns == 1 || (rows == 1 && depth >= kLanes);
+    return has_vector && left.column == 1 && right.row == 1;
   }
 
   int64_t rows, depth, columns;

@@ -175,7 +175,7 @@ Finish ReadFinish(Inputs in, bool relu) {
 }
 
 void ApplyFinish(Finish finish, Inputs in, Tensor& result) {
-  if (result.size() == 0) return;
+  if (result.size() == 0 || (in.size() == 2 && !finish.relu)) return;
   const int64_t width = in.size() > 2 ? in[2].size() : result.size();
   if (width == 0 || result.size() % width != 0) {
     FailArgument("the bias, ", Describe(in[2]), ", does not fit ", Describe(result));

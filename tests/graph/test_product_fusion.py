@@ -6,6 +6,7 @@ from pass_support import assert_same_both_ways, without_passes
 
 import tfops as tf
 from tfops import errors, ops
+from tfops._native import host
 
 ONES = [1, 1, 1, 1]
 
@@ -98,6 +99,32 @@ def test_factors_that_do_not_fit_get_the_error_of_the_product():
     )
     with pytest.raises(errors.InvalidArgumentError, match=r"MatMul.*gives 5 columns"):
         layer(floats(2, 5))
+
+
+@pytest.mark.parametrize(("rows", "is_transposed"), [(1, True), (3, False), (129, True)])
+def test_a_search_of_many_scores_is_one_op(every_kernel, rows, is_transposed):
+    items = np.round(floats(32769, 9) * 2) / 3  # Many scores tie.
+    items[::700], items[-1] = np.nan, 9
+    queries = np.round(floats(rows, 9))
+    queries[1:2], queries[2:3] = 0, np.nan
+    stored = items if is_transposed else items.T.copy()
+
+    def search(x):
+        return tuple(tf.math.top_k(tf.matmul(x, stored, transpose_b=is_transposed), 16))
+
+    assert set(ops_of(search, queries)) == (
+        {"_TopOfProduct"} if host.uses_avx2() else {"MatMul", "TopKV2"}
+    )
+
+
+def test_transposes_that_undo_each_other_go():
+    def there_and_back(x):
+        turned = tf.transpose(x, [1, 2, 0])
+        return tf.transpose(tf.transpose(turned, [2, 0, 1]), [0, 1, 2]) + 1, tf.shape(turned)
+
+    assert "Transpose" not in ops_of(there_and_back, floats(2, 3, 4))
+    twice = ops_of(lambda x: tf.transpose(tf.transpose(x, [1, 2, 0]), [1, 2, 0]), floats(2, 3, 4))
+    assert "Transpose" in twice
 
 
 @pytest.mark.parametrize(("channels", "outputs"), [(4, 9), (2, 6), (1, 8)])

@@ -18,7 +18,11 @@ def products():
         y = tf.nn.relu(ops.batch_to_space_nd(y, [2], [[0, 0]]) + bias)
         return tf.nn.relu(tf.transpose(y, [0, 2, 1]) @ y + bias)
 
+    items = np.arange(32768, 0, -1, np.float32)[None]
+    search = tf.function(lambda x: tf.math.top_k(x @ items, 2))
+
     return [
+        lambda: search(wide[:1, :1]),
         lambda: layers(x),
         lambda: tf.matmul(wide, wide, transpose_b=True),
         lambda: tf.einsum("abc,acb->a", x, x.mT),

@@ -362,6 +362,7 @@ INDEX: dict[str, tuple[str, str | None]] = {
     "_TapedWhile": ("control.functional", None),
     "_TextToPaddedIds": ("features.text_to_ids", None),
     "_TextToRaggedIds": ("features.text_to_ids", None),
+    "_TopOfProduct": ("arrays.products", None),
     "_UniformSplits": ("features.row_splits", None),
     "_UnsetItems": ("arrays.lists", None),
     "_UnsortedWeightedSum": ("features.row_sums", None),

@@ -173,3 +173,9 @@ def test_top_k_of_floats_is_a_stable_sort(every_kernel, length):
         values, places = tf.math.top_k(rows, k)
         np.testing.assert_array_equal(places, order[:, :k])
         assert values.numpy().tobytes() == np.take_along_axis(rows, order[:, :k], 1).tobytes()
+
+
+@pytest.mark.parametrize("shape", [(3, 9, 4), (300, 70, 5), (2, 17, 32), (2, 3, 33)])
+def test_batch_and_time_change_places(every_kernel, shape):
+    x = floats(np.random.default_rng(10), *shape)
+    assert np.array_equal(tf.transpose(x, [1, 0, 2]), x.transpose(1, 0, 2))

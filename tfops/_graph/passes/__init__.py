@@ -11,6 +11,7 @@ from tfops._graph.passes.idle_nodes import drop_idle_nodes
 from tfops._graph.passes.inlining import inline_calls
 from tfops._graph.passes.known_shapes import fold_shapes
 from tfops._graph.passes.products import fuse_products
+from tfops._graph.passes.transposes import drop_transposes
 
 PASSES: list[Callable[[Draft], None]] = [
     inline_calls,
@@ -20,6 +21,7 @@ PASSES: list[Callable[[Draft], None]] = [
     fold_shapes,
     drop_dead_nodes,
     # Fusions: those of text and features, then products, then elementwise ops.
+    drop_transposes,
     fuse_products,
     fuse_chains,
     drop_dead_nodes,

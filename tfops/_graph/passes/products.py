@@ -1,7 +1,8 @@
 """Makes one node of a float32 product or convolution and of what surrounds it.
 
 A product takes in the Transposes of its factors and of its result, and a convolution the ops that
-dilate it. Both take in a bias and a Relu that follow.
+dilate it. Both take in a bias and a Relu that follow. A search for the best few scores is made as
+they are computed.
 """
 
 from typing import Any
@@ -11,10 +12,13 @@ from tfops._base.dtype import float32
 from tfops._base.tensor_spec import TensorSpec
 from tfops._graph.draft import Draft
 from tfops._graph.draft_nodes import Node, Value
+from tfops._graph.passes.transposes import known_order
 from tfops._values.conversion import constant
 
 _RESHAPES = ("Reshape", "ExpandDims", "Squeeze")
 _ONES = (1, 1, 1, 1)
+# With fewer columns than these, it is quicker to make all the scores and then search them.
+_FEWEST_SEARCHED, _COLUMNS_PER_RESULT = 32768, 2048
 
 
 def _bias_of(adder: Node | None, value: Value) -> Value | None:
@@ -107,9 +111,18 @@ def _contraction_of(node: Node) -> Contraction | None:
     return Contraction.of_equation(f"{batch}{x},{batch}{y}->{batch}ij".encode(), ranks)
 
 
-def _order_of(transpose: Node | None, rank: int) -> list[int] | None:
-    order = transpose.perm.known if transpose else None
-    return order if isinstance(order, list) and sorted(order) == list(range(rank)) else None
+def _fuse_search(draft: Draft, node: Node) -> bool:
+    """Joins a MatMul to the TopKV2 that keeps a few of its many columns."""
+    top, columns = node.result.only_user("TopKV2"), (node.result.shape.dims or [None])[-1]
+    if top is None or not node.is_a("MatMul") or node.transpose_a or columns is None:
+        return False
+    k = top.k.known
+    if type(k) is not int or k < 1 or columns < max(_FEWEST_SEARCHED, _COLUMNS_PER_RESULT * k):
+        return False
+    arguments = {"k": k, "transpose_b": node.transpose_b, "index_type": top.index_type}
+    return bool(
+        draft.fuse([node, top], "_TopOfProduct", top.outputs, a=node.a, b=node.b, **arguments)
+    )
 
 
 def _fuse_product(draft: Draft, node: Node) -> None:
@@ -120,7 +133,7 @@ def _fuse_product(draft: Draft, node: Node) -> None:
     nodes, factors, terms = list[Node](), node.operands, list[Labels](contraction)
     for side, factor in enumerate(node.operands):
         transpose = factor.made_by("Transpose") if factor.only_user() else None
-        if transpose and (order := _order_of(transpose, len(terms[side]))):
+        if transpose and (order := known_order(transpose)):
             labels = tuple(terms[side][order.index(axis)] for axis in range(len(order)))
             if not contraction.is_batch(labels[-1]):
                 nodes.append(transpose)
@@ -128,7 +141,7 @@ def _fuse_product(draft: Draft, node: Node) -> None:
     # The two factors may be one value, of which only one side could do without the Transpose.
     nodes = [each for each in nodes if each.result not in factors] + [node]
     transpose = node.result.only_user("Transpose")
-    if transpose and (order := _order_of(transpose, len(terms[2]))):
+    if transpose and (order := known_order(transpose)):
         labels = tuple(terms[2][axis] for axis in order)
         if not contraction.is_batch(labels[-1]):
             nodes.append(transpose)
@@ -171,7 +184,7 @@ def _fuse_convolution(draft: Draft, node: Node) -> None:
 
 def fuse_products(draft: Draft) -> None:
     for node in draft.nodes("MatMul", "BatchMatMul", "BatchMatMulV2", "Einsum"):
-        if node.result.dtype is float32:
+        if node.result.dtype is float32 and not _fuse_search(draft, node):
             _fuse_product(draft, node)
     for node in draft.nodes("Conv2D"):
         if node.result.dtype is float32:

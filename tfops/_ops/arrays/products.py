@@ -7,7 +7,7 @@ import numpy as np
 from tfops._base.dtype import float32
 from tfops._base.errors import invalid_argument
 from tfops._base.tensor_spec import TensorSpec
-from tfops._dispatch.arguments import Bool, InputIn, Int, Ints
+from tfops._dispatch.arguments import Bool, Input, InputIn, Int, Ints, Type
 from tfops._dispatch.declaration import Native
 from tfops._dispatch.registry import call_op, op, twin
 from tfops._native.tape import Call
@@ -114,3 +114,10 @@ def _Contract(
 
     The result's axes have the labels below `rank`, in order. The others are summed over.
     """
+
+
+@op(kernel=Native(), outputs=("values", "indices"), shape=unknown_shapes(float32, "index_type"))
+def _TopOfProduct(
+    a: Input, b: Input, k: Int, transpose_b: Bool, index_type: Type
+) -> tuple[Tensor, Tensor]:
+    """TopKV2 of the MatMul of two float32 matrices, which is never held whole."""
