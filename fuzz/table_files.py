@@ -30,7 +30,7 @@ _WORDS = [
     *("StaticHashTable", "StaticVocabularyTable", "MutableHashTable", "DenseHashTable"),
     *("StringLookup", "IntegerLookup", "EmbeddingTable", "SGD", "Adagrad", "Adam", "0", "1", "2"),
     *("int", "one_hot", "multi_hot", "count", "tf_idf", "floormod", "farmhash", "uniform"),
-    *("utf-16", "ascii", "hex", "idna"),
+    *("FrozenEmbeddingTable", "utf-16", "ascii", "hex", "idna"),
 ]
 _STRINGS = [b"", b"a", b"ash", b"a\nb", b"a key that is too long to lie in its slot", b"?" * 30]
 # With these a sound table of no entries can rightly give results of any size.

@@ -45,3 +45,22 @@ def manual_code(kind):
     page = (ROOT / "docs" / "embeddings.md").read_text("utf-8")
     assert f"```python {kind}\n" in page
     return "\n".join(re.findall(rf"^```python(?: {kind})?\n(.*?)^```", page, re.M | re.S))
+
+
+def random_bags(seed):
+    """Numbers under 500, weights and offsets. Some bags are empty, and some very long."""
+    random = np.random.default_rng(seed)
+    lengths = random.permutation([*random.integers(0, 12, 400), 511, 512, 513, 1100])
+    numbers = random.integers(0, 500, lengths.sum())
+    weights = random.uniform(0.1, 2, len(numbers)).astype(np.float32)
+    return numbers, weights, np.cumsum(lengths) - lengths
+
+
+def pooled_by_numpy(rows, weights, offsets, combiner):
+    """In float64, from the row of each key."""
+    pooled = []
+    for bag in np.split(np.arange(len(weights)), offsets[1:]):
+        shares = weights[bag].astype(float)
+        divisor = {"sum": 1, "mean": shares.sum(), "sqrtn": np.linalg.norm(shares)}[combiner]
+        pooled.append(shares @ np.asarray(rows)[bag] / (divisor or 1))
+    return np.array(pooled)

@@ -3,6 +3,7 @@
 `python tests/stored_tables.py FOLDER` writes those that FOLDER lacks. Never replace a fixture.
 """
 
+import functools
 import pickle
 import sys
 from collections.abc import Callable
@@ -72,6 +73,15 @@ def embedding():
     return filled(table, WORDS[::-1], np.arange(10).reshape(5, 2))
 
 
+def frozen(keys, form):
+    """Every form holds these rows exactly."""
+    rows = [
+        [n, n + 255 if form == "int8" else n + 15, n + 1] for n in range(-128, -128 + len(keys))
+    ]
+    make = functools.partial(lookup.FrozenEmbeddingTable, keys, rows, form)
+    return Sample(make, [*keys, keys[1] * 7], [*rows, [0, 0, 0]])
+
+
 SAMPLES = {
     "static_strings": Sample(
         lambda: static(WORDS, WORDS[::-1], "?"),
@@ -87,6 +97,11 @@ SAMPLES = {
     "embedding": Sample(embedding, ["ash", LONG], [[6, 7], [0, 1]], mappable=False),
     "string_lookup": Sample(string_lookup, [LONG, "", LONG, "ash"], [0, 0, 1, 6]),
     "integer_lookup": Sample(integer_lookup, [0, 2], [-7, 20]),
+    "frozen_float32": frozen([0, 5, -(2**63)], "float32"),
+    "frozen_float16": frozen(np.int32([-1, 2, 3]), "float16"),
+    "frozen_bfloat16": frozen(WORDS[:2], "bfloat16"),
+    "frozen_int8": frozen([n**9 for n in range(12)], "int8"),
+    "frozen_int4": frozen(WORDS, "int4"),
 }
 
 

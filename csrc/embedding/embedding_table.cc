@@ -1,16 +1,18 @@
 #include "embedding/embedding_table.h"
 
+#include <algorithm>
 #include <atomic>
 
-#include "arithmetic/segments.h"
-#include "arrays/grouping.h"
 #include "base/error.h"
 #include "base/host.h"
 #include "embedding/key_digest.h"
 #include "embedding/rows.h"
+#include "embedding/stepping.h"
 
 namespace tfops {
 namespace {
+
+std::atomic<int64_t> tables_made{0};
 
 Shape RowsShape(const Tensor& keys, int64_t width) {
   Shape shape = keys.shape();
@@ -31,20 +33,13 @@ void CheckFloats(const Tensor& keys, const Tensor& rows, int64_t width, const ch
 
 EmbeddingTable::EmbeddingTable(DType key_dtype, int64_t dim, Initializer initializer,
                                Optimizer optimizer, int64_t max_size, int64_t steps)
-    : key_dtype_(key_dtype),
-      dim_(dim),
+    : RowSource(key_dtype, Form::kFloat32, dim),
       state_width_(dim * optimizer.state_parts()),
       initializer_(initializer),
+      serial_(++tables_made),
       optimizer_(optimizer),
       steps_(steps),
       store_(key_dtype, dim, dim + state_width_, max_size) {}
-
-void EmbeddingTable::CheckKeys(const Tensor& keys) const {
-  if (keys.dtype() != key_dtype_) {
-    FailArgument("`keys` must be ", NameOf(key_dtype_), " for this table, but is ",
-                 NameOf(keys.dtype()));
-  }
-}
 
 void EmbeddingTable::CheckRows(const Tensor& keys, const Tensor& rows, const char* argument) const {
   CheckKeys(keys);
@@ -78,7 +73,7 @@ Tensor EmbeddingTable::Contains(const Tensor& keys) const {
 int64_t EmbeddingTable::Read(const Tensor& keys, int64_t* slots, float* out) const {
   std::atomic<int64_t> total_absent{0};
   ForRowRanges(keys.size(), dim_, [&](int64_t begin, int64_t end) {
-    const int64_t absent = store_.Find(keys, begin, end, slots);
+    const int64_t absent = store_.Find(keys, begin, end, slots + begin);
     CopyRowRange(out, begin, end, dim_, [this, slots](int64_t i) {
       return slots[i] < 0 ? nullptr : store_.record(slots[i]);
     });
@@ -89,6 +84,31 @@ int64_t EmbeddingTable::Read(const Tensor& keys, int64_t* slots, float* out) con
     }
   });
   return total_absent;
+}
+
+void EmbeddingTable::FindRows(const Tensor& keys, int64_t first, int count, RowBlock& block) const {
+  int64_t slots[RowBlock::kMostKeys];
+  store_.Find(keys, first, first + count, slots);
+  RowsAt(slots, keys, first, count, block);
+}
+
+void EmbeddingTable::RowsAt(const int64_t* slots, const Tensor& keys, int64_t first, int count,
+                            RowBlock& block) const {
+  int absent = 0;
+  for (int i = 0; i < count; ++i) {
+    block.rows[i] = reinterpret_cast<const char*>(store_.record(slots[i]));
+    absent += slots[i] < 0;
+  }
+  if (absent == 0) return;
+  const size_t bytes = absent * dim_ * sizeof(float);
+  if (block.made_up.size() < bytes) block.made_up = Buffer(bytes);
+  float* row = reinterpret_cast<float*>(block.made_up.data());
+  for (int i = 0; i < count; ++i) {
+    if (slots[i] >= 0) continue;
+    initializer_.Fill(KeyDigest(keys, first + i), row, dim_);
+    block.rows[i] = reinterpret_cast<const char*>(row);
+    row += dim_;
+  }
 }
 
 void EmbeddingTable::Initialize(const RowStore::Admission& admission, bool with_rows) {
@@ -155,23 +175,11 @@ Evicted EmbeddingTable::Insert(const Tensor& keys, const Tensor& values, const T
 }
 
 Evicted EmbeddingTable::Apply(const Tensor& keys, const Tensor& gradients) {
-  const KernelScope scope;
   CheckRows(keys, gradients, "gradient.values");
-  ReleaseHostFor(keys.size() + gradients.size() / 16);
-  const Groups groups = GroupKeys(keys);
-  const int64_t count = groups.keys.size();
-  Tensor sums = gradients.View({keys.size(), dim_});
-  if (count < keys.size()) sums = SumRows(sums, groups.places.View({keys.size()}), count);
-  const Scratch<int64_t> slots(count);
-  const Scratch<float*> records(count);
-
-  const std::unique_lock writing(lock_);
-  if (optimizer_.rule == Rule::kNone) Fail(Code::kFailedPrecondition, "the table has no optimizer");
-  RowStore::Admission admission = store_.Admit(groups.keys, slots.data());
-  Initialize(admission, true);
-  for (int64_t i = 0; i < count; ++i) records[i] = store_.record(slots[i]);
-  optimizer_.Update(records.data(), sums.data<float>(), count, dim_, ++steps_);
-  return store_.Evict(std::move(admission));
+  const Bags bags(keys);
+  std::vector<Evicted> evicted;
+  StepFeatures({{this, &bags}}, {&gradients}, evicted);
+  return std::move(evicted[0]);
 }
 
 void EmbeddingTable::Remove(const Tensor& keys) {

@@ -12,6 +12,7 @@
 #include "base/tensor.h"
 #include "embedding/initializer.h"
 #include "embedding/optimizer.h"
+#include "embedding/row_source.h"
 #include "embedding/row_store.h"
 
 namespace tfops {
@@ -23,9 +24,10 @@ struct Snapshot {
   int64_t steps = 0;
 };
 
-class EmbeddingTable {
+class EmbeddingTable final : public RowSource {
  public:
   // The key dtype is int32, int64 or string, and `dim` is positive. max_size 0 is no bound.
+  // Tables are made one at a time, under the GIL.
   EmbeddingTable(DType key_dtype, int64_t dim, Initializer initializer, Optimizer optimizer,
                  int64_t max_size, int64_t steps);
 
@@ -50,10 +52,20 @@ class EmbeddingTable {
   // Without `with_state`, the state has no columns.
   Snapshot Export(bool with_state) const;
 
-  void CheckKeys(const Tensor& keys) const;
   void CheckRows(const Tensor& keys, const Tensor& rows, const char* argument) const;
 
+  // These are for a caller that holds the lock, through a TableGroup. An absent key's first row is
+  // made up in the block.
+  void FindRows(const Tensor& keys, int64_t first, int count, RowBlock& block) const override;
+  void RowsAt(const int64_t* slots, const Tensor& keys, int64_t first, int count,
+              RowBlock& block) const;
+  float* record(int64_t slot) const { return store_.record(slot); }
+  const Optimizer& optimizer() const { return optimizer_; }
+  int64_t BeginStep() { return ++steps_; }
+
  private:
+  friend class TableGroup;
+
   // Copies the rows of present keys and makes up the others. Returns how many are absent.
   int64_t Read(const Tensor& keys, int64_t* slots, float* out) const;
 
@@ -62,11 +74,10 @@ class EmbeddingTable {
 
   Tensor Columns(const int64_t* slots, int64_t count, int64_t first, int64_t width) const;
 
-  const DType key_dtype_;
-  const int64_t dim_;
   const int64_t state_width_;
   const Initializer initializer_;
   mutable SharedLock lock_;
+  const int64_t serial_;  // Rises in the order in which the locks were made.
   Optimizer optimizer_;
   int64_t steps_;
   RowStore store_;

@@ -42,37 +42,35 @@ void ScaledStep(Isa isa, float* __restrict row, const float* direction, const fl
 
 }  // namespace
 
-void Optimizer::Update(float* const* records, const float* gradients, int64_t count, int64_t dim,
-                       int64_t step) const {
+void Optimizer::Update(float* const* records, int64_t known, const float* gradients, int64_t count,
+                       int64_t dim, int64_t step) const {
   const int64_t width = dim * (1 + state_parts());
   const double correction =
       rule == Rule::kAdam ? std::sqrt(1 - std::pow(beta_2, step)) / (1 - std::pow(beta_1, step))
                           : 1;
-  ForRowRanges(count, 2 * width, [&](int64_t begin, int64_t end) {
-    WithBestIsa([&](auto isa) {
-      const float rate = learning_rate * correction, floor = epsilon;
-      const float share_1 = 1 - beta_1, share_2 = 1 - beta_2;
-      for (int64_t i = begin; i < end; ++i) {
-        if (i + kRowsAhead < end) PrefetchRow(records[i + kRowsAhead], width);
-        float* const row = records[i];
-        const float* __restrict const gradient = gradients + i * dim;
-        if (rule == Rule::kSgd) {
-          for (int64_t j = 0; j < dim; ++j) row[j] -= rate * gradient[j];
-        } else if (rule == Rule::kAdagrad) {
-          float* const squares = row + dim;
-          for (int64_t j = 0; j < dim; ++j) squares[j] += gradient[j] * gradient[j];
-          ScaledStep(isa, row, gradient, squares, dim, rate, floor);
-        } else {
-          float* const means = row + dim;
-          float* const squares = means + dim;
-          for (int64_t j = 0; j < dim; ++j) {
-            means[j] += (gradient[j] - means[j]) * share_1;
-            squares[j] += (gradient[j] * gradient[j] - squares[j]) * share_2;
-          }
-          ScaledStep(isa, row, means, squares, dim, rate, floor);
+  WithBestIsa([&](auto isa) {
+    const float rate = learning_rate * correction, floor = epsilon;
+    const float share_1 = 1 - beta_1, share_2 = 1 - beta_2;
+    for (int64_t i = 0; i < count; ++i) {
+      if (i + kRowsAhead < known) PrefetchRow(records[i + kRowsAhead], width);
+      float* const row = records[i];
+      const float* __restrict const gradient = gradients + i * dim;
+      if (rule == Rule::kSgd) {
+        for (int64_t j = 0; j < dim; ++j) row[j] -= rate * gradient[j];
+      } else if (rule == Rule::kAdagrad) {
+        float* const squares = row + dim;
+        for (int64_t j = 0; j < dim; ++j) squares[j] += gradient[j] * gradient[j];
+        ScaledStep(isa, row, gradient, squares, dim, rate, floor);
+      } else {
+        float* const means = row + dim;
+        float* const squares = means + dim;
+        for (int64_t j = 0; j < dim; ++j) {
+          means[j] += (gradient[j] - means[j]) * share_1;
+          squares[j] += (gradient[j] * gradient[j] - squares[j]) * share_2;
         }
+        ScaledStep(isa, row, means, squares, dim, rate, floor);
       }
-    });
+    }
   });
 }
 

@@ -20,9 +20,11 @@ struct Optimizer {
 
   int state_parts() const { return rule == Rule::kAdam ? 2 : rule == Rule::kAdagrad; }
 
-  // Applies row i of `gradients` to records[i]. The records differ, and `step` counts from 1.
-  void Update(float* const* records, const float* gradients, int64_t count, int64_t dim,
-              int64_t step) const;
+  // Applies each of `count` rows of `gradients` to its record, on this thread. `step` counts
+  // from 1. There are `known` records, of which those after `count` are only prefetched, for the
+  // next call.
+  void Update(float* const* records, int64_t known, const float* gradients, int64_t count,
+              int64_t dim, int64_t step) const;
 };
 
 }  // namespace tfops

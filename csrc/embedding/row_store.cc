@@ -1,5 +1,6 @@
 #include "embedding/row_store.h"
 
+#include <algorithm>
 #include <atomic>
 #include <exception>
 
@@ -47,7 +48,7 @@ int64_t RowStore::Find(const Tensor& keys, int64_t begin, int64_t end, int64_t* 
   int64_t absent = 0;
   index_.FindBlocks(keys, begin, end, [&](int64_t first, int count, auto* payloads, auto* found) {
     for (int i = 0; i < count; ++i) {
-      slots[first + i] = Select(found[i], payloads[i], kAbsent);
+      slots[first - begin + i] = Select(found[i], payloads[i], kAbsent);
       absent += !found[i];
     }
   });
@@ -56,20 +57,28 @@ int64_t RowStore::Find(const Tensor& keys, int64_t begin, int64_t end, int64_t* 
 
 RowStore::Admission RowStore::Admit(const Tensor& keys, int64_t* slots) {
   std::atomic<int64_t> absent{0};
-  ParallelRanges(keys.size(), kKeysPerTask,
-                 [&](int64_t begin, int64_t end) { absent += Find(keys, begin, end, slots); });
-  Admission admission;
-  if (absent == 0) return admission;
+  ParallelRanges(keys.size(), kKeysPerTask, [&](int64_t begin, int64_t end) {
+    absent += Find(keys, begin, end, slots + begin);
+  });
+  if (absent == 0) return {};
+  Admission admission = Prepare(keys, slots);
+  Commit(admission, slots);
+  return admission;
+}
 
-  const Scratch<int64_t> positions(absent + 1);
+RowStore::Admission RowStore::Prepare(const Tensor& keys, const int64_t* slots) {
+  Admission admission;
+  admission.positions = Scratch<int64_t>(std::count(slots, slots + keys.size(), kAbsent) + 1);
+  int64_t* const positions = admission.positions.data();
   int64_t listed = 0;
   for (int64_t i = 0; i < keys.size(); ++i) {
     positions[listed] = i;
     listed += slots[i] == kAbsent;
   }
-  Groups groups = GroupKeys(PickKeys(keys, positions.data(), listed));
+  Groups groups = GroupKeys(PickKeys(keys, positions, listed));
   const int64_t count = groups.keys.size();
   admission.keys = std::move(groups.keys);
+  admission.places = std::move(groups.places);
   admission.slots = Scratch<int64_t>(count);
   // The copy is looked up again, since another thread may have rewritten the caller's array.
   if (Find(admission.keys, 0, count, admission.slots.data()) != count) {
@@ -77,16 +86,22 @@ RowStore::Admission RowStore::Admit(const Tensor& keys, int64_t* slots) {
   }
   if (recency_ && size() + count > max_size_) PrepareEviction(keys, admission);
   Reserve(admission.keys);
+  return admission;
+}
 
+void RowStore::Commit(Admission& admission, int64_t* slots) {
+  const int64_t count = admission.count();
   index_.Change(admission.keys, [&](auto& index, const auto& view) {
     index.Upsert(view, count, count, [&](int64_t i, uint64_t& slot, bool) {
       admission.slots[i] = slot = records_.Allocate(record_size_) / record_size_.bytes;
       if (recency_) recency_->Add(slot, admission.keys, i);
     });
   });
-  const int64_t* const places = groups.places.data<int64_t>();
-  for (int64_t k = 0; k < listed; ++k) slots[positions[k]] = admission.slots[places[k]];
-  return admission;
+  const Tensor places = std::move(admission.places);  // Both are freed before rows are evicted.
+  const Scratch<int64_t> positions = std::move(admission.positions);
+  for (int64_t k = 0; k < places.size(); ++k) {
+    slots[positions[k]] = admission.slots[places.data<int64_t>()[k]];
+  }
 }
 
 void RowStore::PrepareEviction(const Tensor& batch, Admission& admission) const {

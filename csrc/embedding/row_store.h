@@ -32,6 +32,8 @@ class RowStore {
   struct Admission {
     Tensor keys;  // Those that were absent. Their records are not yet written.
     Scratch<int64_t> slots;
+    Scratch<int64_t> positions;  // Of the absent keys in the batch, repeats included.
+    Tensor places;               // For each of those, where it is in `keys`.
     Evicted evicted;
     std::optional<KeyWriter> evicted_keys;
 
@@ -48,11 +50,17 @@ class RowStore {
     return reinterpret_cast<float*>(records_.At(slot * record_size_.bytes));
   }
 
-  // Writes the slot of each key in [begin, end), or kAbsent, and returns how many are absent.
+  // Writes the slot of each key in [begin, end), or kAbsent, from slots[0] on. Returns how many are
+  // absent.
   int64_t Find(const Tensor& keys, int64_t begin, int64_t end, int64_t* slots) const;
 
   // Writes every key's slot, adding the keys that are absent as the newest.
   Admission Admit(const Tensor& keys, int64_t* slots);
+
+  // Admit in two halves, for keys whose slots Find has written. Only the first can fail, and only
+  // the second changes what the store holds.
+  Admission Prepare(const Tensor& keys, const int64_t* slots);
+  void Commit(Admission& admission, int64_t* slots);
 
   void Touch(const int64_t* slots, int64_t count) {
     if (recency_) recency_->Touch(slots, count);

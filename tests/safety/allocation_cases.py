@@ -16,7 +16,10 @@ from stored_tables import SAMPLES, describe
 from support import RawTable
 
 import tfops
+from tfops._embedding.features import pool_features, step_features
 from tfops._native import elements, host, table_images, tables
+from tfops._native.embedding import Bags
+from tfops._ops.tables.embedding import Access
 
 OUT_OF_MEMORY = (tfops.errors.ResourceExhaustedError, MemoryError)
 DTYPES = pytest.mark.parametrize("dtype", ["int64", "string"])
@@ -196,7 +199,7 @@ def test_filling_a_static_table(shortage, source, key_dtype, value_dtype, tmp_pa
 
 @DTYPES
 @pytest.mark.parametrize("bounded", [False, True])
-@pytest.mark.parametrize("operation", ["lookup", "taped", "insert", "step"])
+@pytest.mark.parametrize("operation", ["lookup", "taped", "insert", "step", "pool"])
 def test_embedding_writes(shortage, dtype, bounded, operation):
     n = shortage.size * 2 // 3
     keys = tfops.concat([column(dtype, n // 2, 2 * n), column(dtype, 0, 5), column(dtype, 0, 5)], 0)
@@ -217,12 +220,33 @@ def test_embedding_writes(shortage, dtype, bounded, operation):
 
     write = {
         "lookup": lambda table: evicted.extend(table._rows.engine.lookup(keys, True)[1] or ()),
+        "pool": lambda table: table._rows.pool(Bags(keys, 1), Access.CREATE),
         "taped": lambda table: create(table, keys),
         "insert": lambda table: table.insert(keys, rows),
         "step": lambda table: table.apply_gradients(tfops.IndexedSlices(rows, keys)),
     }[operation]
     # A tape records the lookup once its rows exist.
     shortage.check(make, write, look, may_apply=operation == "taped")
+
+
+@DTYPES
+@pytest.mark.parametrize("operation", ["pool", "step"])
+def test_call_over_many_embedding_tables(shortage, dtype, operation):
+    n = shortage.size // 2
+    bags, ones = [Bags(column(dtype, k, n + k), 0) for k in range(3)], [tfops.ones([4])] * 3
+
+    def make():
+        options = {"optimizer": tfops.optimizers.Adam(), "max_size": n}
+        first, second = (tfops.lookup.EmbeddingTable(dtype, 4, **options)._rows for _ in range(2))
+        return first, second, first
+
+    def look(tables):
+        return [(raw(*rows.engine.export(True)[:3]), rows.engine.steps()) for rows in tables]
+
+    if operation == "pool":
+        shortage.check(make, lambda tables: pool_features(tables, bags, Access.CREATE), look)
+    else:
+        shortage.check(make, lambda tables: step_features(tables, bags, ones), look)
 
 
 @DTYPES

@@ -159,7 +159,7 @@ def test_every_cut_and_every_flipped_byte_is_data_loss(name, path):
 
 
 @pytest.mark.parametrize(
-    "name", ["static_strings", "static_complex", "vocabulary", "string_lookup"]
+    "name", ["static_strings", "static_complex", "vocabulary", "string_lookup", "frozen_int4"]
 )
 def test_no_content_makes_a_mapped_table_crash_or_hang(name, path):
     SAMPLES[name].make().save(path)

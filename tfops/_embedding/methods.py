@@ -1,13 +1,15 @@
 """The methods that EmbeddingTable and ShardedTable share."""
 
 import reprlib
-from typing import Any, Literal
+from typing import Any
 
 from tfops._base import errors
-from tfops._base.dtype import DType, float32, int32, int64
+from tfops._base.dtype import DType, float32
+from tfops._embedding.frozen import Form, FrozenEmbeddingTable, checked_form
 from tfops._embedding.optimizers import Optimizer
-from tfops._embedding.pooling import pool
+from tfops._embedding.reading import ReadableEmbeddings
 from tfops._embedding.settings import EmbeddingSettings
+from tfops._graph.tracing import at_once
 from tfops._native import elements
 from tfops._native.resources import new_handle
 from tfops._native.tensor import Tensor, array_view
@@ -17,25 +19,19 @@ from tfops._ops.tables.embedding import (
     EvictionHandler,
     Rows,
     _EmbeddingApplyGradients,
-    _EmbeddingExport,
     _EmbeddingInsert,
-    _EmbeddingLookup,
     _EmbeddingRemove,
-    _EmbeddingSize,
 )
-from tfops._tensors.casting import cast
-from tfops._tensors.composite import elementwise, flat_values
-from tfops._tensors.sparse_tensor import SparseTensor
-from tfops._tensors.table_arguments import convert, one_key
+from tfops._tensors.composite import flat_values
+from tfops._tensors.table_arguments import convert
 from tfops._values.conversion import TensorLike
 
 
-class Embeddings:
+class Embeddings(ReadableEmbeddings):
     __slots__ = ()  # Each subclass has slots for the next three.
     _gradient_handle: Tensor
     _rows: Rows[Engine]
     _settings: EmbeddingSettings
-    __iter__ = None  # Or Python would iterate for ever through `__getitem__`.
 
     _finish_gradient = staticmethod(sum_by_key)
 
@@ -45,16 +41,8 @@ class Embeddings:
         self._gradient_handle = new_handle(self._rows)
 
     @property
-    def key_dtype(self) -> DType:
-        return self._settings.key_dtype
-
-    @property
-    def value_dtype(self) -> DType:
-        return float32
-
-    @property
-    def dim(self) -> int:
-        return self._settings.dim
+    def _handle(self) -> Tensor:
+        return self._gradient_handle
 
     @property
     def max_size(self) -> int | None:
@@ -101,40 +89,6 @@ class Embeddings:
             )
         self._rows.on_evict = handler
 
-    def _keys(self, keys: TensorLike, argument: str = "keys") -> Tensor:
-        dtype = self._settings.key_dtype
-        if isinstance(keys, Tensor) and keys.dtype is int32 and dtype is int64:
-            keys = cast(keys, int64)  # What `ragged.constant` makes of small literals.
-        return convert(type(self).__name__, argument, keys, dtype)
-
-    def _look_up(self, keys: TensorLike) -> Tensor:
-        rows: Tensor = _EmbeddingLookup(self._gradient_handle, self._keys(keys))
-        return rows
-
-    def lookup(self, keys: TensorLike, combiner: Literal["sum", "mean"] | None = None) -> Any:
-        """The row of each key. An unseen key gives its first row, which is kept under a tape.
-
-        Args:
-            keys: Of any shape, and dense, ragged or sparse.
-            combiner: Pools the rows along the last axis of `keys`. No keys give zeros. Sparse keys
-                need one, since the values of a sparse tensor cannot be rows.
-        """
-        if combiner is None:
-            if isinstance(keys, SparseTensor):
-                raise ValueError(
-                    f'{type(self).__name__}: sparse `keys` need a `combiner`, "sum" or "mean"'
-                )
-            return elementwise(self._look_up, keys)
-        if combiner not in ("sum", "mean"):
-            raise ValueError(
-                f'{type(self).__name__}: `combiner` must be "sum", "mean" or None, '
-                f"but is {combiner!r}"
-            )
-        converted = elementwise(self._keys, keys)
-        if isinstance(converted, Tensor) and converted.ndim == 0:
-            raise ValueError(f"{type(self).__name__}: `keys` is a scalar, with no axis to pool")
-        return pool(converted, self._look_up, self.dim, mean=combiner == "mean")
-
     def _rows_for(self, keys: Tensor, argument: str, rows: TensorLike) -> Tensor:
         tensor = convert(type(self).__name__, argument, rows, float32)
         if type(tensor) is Tensor and tensor.ndim == 1 and tensor.shape == keys.shape == [0]:
@@ -167,24 +121,15 @@ class Embeddings:
         rows = self._rows_for(keys, "gradient.values", _castable(gradient.values, float32))
         _EmbeddingApplyGradients(self._gradient_handle, keys, rows)
 
-    def size(self) -> Tensor:
-        """The number of rows, as an int64 scalar."""
-        count: Tensor = _EmbeddingSize(self._gradient_handle)
-        return count
+    @at_once
+    def freeze(self, form: Form = "float32") -> FrozenEmbeddingTable:
+        """A read-only copy of the rows for serving, in this process. The table stays as it is.
 
-    def export(self) -> tuple[Tensor, Tensor]:
-        """The keys and their rows: with `max_size` least recently used first, else in no order."""
-        keys, values = _EmbeddingExport(self._gradient_handle)
-        return keys, values
-
-    def __getitem__(self, keys: TensorLike) -> Any:
-        return self.lookup(keys)
-
-    def __contains__(self, key: TensorLike) -> bool:
-        """Whether one key has a row. Asking does not count as a use."""
-        keys = one_key(key, self.key_dtype)
-        self._rows.catch_up()
-        return keys is not None and bool(self._rows.engine.contains(keys))
+        Args:
+            form: "float32", "float16", "bfloat16", "int8" or "int4".
+        """
+        checked_form(form)
+        return FrozenEmbeddingTable(*self._rows.snapshot(), form)
 
     def _describe(self, extent: str) -> str:
         bound = "" if self.max_size is None else f", at most {self.max_size:,} rows"

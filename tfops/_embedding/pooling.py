@@ -1,39 +1,68 @@
-"""Sums or averages the rows of the keys along their last axis."""
+"""Brings dense, ragged and sparse keys to the one form that the pooling op takes."""
 
-from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
-from tfops._base.dtype import float32, int64
+from tfops._base.dtype import int64
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
-from tfops._ops.arrays.common import one
-from tfops._ops.arrays.recipes import filled_like
-from tfops._tensors.arrays import concat, reshape, shape
+from tfops._ops.tables.bags import _SortIntoBags, present
+from tfops._ops.tables.embedding import _EmbeddingPool
+from tfops._tensors.arrays import concat, reshape
 from tfops._tensors.casting import cast
-from tfops._tensors.ragged_tensor import RaggedTensor
-from tfops._tensors.reductions import reduce_sum
-from tfops._tensors.sparse_layout import innermost_rows
+from tfops._tensors.ragged_tensor import RaggedTensor, same_rows
+from tfops._tensors.sparse_layout import _are_equal, _require, innermost_rows
 from tfops._tensors.sparse_tensor import SparseTensor
 
 
-def pool(keys: Any, look_up: Callable[[Tensor], Tensor], dim: int, *, mean: bool) -> Any:
-    """The structure is checked before the lookup, which may change the table."""
+class Pooling(NamedTuple):
+    """One call's settings. The structure is checked before the lookup, which may change the table.
 
-    def combine(places: Tensor, count: Tensor) -> Any:
-        # Counting fails on too many rows, which must happen before the lookup too.
-        sizes = ops.UnsortedSegmentSum(filled_like(one(int64), keys.values), places, count)
-        sums = ops.UnsortedSegmentSum(look_up(keys.values), places, count)
-        return sums / ops.Maximum(cast(sizes, float32), 1)[:, None] if mean else sums
+    `weights` are None, or of the class of `keys`.
+    """
 
-    if isinstance(keys, SparseTensor):
-        pooled = combine(*innermost_rows(keys))
+    handle: Tensor
+    dim: int
+    combiner: int
+    padding_key: Tensor | None
+
+    def of(self, keys: Any, weights: Any) -> Any:
+        if isinstance(keys, SparseTensor):
+            return self._of_sparse(keys, weights)
+        if isinstance(keys, RaggedTensor):
+            return self._of_ragged(keys, weights)
+        return self.of_dense(keys, weights)
+
+    def of_dense(
+        self, keys: Tensor, weights: Any, offsets: Tensor | None = None, have_end: bool = False
+    ) -> Tensor:
+        optional = present(offsets), present(weights), present(self.padding_key)
+        pooled: Tensor = _EmbeddingPool(self.handle, keys, *optional, self.combiner, have_end)[0]
+        return pooled
+
+    def _of_ragged(self, keys: RaggedTensor, weights: RaggedTensor | None) -> Any:
+        splits, inner = keys.row_splits, None
+        if weights is not None:
+            if weights.ragged_rank != keys.ragged_rank:
+                raise ValueError(
+                    f"lookup: `weights` must have the {keys.ragged_rank} ragged axes of `keys`, "
+                    f"but has {weights.ragged_rank}"
+                )
+            splits, inner = same_rows("`keys` and `weights`", keys, weights), weights.values
+        if isinstance(keys.values, RaggedTensor) or keys.values.ndim not in (1, None):
+            return keys.with_values(self.of(keys.values, inner))
+        return self.of_dense(keys.values, inner, splits, have_end=True)
+
+    def _of_sparse(self, keys: SparseTensor, weights: SparseTensor | None) -> Tensor:
+        order, offsets = _SortIntoBags(*innermost_rows(keys))
+        sorted_weights = None
+        if weights is not None:
+            for ours, theirs in zip(keys._structure(), weights._structure(), strict=True):
+                if ours is not theirs:
+                    message = "lookup: `weights` must have the indices and the shape of `keys`"
+                    _require(_are_equal(ours, theirs), message)
+            # The slice makes the gradient of the weights a tensor, and not IndexedSlices.
+            sorted_weights = ops.Gather(weights.values[:], order)
+        pooled = self.of_dense(ops.Gather(keys.values, order), sorted_weights, offsets)
         if keys.dense_shape.shape == [2]:
             return pooled
-        return reshape(pooled, concat([keys.dense_shape[:-1], cast([dim], int64)], 0))
-    if isinstance(keys, RaggedTensor):
-        if isinstance(keys.values, RaggedTensor) or keys.values.ndim not in (1, None):
-            return keys.with_values(pool(keys.values, look_up, dim, mean=mean))
-        return combine(keys.value_rowids(), keys.nrows())
-    length = shape(keys)[-1]
-    sums = reduce_sum(look_up(keys), axis=-2)
-    return sums / ops.Maximum(cast(length, float32), 1) if mean else sums
+        return reshape(pooled, concat([keys.dense_shape[:-1], cast([self.dim], int64)], 0))

@@ -19,7 +19,7 @@ _NAMED_INITIALIZERS = {
     "uniform": ("uniform", 0.05),
     "normal": ("normal", 0.05),
 }
-_LARGEST_DIM = 2**24
+LARGEST_DIM = 2**24
 _LARGEST_SCALE = 1e37
 
 
@@ -73,7 +73,7 @@ class EmbeddingSettings(NamedTuple):
             )
         return cls(
             dtype,
-            checked_integer(owner, "dim", dim, 1, _LARGEST_DIM),
+            checked_integer(owner, "dim", dim, 1, LARGEST_DIM),
             _checked_initializer(initializer),
             optimizer,
             None if max_size is None else checked_integer(owner, "max_size", max_size, 1, 2**62),

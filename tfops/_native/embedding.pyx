@@ -6,12 +6,41 @@ from libcpp.memory cimport unique_ptr
 from libcpp.utility cimport move
 from libcpp.vector cimport vector
 
-from tfops._native.cpp cimport DType, Shape, Value
+from tfops._native.cpp cimport DType, Shape, Value, string_view
 from tfops._native.host cimport raise_error
-from tfops._native.tensor cimport Tensor, new_tensor
+from tfops._native.tensor cimport Tensor, new_tensor, owned
+
+from tfops._base.errors import invalid_argument
 
 ctypedef const Value* ValuePointer
 
+
+cdef extern from "embedding/row_source.h" namespace "tfops":
+    cdef enum class Combiner(int):
+        pass
+
+    cdef enum class Form(int):
+        pass
+
+    cdef cppclass BagOptions:
+        Combiner combiner
+        const Value* offsets
+        bint offsets_have_end
+        const Value* weights
+        const Value* padding_key
+
+    cdef cppclass NativeBags "tfops::Bags":
+        NativeBags(const Value& keys) except +raise_error
+        NativeBags(const Value& keys, const BagOptions& options) except +raise_error
+        const Value& keys()
+        void CheckGradient(const Value& gradient, int64_t dim) except +raise_error
+
+    cdef cppclass RowSource:
+        pass
+
+    cdef cppclass Feature:
+        RowSource* table
+        const NativeBags* bags
 
 cdef extern from "embedding/embedding_table.h" namespace "tfops":
     cdef enum class Distribution(int):
@@ -40,7 +69,7 @@ cdef extern from "embedding/embedding_table.h" namespace "tfops":
         Value state
         int64_t steps
 
-    cdef cppclass EmbeddingTable:
+    cdef cppclass EmbeddingTable(RowSource):
         EmbeddingTable(
             DType key_dtype, int64_t dim, Initializer initializer, Optimizer optimizer,
             int64_t max_size, int64_t steps
@@ -61,7 +90,55 @@ cdef extern from "embedding/embedding_table.h" namespace "tfops":
             const Value& keys, const Value& rows, const char* argument
         ) except +raise_error
 
+cdef extern from "embedding/pooling.h" namespace "tfops":
+    cdef enum class Access(int):
+        kPeek
+
+    void PoolFeatures(
+        const vector[Feature]& features, Access access, vector[Value]& pooled,
+        vector[Evicted]& evicted
+    ) except +raise_error
+    Value PoolMatrix(
+        const Value& rows, const Value& places, const NativeBags& bags
+    ) except +raise_error
+
+cdef extern from "embedding/stepping.h" namespace "tfops":
+    void StepFeatures(
+        const vector[Feature]& features, const vector[ValuePointer]& gradients,
+        vector[Evicted]& evicted
+    ) except +raise_error
+
+cdef extern from "embedding/frozen_table.h" namespace "tfops":
+    cdef cppclass Secret:
+        uint64_t& operator[](size_t index)
+
+    cdef cppclass FrozenImage:
+        Secret secret
+        Value pilots
+        Value records
+        Value texts
+
+    cdef cppclass FrozenTable(RowSource):
+        FrozenTable(
+            DType key_dtype, Form form, int64_t dim, const FrozenImage& image
+        ) except +raise_error
+        void Guard(string_view place) except +raise_error
+        int64_t size()
+        Value Keys() except +raise_error
+        Value Contains(const Value& keys) except +raise_error
+
+    FrozenImage ArrangeRows(const Value& keys, const Value& rows) except +raise_error
+
+cdef extern from "embedding/quantize_rows.h" namespace "tfops":
+    Value QuantizeRows(const Value& keys, const Value& values, Form form) except +raise_error
+
 cdef extern from "arrays/grouping.h" namespace "tfops":
+    cdef cppclass Numbering:
+        Value firsts
+        Value places
+
+    Numbering NumberKeys(const Value& keys) except +raise_error
+
     cdef cppclass Groups:
         Value keys
         Value places
@@ -102,7 +179,132 @@ cdef Optimizer optimizer_from(tuple numbers) except *:
     return optimizer
 
 
-cdef class LocalEngine:
+cdef const Value* value_or_null(Tensor tensor) noexcept:
+    if tensor is None:
+        return NULL
+    return &tensor.value
+
+
+cdef class Bags:
+    """A checked batch of bags. See csrc/embedding/bags.h.
+
+    With `keep` it copies what it would borrow, so that the caller may then reuse its arrays.
+    """
+
+    cdef unique_ptr[NativeBags] native
+    cdef readonly Tensor keys, offsets, weights, padding_key
+    cdef readonly int combiner
+    cdef readonly bint offsets_have_end
+
+    def __cinit__(
+        self, Tensor keys not None, int combiner, Tensor offsets=None, Tensor weights=None,
+        Tensor padding_key=None, bint offsets_have_end=False, bint keep=False,
+    ):
+        if keep:
+            keys, offsets, weights, padding_key = [
+                None if each is None else owned(each)
+                for each in (keys, offsets, weights, padding_key)
+            ]
+        self.keys, self.offsets, self.weights = keys, offsets, weights
+        self.padding_key, self.offsets_have_end = padding_key, offsets_have_end
+        self.combiner = combiner
+        cdef BagOptions options
+        options.combiner, options.offsets_have_end = <Combiner>combiner, offsets_have_end
+        options.offsets, options.weights = value_or_null(offsets), value_or_null(weights)
+        options.padding_key = value_or_null(padding_key)
+        self.native.reset(new NativeBags(keys.value, options))
+
+    def used_keys(self):
+        """The keys that are not padding, as a vector."""
+        cdef Tensor keys = new_tensor()
+        keys.value, keys.owner = self.native.get().keys(), self.keys
+        return keys
+
+    def check_dtype(self, key_dtype):
+        if self.keys.dtype is not key_dtype:
+            raise invalid_argument(
+                f"`keys` must be {key_dtype.name} for this table, but is {self.keys.dtype.name}"
+            )
+
+    def check_gradient(self, Tensor gradient not None, int64_t dim):
+        self.native.get().CheckGradient(gradient.value, dim)
+
+    def pool(self, Tensor rows not None, Tensor places not None):
+        """Pools rows that have been looked up: that of `used_keys()[i]` is `rows[places[i]]`."""
+        cdef Tensor pooled = new_tensor()
+        pooled.value = PoolMatrix(rows.value, places.value, self.native.get()[0])
+        return pooled
+
+
+cdef class NativeEngine:
+    """A table in this process, live or frozen."""
+
+    cdef RowSource* source
+
+    cdef tuple pair_for_evicted(self):
+        return None
+
+    def pool(self, Bags bags not None, int access):
+        cdef vector[Evicted] evicted
+        cdef Tensor pooled = new_tensor()
+        cdef tuple pair = self.pair_for_evicted()
+        alone = pooled, None
+        with_evicted = alone if pair is None else (pooled, pair)
+        pool_into([pooled], (self,), (bags,), access, evicted)
+        return alone if filled_or_none(pair, evicted[0]) is None else with_evicted
+
+
+cdef int list_features(vector[Feature]& features, tuple engines, tuple bags) except -1:
+    cdef Feature feature
+    for engine, batch in zip(engines, bags, strict=True):
+        if engine is None or batch is None or (<NativeEngine?>engine).source == NULL:
+            raise TypeError("a feature needs a table and bags")
+        feature.table, feature.bags = (<NativeEngine>engine).source, (<Bags?>batch).native.get()
+        features.push_back(feature)
+    return 0
+
+
+cdef int pool_into(
+    list results, tuple engines, tuple bags, int access, vector[Evicted]& evicted
+) except -1:
+    cdef vector[Feature] features
+    cdef vector[Value] pooled
+    cdef size_t f
+    list_features(features, engines, bags)
+    PoolFeatures(features, <Access>access, pooled, evicted)
+    for f in range(pooled.size()):
+        (<Tensor>results[f]).value = move(pooled[f])
+    return 0
+
+
+cdef int step_all(tuple engines, tuple bags, tuple gradients, vector[Evicted]& evicted) except -1:
+    cdef vector[Feature] features
+    cdef vector[ValuePointer] pointers
+    list_features(features, engines, bags)
+    for _, gradient in zip(bags, gradients, strict=True):
+        if gradient is None:
+            raise TypeError("a feature needs a gradient")
+        pointers.push_back(&(<Tensor?>gradient).value)
+    StepFeatures(features, pointers, evicted)
+    return 0
+
+
+def pool_features(engines, bags, int access):
+    """The pooled rows of each feature. Rows that leave a table are dropped. See pooling.h."""
+    cdef vector[Evicted] evicted
+    cdef tuple tables = tuple(engines)
+    cdef list results = [new_tensor() for _ in tables]
+    pool_into(results, tables, tuple(bags), access, evicted)
+    return results
+
+
+def step_features(engines, bags, gradients):
+    """One step of each table. Rows that leave one are dropped. See stepping.h."""
+    cdef vector[Evicted] evicted
+    step_all(tuple(engines), tuple(bags), tuple(gradients), evicted)
+
+
+cdef class LocalEngine(NativeEngine):
     """See csrc/embedding/embedding_table.h. `optimizer` lists the fields of its struct.
 
     A write makes the objects that it returns first, so that it cannot fail once it has applied.
@@ -121,7 +323,7 @@ cdef class LocalEngine:
         cdef DType number = <DType><int>key_dtype._enum
         cdef Optimizer rule = optimizer_from(optimizer)
         self.table.reset(new EmbeddingTable(number, dim, initializer, rule, max_size, steps))
-        self.is_bounded = max_size > 0
+        self.source, self.is_bounded = self.table.get(), max_size > 0
 
     cdef tuple pair_for_evicted(self):
         return (new_tensor(), new_tensor()) if self.is_bounded else None
@@ -147,9 +349,7 @@ cdef class LocalEngine:
         return alone if filled_or_none(pair, evicted) is None else with_evicted
 
     def insert(self, Tensor keys not None, Tensor values not None, Tensor state=None):
-        cdef const Value* given = NULL
-        if state is not None:
-            given = &state.value
+        cdef const Value* given = value_or_null(state)
         cdef tuple pair = self.pair_for_evicted()
         cdef Evicted evicted = self.table.get().Insert(keys.value, values.value, given)
         return filled_or_none(pair, evicted)
@@ -158,6 +358,12 @@ cdef class LocalEngine:
         cdef tuple pair = self.pair_for_evicted()
         cdef Evicted evicted = self.table.get().Apply(keys.value, gradients.value)
         return filled_or_none(pair, evicted)
+
+    def step(self, tuple bags not None, tuple gradients not None):
+        cdef vector[Evicted] evicted
+        cdef tuple pair = self.pair_for_evicted()
+        step_all((self,) * len(bags), bags, gradients, evicted)
+        return filled_or_none(pair, evicted[0]) if bags else None
 
     def remove(self, Tensor keys not None):
         self.table.get().Remove(keys.value)
@@ -174,6 +380,81 @@ cdef class LocalEngine:
 
     def check_rows(self, Tensor keys not None, Tensor rows not None, bytes argument not None):
         self.table.get().CheckRows(keys.value, rows.value, argument)
+
+
+cdef class FrozenEngine(NativeEngine):
+    """See csrc/embedding/frozen_table.h. `arrange_rows` gives the last four arguments."""
+
+    cdef unique_ptr[FrozenTable] table
+    cdef readonly tuple secret
+    cdef readonly Tensor pilots, records
+    cdef Tensor texts, stamp_place
+
+    def __cinit__(
+        self, key_dtype, int form, int64_t dim, secret, Tensor pilots not None,
+        Tensor records not None, Tensor texts,
+    ):
+        cdef FrozenImage image
+        cdef uint64_t[4] words = secret
+        for i in range(4):
+            image.secret[i] = words[i]
+        image.pilots, image.records = pilots.value, records.value
+        if texts is not None:
+            image.texts = texts.value
+        self.secret, self.pilots, self.records, self.texts = tuple(secret), pilots, records, texts
+        self.table.reset(new FrozenTable(<DType><int>key_dtype._enum, <Form>form, dim, image))
+        self.source = self.table.get()
+
+    def guard(self, Tensor place not None):
+        self.stamp_place = place
+        self.table.get().Guard(string_view(place.value.bytes(), place.value.size()))
+
+    def size(self):
+        return self.table.get().size()
+
+    def keys(self):
+        cdef Tensor keys = new_tensor()
+        keys.value = self.table.get().Keys()
+        return keys
+
+    def contains(self, Tensor keys not None):
+        cdef Tensor found = new_tensor()
+        found.value = self.table.get().Contains(keys.value)
+        return found
+
+    def lookup(self, Tensor keys not None, bint _creates):
+        cdef unique_ptr[NativeBags] bags
+        bags.reset(new NativeBags(keys.value))
+        cdef Feature feature
+        feature.table, feature.bags = self.source, bags.get()
+        cdef vector[Feature] features
+        features.push_back(feature)
+        cdef vector[Value] pooled
+        cdef vector[Evicted] evicted
+        PoolFeatures(features, Access.kPeek, pooled, evicted)
+        return taken(pooled[0]), None
+
+    def export(self, bint _with_state):
+        keys = self.keys()
+        return keys, self.lookup(keys, False)[0], None, 0
+
+
+def quantize_rows(Tensor keys not None, Tensor values not None, int form):
+    cdef Tensor rows = new_tensor()
+    rows.value = QuantizeRows(keys.value, values.value, <Form>form)
+    return rows
+
+
+def arrange_rows(Tensor keys not None, Tensor rows not None):
+    cdef FrozenImage image = ArrangeRows(keys.value, rows.value)
+    texts = taken(image.texts) if keys.value.dtype() == DType.kString else None
+    return [image.secret[i] for i in range(4)], taken(image.pilots), taken(image.records), texts
+
+
+def number_keys(Tensor keys not None):
+    """Where each distinct key first stands, and the number of each key among those."""
+    cdef Numbering numbering = NumberKeys(keys.value)
+    return taken(numbering.firsts), taken(numbering.places)
 
 
 def partition_keys(Tensor keys not None, int64_t shards, bint exactly_once=True):

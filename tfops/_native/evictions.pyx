@@ -67,12 +67,12 @@ cdef class EvictionQueue:
         finally:
             self.writing.release()
 
-    def find_or_create(self, engine, keys):
-        """As `write`, for a lookup that creates rows. Returns the rows of the keys."""
+    def find_or_create(self, method, *arguments):
+        """As `write`, for a lookup that creates rows. Returns what it found."""
         cdef Batch batch = Batch.__new__(Batch)
         self.writing.acquire()
         try:
-            found, evicted = engine.lookup(keys, True)
+            found, evicted = method(*arguments)
             self.append(batch, evicted)
         finally:
             self.writing.release()

@@ -18,6 +18,7 @@ _CLASS_OF_KIND = {
     "DenseHashTable": "tfops.lookup.experimental.DenseHashTable",
     "Discretization": "tfops.keras.layers.Discretization",
     "EmbeddingTable": "tfops.lookup.EmbeddingTable",
+    "FrozenEmbeddingTable": "tfops.lookup.FrozenEmbeddingTable",
     "HashedCrossing": "tfops.keras.layers.HashedCrossing",
     "Hashing": "tfops.keras.layers.Hashing",
     "IntegerLookup": "tfops.lookup.IntegerLookup",
@@ -124,8 +125,8 @@ def load(
 
     Args:
         path: The file.
-        mmap: Uses a static table in place, so that processes share one copy and opening is quick.
-            The file may then be replaced or deleted, but must not be changed or cut.
+        mmap: Uses a static or a frozen table in place, so that processes share one copy and opening
+            is quick. The file may then be replaced or deleted, but must not be changed or cut.
         verify: Checks the checksum with `mmap` too, which reads the whole file.
         custom_objects: By name, the functions that a TextVectorization was given.
     """
@@ -135,7 +136,8 @@ def load(
         cls = _class_of(contents, name)
     if mmap and not cls._can_be_mapped:
         raise ValueError(
-            f"lookup.load: `mmap` needs a static table, but the class in {name!r} is {cls._kind}"
+            f"lookup.load: `mmap` needs a static table or a frozen one, but the class in {name!r} "
+            f"is {cls._kind}"
         )
     table = object.__new__(cls)
     with as_data_loss(repr(name)):

@@ -71,7 +71,7 @@ class StoredTable:
         in_place: bool,
         verify: bool,
     ) -> None:
-        self._content, self._label, self._in_place = content, label, in_place
+        self._content, self._label, self.in_place = content, label, in_place
         self._metadata: dict[str, str] = header.metadata
         self._check_version(int(self._metadata["version"]))
         self._arrays = safetensors_file.read_arrays(content, header)
@@ -129,7 +129,7 @@ class StoredTable:
 
     def static_table(self) -> Tensor:
         """The handle of a static table of `keys` and `values`."""
-        index = self._object("index") if self._in_place and "index" in self._metadata else {}
+        index = self._object("index") if self.in_place and "index" in self._metadata else {}
         if index.get("version") != INDEX_VERSION:
             keys, values = self.borrow("keys"), self.borrow("values")
             handle = ops.AnonymousHashTable(keys.dtype, values.dtype)
@@ -139,11 +139,11 @@ class StoredTable:
         parts = [from_array(self._arrays[name], uint8) for name in INDEX_PARTS]
         secret = index["secret"]
         stamp = b"%d" % secret[0]  # It is random, so the file of no other table has it there.
-        stamp_place = self._in_header(stamp)
+        stamp_place = self.in_header(stamp)
         source = _Source(self, [keys, values, *parts, stamp_place])
         return table_images.use_in_place(keys, values, secret, parts, stamp_place, stamp, source)
 
-    def _in_header(self, text: bytes) -> Tensor:
+    def in_header(self, text: bytes) -> Tensor:
         """A view of the place where the header holds `text`."""
         header = self._content.data[: self._header_size]
         begin = header.tobytes().index(text)

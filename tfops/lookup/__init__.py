@@ -2,6 +2,7 @@
 
 from tfops import optimizers  # noqa: F401  A loaded table's optimizer bears that module's name.
 from tfops._base.public import publish
+from tfops._embedding.frozen import FrozenEmbeddingTable
 from tfops._embedding.table import EmbeddingTable
 from tfops._storage.storable import load
 from tfops.lookup import experimental
@@ -11,6 +12,7 @@ from tfops.lookup._static import StaticHashTable, StaticVocabularyTable
 
 __all__ = [
     "EmbeddingTable",
+    "FrozenEmbeddingTable",
     "IntegerLookup",
     "KeyValueTensorInitializer",
     "StaticHashTable",

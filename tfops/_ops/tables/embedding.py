@@ -1,31 +1,44 @@
 """The ops on an embedding table, whether its rows are in this process or in shards."""
 
+import enum
 import warnings
-from collections.abc import Callable
-from typing import Generic, Protocol, TypeAlias, TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any, Generic, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
-from tfops._base.dtype import DType, float32, int64
+from tfops._base.dtype import DType, bool_, float32, int64
 from tfops._base.errors import invalid_argument
 from tfops._base.tensor_spec import ResourceSpec, TensorSpec
-from tfops._dispatch.arguments import Bool, Input
+from tfops._dispatch.arguments import Bool, Input, Inputs, Int
 from tfops._dispatch.declaration import NO_GRADIENT
 from tfops._dispatch.registry import op
 from tfops._graph.tracing import init_scope
+from tfops._native import elements
+from tfops._native.embedding import Bags, LocalEngine, NativeEngine, number_keys
 from tfops._native.evictions import EvictionQueue
 from tfops._native.readers import adopt_array
 from tfops._native.resources import Resource, resource_of
 from tfops._native.tape import Call
-from tfops._native.tensor import Tensor
+from tfops._native.tensor import Tensor, array_view
 from tfops._ops import ops
-from tfops._ops.arrays.common import scalar_of
-from tfops._ops.arrays.indexed_slices import IndexedSlices
-from tfops._ops.autodiff.backprop import active_tapes
+from tfops._ops.arrays.common import dims, scalar_of
+from tfops._ops.arrays.indexed_slices import IndexedSlices, join_slices
+from tfops._ops.arrays.recipes import zeros_like
+from tfops._ops.autodiff.backprop import active_tapes, dense
+from tfops._ops.tables.bags import BagArguments, PoolingGradient
 from tfops._values.spec import contents_of
 
 Evicted: TypeAlias = tuple[Tensor, Tensor] | None
 EvictionHandler: TypeAlias = Callable[[Tensor, Tensor], object]
+
+
+class Access(enum.IntEnum):
+    """What a pooled lookup does to a live table, as in csrc/embedding/pooling.h."""
+
+    PEEK = 0  # Nothing.
+    USE = 1  # In a bounded table, the keys become the most recently used.
+    CREATE = 2  # That, and absent keys are kept.
 
 
 class Engine(Protocol):
@@ -67,6 +80,7 @@ class Rows(Resource, Generic[_EngineT]):
 
     def __init__(self, key_dtype: DType, dim: int, engine: _EngineT, *, is_bounded: bool) -> None:
         self.spec = ResourceSpec(TensorSpec((), key_dtype), TensorSpec([dim], float32))
+        self.key_dtype, self.dim = key_dtype, dim
         self.engine, self._is_bounded = engine, is_bounded
         self._evictions = EvictionQueue()
 
@@ -75,18 +89,60 @@ class Rows(Resource, Generic[_EngineT]):
         keys, values, _, _ = self.engine.export(False)
         return keys, values
 
-    def look_up(self, keys: Tensor, creates: bool) -> Tensor:
+    def _find(self, method: Callable[..., Any], keys: Any, how: int, creates: bool) -> Tensor:
         if creates and self._is_bounded and self.on_evict is not None:
-            found = self._evictions.find_or_create(self.engine, keys)
+            found = self._evictions.find_or_create(method, keys, how)
             if self._evictions:
                 self._deliver()
             return found
         if self._evictions:
             self.catch_up()
-        found, _ = self.engine.lookup(keys, creates)
+        found, _ = method(keys, how)
         return found
 
-    def write(self, method: Callable[..., Evicted], *arguments: Tensor) -> None:
+    def look_up(self, keys: Tensor, creates: bool) -> Tensor:
+        return self._find(self.engine.lookup, keys, creates, creates)
+
+    def pool(self, bags: Bags, access: Access) -> Tensor:
+        if isinstance(self.engine, NativeEngine):
+            return self._find(self.engine.pool, bags, access, access is Access.CREATE)
+        return self.pool_with_rows(bags, access is Access.CREATE)[0]
+
+    def pool_with_rows(self, bags: Bags, creates: bool) -> tuple[Tensor, Tensor]:
+        """Also returns the row of each distinct key, in the order of their first use."""
+        keys = bags.used_keys()
+        firsts, places = number_keys(keys)
+        if self._is_bounded:  # It must see every use, in order.
+            rows = elements.take(self.look_up(keys, creates), array_view(firsts))
+        else:
+            rows = self.look_up(elements.take(keys, array_view(firsts)), creates)
+        return bags.pool(rows, places), rows
+
+    def step(self, bags: tuple[Bags, ...], gradients: tuple[Tensor, ...]) -> None:
+        """One step of the optimizer, from the gradients of the pooled rows of several batches."""
+        if isinstance(self.engine, LocalEngine):
+            return self.write(self.engine.step, bags, gradients)
+        with init_scope():
+            pairs = zip(bags, gradients, strict=True)
+            total = join_slices([PoolingGradient(b, self.dim, g).of_table() for b, g in pairs])
+        self.write(self.engine.apply, total.indices, total.values)
+
+    def contains(self, keys: Tensor) -> Tensor:
+        self.catch_up()
+        if isinstance(self.engine, NativeEngine):
+            return self.engine.contains(keys)
+        firsts, places = map(array_view, number_keys(keys))
+        flat = elements.reshape(keys, (places.size,))
+        found = [bool(self.engine.contains(elements.take(flat, [first]))) for first in firsts]
+        return adopt_array(np.array(np.array(found, bool)[places]), bool_)
+
+    def needs_own_call(self) -> bool:
+        """Whether it cannot share a native call with other tables, which drops evicted rows."""
+        if not isinstance(self.engine, NativeEngine):
+            return True
+        return self._is_bounded and self.on_evict is not None
+
+    def write(self, method: Callable[..., Evicted], *arguments: Any) -> None:
         """Calls a method of the engine, and gives `on_evict` the rows that it pushed out."""
         if self._is_bounded and self.on_evict is not None:
             self._evictions.write(method, *arguments)
@@ -158,6 +214,83 @@ def _lookup_gradient(call: Call, upstream: Tensor) -> IndexedSlices:
 def _EmbeddingLookup(handle: Input, keys: Input, creates: Bool = False) -> Tensor:
     """Keeps the rows of absent keys if `creates`, or if a tape is recording."""
     return _rows_of(handle).look_up(keys, creates or bool(active_tapes()))
+
+
+def _only(optional: Sequence[Tensor]) -> Tensor | None:
+    return optional[0] if optional else None
+
+
+def _is_watched(weights: Sequence[Tensor]) -> bool:
+    return any(tape.knows(each) for each in weights for tape in active_tapes())
+
+
+def _prepare_pooling(call: Call) -> Call:
+    return _heed_tapes_now(call).replace(keeps_rows=call.keeps_rows or _is_watched(call.weights))
+
+
+def _pooled_specs(call: Call) -> list[TensorSpec]:
+    dim, shape = _entry_specs(call.handle)[1].shape[0], dims(call.keys)
+    if call.offsets:
+        length = call.offsets[0].shape.num_elements()
+        shape = (length and length - call.offsets_have_end, None)
+    pooled = None if shape is None else [*shape[:-1], dim]
+    return [TensorSpec(pooled, float32), TensorSpec([None, dim], float32)]
+
+
+def _pooling_gradients(call: Call, upstreams: list[Any], wanted: list[int]) -> list[Any]:
+    """Only the handle, which is input 0, and the weights can be wanted."""
+    (pooled, rows), (upstream, of_rows) = call.result, map(dense, upstreams)
+    optional = map(_only, (call.offsets, call.weights, call.padding_key))
+    bags = BagArguments(call.keys, call.combiner, *optional)
+    gradient = PoolingGradient(
+        bags._replace(offsets_have_end=call.offsets_have_end),
+        _entry_specs(call.handle)[1].shape[0],
+        zeros_like(pooled) if upstream is None else upstream,
+    )
+
+    def of_table() -> IndexedSlices:
+        slices = gradient.of_table()
+        return slices if of_rows is None else IndexedSlices(slices.values + of_rows, slices.indices)
+
+    return [of_table() if index == 0 else gradient.of_weights(pooled, rows) for index in wanted]
+
+
+@op(
+    outputs=("pooled", "rows"),
+    prepare=_prepare_pooling,
+    shape=_pooled_specs,
+    gradients=_pooling_gradients,
+    stateful=True,
+)
+def _EmbeddingPool(
+    handle: Input,
+    keys: Input,
+    offsets: Inputs,
+    weights: Inputs,
+    padding_key: Inputs,
+    combiner: Int,
+    offsets_have_end: Bool,
+    creates: Bool = False,
+    keeps_rows: Bool = False,
+) -> tuple[Tensor, Tensor]:
+    """A pooled lookup, in which each list is empty or has one tensor. It creates as a lookup does.
+
+    The gradient of the weights needs the rows as they were, and the table may change before it is
+    taken. So if `keeps_rows`, or if a tape watches the weights, `rows` has those of the distinct
+    keys. Otherwise it is empty.
+    """
+    table, creates = _rows_of(handle), creates or bool(active_tapes())
+    optional = _only(offsets), _only(weights), _only(padding_key)
+    bags = Bags(keys, combiner, *optional, offsets_have_end)
+    if keeps_rows or _is_watched(weights):
+        return table.pool_with_rows(bags, creates)
+    no_rows = adopt_array(np.empty((0, table.dim), np.float32), float32)
+    return table.pool(bags, Access.CREATE if creates else Access.USE), no_rows
+
+
+@op(shape=lambda call: TensorSpec(call.keys.shape, bool_), gradients=NO_GRADIENT, stateful=True)
+def _EmbeddingContains(handle: Input, keys: Input) -> Tensor:
+    return _rows_of(handle).contains(keys)
 
 
 @op(stateful=True)

@@ -1,0 +1,57 @@
+// What pooling needs of a table, live or frozen: where the rows of a block of keys lie.
+#pragma once
+
+#include <cstdint>
+
+#include "base/error.h"
+#include "base/tensor.h"
+#include "embedding/bags.h"
+#include "embedding/run_sums.h"
+
+namespace tfops {
+
+struct RowBlock {
+  static constexpr int kMostKeys = 512;
+
+  const char* rows[kMostKeys];
+  uint64_t tags[kMostKeys];  // As in Runs.
+  bool has_tags = false;
+  Buffer made_up;  // Holds the rows that the table does not.
+};
+
+class RowSource {
+ public:
+  RowSource(DType key_dtype, Form form, int64_t dim)
+      : key_dtype_(key_dtype), form_(form), dim_(dim) {}
+  virtual ~RowSource() = default;
+
+  DType key_dtype() const { return key_dtype_; }
+  Form form() const { return form_; }
+  int64_t dim() const { return dim_; }
+
+  void CheckKeys(const Tensor& keys) const {
+    if (keys.dtype() != key_dtype_) {
+      FailArgument("`keys` must be ", NameOf(key_dtype_), " for this table, but is ",
+                   NameOf(keys.dtype()));
+    }
+  }
+
+  // For `count` keys from keys[first]. It runs in a task of the pool, under any lock it needs.
+  virtual void FindRows(const Tensor& keys, int64_t first, int count, RowBlock& block) const = 0;
+
+  // Throws if the rows can no longer be trusted. It is asked before they are read, and after.
+  virtual void CheckIntact() const {}
+
+ protected:
+  const DType key_dtype_;
+  const Form form_;
+  const int64_t dim_;
+};
+
+// A batch of bags, and the table that their keys are looked up in.
+struct Feature {
+  RowSource* table;
+  const Bags* bags;
+};
+
+}  // namespace tfops
