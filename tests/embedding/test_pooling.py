@@ -74,7 +74,7 @@ def test_weights_that_add_up_to_zero_give_zeros_and_no_gradient(table):
         tape.watch(weights)
         pooled = table.lookup([[7, 8]], "mean", weights=weights)
     of_table, of_weights = tape.gradient(pooled, [table, weights])
-    assert not (pooled.numpy().any() or of_table.values.numpy().any() or of_weights.numpy().any())
+    assert not any(each.numpy().any() for each in (pooled, of_table.values, of_weights))
 
 
 def test_unseen_keys_pool_their_first_rows_which_only_a_tape_keeps(table):
