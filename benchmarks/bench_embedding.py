@@ -1,5 +1,7 @@
 """Embedding tables."""
 
+import functools
+import itertools
 from typing import Any
 
 import numpy as np
@@ -64,6 +66,141 @@ def lookup_and_adagrad_step(scale: int) -> Row:
     return race(
         work, ours, {"PyTorch": theirs}, speedup=5, items=BATCHES, unit="ms", view=is_close_to_ours
     )
+
+
+POOLED_ROWS, POOLED_DIM, BAGS, BAG_LENGTH = 2_000_000, 64, 4096, 20
+POOLED_BATCHES = 8
+
+
+@functools.cache
+def pooled_entries() -> tuple[Any, Any]:
+    rows = np.random.default_rng(0).standard_normal((POOLED_ROWS, POOLED_DIM), np.float32)
+    return distinct_keys(POOLED_ROWS), rows
+
+
+@functools.cache
+def pooled_batches(spread: str) -> Any:
+    count = POOLED_BATCHES * BAGS * BAG_LENGTH
+    if spread == "Zipf":
+        return zipf_ids(count, POOLED_ROWS).reshape(POOLED_BATCHES, -1)
+    return np.random.default_rng(1).integers(POOLED_ROWS, size=count).reshape(POOLED_BATCHES, -1)
+
+
+@functools.lru_cache(1)
+def pooling_contenders(form: str) -> tuple[Any, Any, Any]:
+    """Our table, and the peer's two halves: from keys to row numbers, and from those to sums."""
+    import torch
+
+    keys, rows = pooled_entries()
+    numbering = tf.lookup.KeyValueTensorInitializer(keys, np.arange(POOLED_ROWS))
+    index, matrix = tf.lookup.StaticHashTable(numbering, 0), torch.tensor(rows)
+    table: Any
+    if form == "live float32":
+        table = tf.lookup.EmbeddingTable(tf.int64, POOLED_DIM)
+        table.insert(keys, rows)
+    else:
+        table = tf.lookup.FrozenEmbeddingTable(keys, rows, form)  # type: ignore[arg-type]
+    if form.endswith("float32"):
+        bag = functools.partial(torch.nn.functional.embedding_bag, weight=matrix, mode="sum")
+        return table, index, bag
+    prefix = "embedding_bag_byte" if form == "int8" else "embedding_bag_4bit"
+    packed = getattr(torch.ops.quantized, f"{prefix}_prepack")(matrix)
+    bag = getattr(torch.ops.quantized, f"{prefix}_rowwise_offsets")
+    return table, index, functools.partial(bag, packed)
+
+
+def pooled_row(form: str, spread: str, is_weighted: bool) -> Row:
+    import torch
+
+    (table, index, bag), (raw_ids, rows) = pooling_contenders(form), pooled_entries()
+    numbers, offsets = pooled_batches(spread), np.arange(BAGS) * BAG_LENGTH
+    batches = list(raw_ids[numbers])
+    shares = np.random.default_rng(2).random(BAGS * BAG_LENGTH, np.float32)
+    weights, their_weights = (shares, torch.tensor(shares)) if is_weighted else (None, None)
+    options = {"offsets": torch.tensor(offsets), "per_sample_weights": their_weights}
+
+    def ours() -> Any:
+        for keys in batches:
+            pooled = table.lookup(keys, "sum", offsets=offsets, weights=weights)
+        return pooled
+
+    def theirs() -> Any:
+        for keys in batches:
+            pooled = bag(torch.from_dlpack(index.lookup(keys)), **options)
+        return pooled
+
+    terms = rows[numbers[-1]].astype(float) * (shares[:, None] if is_weighted else 1)
+    exact = terms.reshape(BAGS, BAG_LENGTH, -1).sum(1)
+
+    def error(pooled: Any) -> float:
+        return float(np.linalg.norm(np.asarray(pooled) - exact) / np.linalg.norm(exact))
+
+    def errs_like_the_peer(pooled: Any) -> bool:
+        """Both round to one grid, so they differ by chance and by the order of additions."""
+        return error(pooled) <= 1.002 * their_error + 1e-7
+
+    their_error = error(theirs())
+    assert their_error < 0.1, "the peer pools other rows"
+    work = (
+        f"Pooled lookup in {form}, {BAGS:,} {'weighted ' * is_weighted}bags of {BAG_LENGTH} "
+        f"{spread} ids among {short(POOLED_ROWS)} rows of {POOLED_DIM}"
+    )
+    peers = {"a tfops table and torch's bag": theirs}
+    return race(
+        work, ours, peers, speedup=1.3, items=POOLED_BATCHES, unit="ms", view=errs_like_the_peer
+    )
+
+
+def add_pooled_row(form: str, spread: str, is_weighted: bool) -> None:
+    def measure(scale: int) -> Row:
+        row = pooled_row(form, spread, is_weighted)
+        if (form, spread, is_weighted) == POOLED_CASES[-1]:  # The rows that follow need the memory.
+            pooling_contenders.cache_clear()
+            pooled_entries.cache_clear()
+        return row
+
+    words = "pooled", *form.split(), spread.lower(), *["weighted"] * is_weighted
+    measure.__name__ = "_".join(words)
+    benchmark(measure)
+
+
+POOLED_FORMS = "live float32", "float32", "int8", "int4"
+POOLED_CASES = list(itertools.product(POOLED_FORMS, ("uniform", "Zipf"), (False, True)))
+for case in POOLED_CASES:
+    add_pooled_row(*case)
+
+
+def frozen_memory_row(form: str, most_bytes: int) -> Row:
+    """The file counts too, since `mmap` can take as much."""
+    source = f"""
+        import ctypes, os, tempfile, numpy as np, psutil, tfops as tf
+        def resident():
+            ctypes.CDLL(None).malloc_trim(0)
+            return psutil.Process().memory_info().rss
+        keys = np.arange({POOLED_ROWS}) * 7919
+        rows = np.ones(({POOLED_ROWS}, {POOLED_DIM}), np.float32)
+        tf.lookup.FrozenEmbeddingTable(keys[:9999], rows[:9999], {form!r})  # Loads code.
+        start = resident()
+        table = tf.lookup.FrozenEmbeddingTable(keys, rows, {form!r})
+        grown = resident() - start
+        with tempfile.TemporaryDirectory() as folder:
+            table.save(folder + "/table")
+            print(grown / len(keys), os.path.getsize(folder + "/table") / len(keys))
+    """
+    in_memory, in_file = map(float, in_new_process(source).split())
+    work = f"Bytes a frozen {form} row of {POOLED_DIM}, index included"
+    target, is_met = f"at most {most_bytes}", max(in_memory, in_file) <= most_bytes
+    return Row(work, f"{in_memory:.1f} B", "", f"{in_file:.1f} B in its file", target, is_met)
+
+
+@benchmark
+def memory_of_frozen_int8(scale: int) -> Row:
+    return frozen_memory_row("int8", 104)
+
+
+@benchmark
+def memory_of_frozen_int4(scale: int) -> Row:
+    return frozen_memory_row("int4", 72)
 
 
 def memory_row(scale: int, optimizer: str, floats: int, bounded: bool) -> Row:

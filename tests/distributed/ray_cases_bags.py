@@ -1,0 +1,53 @@
+"""Pooling and freezing on sharded tables, on the local Ray that ShardedTable starts."""
+
+import numpy as np
+import pytest
+import ray
+from embedding_helpers import contents, keys_for, random_bags
+
+import tfops
+from tfops._embedding.features import pool_features, step_features
+from tfops._native.embedding import Bags
+from tfops._ops.tables.embedding import Access
+from tfops.distributed import ShardedTable
+from tfops.lookup import EmbeddingTable
+from tfops.optimizers import Adam
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _end_ray():
+    yield
+    ray.shutdown()
+
+
+def outcomes(table):
+    numbers, weights, offsets = random_bags(0)
+    keys, weights = keys_for(numbers % 40, "string"), tfops.Variable(weights)
+    with tfops.GradientTape() as tape:
+        pooled = table.lookup(keys, "sqrtn", weights=weights, offsets=offsets, padding_key=b"")
+    of_table, of_weights = tape.gradient(pooled, [table, weights])
+    table.apply_gradients(of_table)
+
+    beside = EmbeddingTable("string", 9, optimizer=Adam(0.1))
+    tables = [each._rows for each in (table, beside, table)]
+    bags = [Bags(tfops.constant(keys[n:]), n, tfops.constant(offsets[:9])) for n in range(3)]
+    found = pool_features(tables, bags, Access.CREATE)
+    step_features(tables, bags, found)
+
+    asked = keys_for(range(36, 44), "string").reshape(2, 4)
+    tensors = pooled, of_weights, *found, table.lookup(asked, "mean"), table.contains(asked)
+    listed = [each.numpy().tolist() for each in tensors]
+    return listed, table.steps, contents(table), contents(table.freeze("int8"))
+
+
+def test_shards_pool_step_and_freeze_as_one_table_does():
+    local = EmbeddingTable("string", 9, optimizer=Adam(0.1))
+    with ShardedTable(local, 2) as sharded:
+        found, expected = outcomes(sharded), outcomes(local)
+        assert sharded.contains([]).shape == [0]
+    assert found[0][:-2] == expected[0][:-2]
+    assert (found[0][-1], found[1]) == ([[True] * 4, [False] * 4], 2)
+    # A shared table's gradients are added feature by feature on the way to shards.
+    for ours, theirs in zip(found[2:], expected[2:], strict=True):
+        np.testing.assert_allclose([ours[key] for key in theirs], [*theirs.values()], atol=2e-3)
+    np.testing.assert_allclose(found[0][-2], expected[0][-2], atol=1e-5)
