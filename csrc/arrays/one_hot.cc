@@ -1,3 +1,4 @@
+#include "arithmetic/cast.h"
 #include "arrays/overwrite.h"
 #include "arrays/strided.h"
 #include "kernel/arguments.h"
@@ -39,7 +40,11 @@ Kernel OneHot(const Attributes& attributes) {
   };
 }
 
-const KernelEntry kOneHot("OneHot", OneHot);
+Tensor OnesLike(const Tensor& x) {
+  return BroadcastTo(Cast(Tensor::Scalar(DType::kInt32, 1), x.dtype()), x.shape());
+}
+
+const KernelEntry kKernels[] = {{"OneHot", OneHot}, {"OnesLike", Plain<OnesLike>}};
 
 }  // namespace
 }  // namespace tfops

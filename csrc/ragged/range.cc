@@ -1,4 +1,4 @@
-// RaggedRange: one run of evenly spaced numbers in each row.
+// Evenly spaced numbers: one run of them, or one in each row.
 #include <algorithm>
 #include <cmath>
 #include <type_traits>
@@ -90,7 +90,38 @@ Kernel RaggedRange(const Attributes& attributes) {
   };
 }
 
-const KernelEntry kKernels[] = {{"RaggedRange", RaggedRange}};
+template <class T>
+Tensor CountUp(DType dtype, T start, T limit, T delta) {
+  if (delta == 0 || (delta > 0 ? limit < start : limit > start)) {
+    FailArgument("`delta` ", delta, " does not lead from ", start, " to ", limit);
+  }
+  const uint64_t length = LengthOf(start, limit, delta, INT64_MAX);
+  if (length > INT64_MAX) {
+    FailArgument("there are too many steps of ", delta, " from ", start, " to ", limit);
+  }
+  Tensor numbers = Tensor::Allocate(dtype, {static_cast<int64_t>(length)});
+  ForPieces(length, 1, [=, to = numbers.mutable_data<T>()](int64_t begin, int64_t end) {
+    using Wrapping = std::make_unsigned_t<T>;
+    Wrapping value = start + Wrapping(begin) * delta;
+    for (int64_t i = begin; i < end; ++i, value += delta) to[i] = value;
+  });
+  return numbers;
+}
+
+Tensor Range(const Tensor& start, const Tensor& limit, const Tensor& delta) {
+  const DType dtype = start.dtype();
+  if (start.rank() + limit.rank() + delta.rank() > 0 || limit.dtype() != dtype ||
+      delta.dtype() != dtype) {
+    FailArgument("`start`, `limit` and `delta` must be scalars of one dtype");
+  }
+  if (dtype != DType::kInt32) CheckDType("start", start, DType::kInt64);
+  return WithIntegers(start, [&](auto* first) {
+    using T = std::decay_t<decltype(*first)>;
+    return CountUp(dtype, *first, *limit.data<T>(), *delta.data<T>());
+  });
+}
+
+const KernelEntry kKernels[] = {{"RaggedRange", RaggedRange}, {"Range", Plain<Range>}};
 
 }  // namespace
 }  // namespace tfops

@@ -143,7 +143,7 @@ Kernel UnicodeCase(const Attributes& attributes) {
   };
 }
 
-const KernelEntry kKernels[] = {{"AsciiCase", AsciiCase}, {"UnicodeCase", UnicodeCase}};
+const KernelEntry kKernels[] = {{"_AsciiCase", AsciiCase}, {"_UnicodeCase", UnicodeCase}};
 
 }  // namespace
 }  // namespace tfops

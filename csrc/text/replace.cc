@@ -1,6 +1,9 @@
-// The regexes that need no automaton: a literal, and a class of characters with or without `+`.
-// tfops/_ops/strings/patterns.py recognises them. They match as RE2 does, in malformed text too.
+// The regexes that need no general engine: a literal, a class of characters, and for a full match a
+// sequence of classes. tfops/_ops/strings/simple_patterns.py recognises them. They match as RE2
+// does, in malformed text too.
+#include <array>
 #include <cstring>
+#include <vector>
 
 #include "kernel/arguments.h"
 #include "kernel/kernel.h"
@@ -45,9 +48,7 @@ struct Rewrite {
 
 class CharacterClass {
  public:
-  explicit CharacterClass(const Attributes& attributes)
-      : members_(attributes.Ints("members")), repeats_(attributes.Bool("repeats")) {
-    const Shape& bounds = attributes.Ints("members");
+  CharacterClass(const Shape& bounds, bool repeats) : members_(bounds), repeats_(repeats) {
     is_ascii_ = bounds.empty() || bounds.back() <= 0x80;
     has_all_wide_ = !is_ascii_ && bounds.back() > kLastCodePoint && bounds.end()[-2] <= 0x80;
     for (int byte = 0; byte < 0x80; ++byte) {
@@ -121,7 +122,7 @@ Tensor ReplaceMembers(const Tensor& input, const CharacterClass& members, const 
 }
 
 Kernel ReplaceClass(const Attributes& attributes) {
-  const CharacterClass members(attributes);
+  const CharacterClass members(attributes.Ints("members"), attributes.Bool("repeats"));
   const Rewrite rewrite(attributes);
   const bool deletes_bytes =
       members.is_ascii() && rewrite.everywhere && rewrite.before.empty() && !rewrite.keeps_match;
@@ -157,11 +158,59 @@ Tensor TestEach(const Tensor& input, const Test& test) {
   return results;
 }
 
-Kernel MatchClass(const Attributes& attributes) {
-  return [members = CharacterClass(attributes)](Inputs in, Outputs out) {
-    out[0] = TestEach(in[0], [&](std::string_view text) {
-      return !text.empty() && members.MatchAt(text) == text.size();
-    });
+// Up to 62 steps, each a class that may be optional and may repeat. Every way to match is followed
+// at once: bit i of the state says that step i may come next, and the bit after the last that the
+// text so far matches.
+class ClassSequence {
+ public:
+  // `members` has, for each step, the number of its bounds and then those.
+  explicit ClassSequence(const Attributes& attributes)
+      : optional_(attributes.Int("optional")), repeated_(attributes.Int("repeated")) {
+    const Shape& members = attributes.Ints("members");
+    for (const int64_t* at = members.begin(); at != members.end(); at += *at + 1) {
+      const uint64_t bit = uint64_t{1} << steps_.size();
+      const CharacterClass& step = steps_.emplace_back(Shape(at + 1, at + 1 + *at), false);
+      for (int byte = 0; byte < 0x80; ++byte) {
+        if (step.first_bytes().Has(byte)) steps_of_ascii_[byte] |= bit;
+      }
+    }
+  }
+
+  bool Matches(std::string_view text) const {
+    uint64_t state = WithSkips(1);
+    for (size_t at = 0; at < text.size() && state != 0;) {
+      const uint8_t lead = text[at];
+      const uint64_t taken =
+          lead < 0x80 ? state & steps_of_ascii_[lead] : TakeWide(state, text.substr(at));
+      at += lead < 0x80 ? 1 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
+      state = WithSkips(taken << 1 | (taken & repeated_));
+    }
+    return state >> steps_.size() & 1;
+  }
+
+ private:
+  // The carry of the sum runs through each stretch of optional steps.
+  uint64_t WithSkips(uint64_t state) const {
+    return state | ((optional_ + (state & optional_)) ^ optional_);
+  }
+
+  // Those of the steps in `state` that take the first character.
+  uint64_t TakeWide(uint64_t state, std::string_view text) const {
+    uint64_t taken = 0;
+    for (size_t i = 0; i < steps_.size(); ++i) {
+      if (state >> i & 1 && steps_[i].MatchAt(text) > 0) taken |= uint64_t{1} << i;
+    }
+    return taken;
+  }
+
+  std::vector<CharacterClass> steps_;
+  std::array<uint64_t, 0x80> steps_of_ascii_{};
+  uint64_t optional_, repeated_;
+};
+
+Kernel MatchSequence(const Attributes& attributes) {
+  return [sequence = ClassSequence(attributes)](Inputs in, Outputs out) {
+    out[0] = TestEach(in[0], [&](std::string_view text) { return sequence.Matches(text); });
   };
 }
 
@@ -172,10 +221,10 @@ Kernel MatchLiteral(const Attributes& attributes) {
 }
 
 const KernelEntry kKernels[] = {
-    {"ReplaceClass", ReplaceClass},
-    {"ReplaceLiteral", ReplaceLiteral},
-    {"MatchClass", MatchClass},
-    {"MatchLiteral", MatchLiteral},
+    {"_ReplaceClass", ReplaceClass},
+    {"_ReplaceLiteral", ReplaceLiteral},
+    {"_MatchSequence", MatchSequence},
+    {"_MatchLiteral", MatchLiteral},
 };
 
 }  // namespace

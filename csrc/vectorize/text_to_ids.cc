@@ -26,7 +26,7 @@ std::array<Tensor, kOutputs> Run(const Kernel& kernel, const Tensors&... tensors
 Kernel Lowering() {
   Attributes attributes;
   attributes.Set("upper", int64_t{0});
-  return KernelEntry::Find("AsciiCase")(attributes);
+  return KernelEntry::Find("_AsciiCase")(attributes);
 }
 
 Kernel PunctuationStripping() {
@@ -36,7 +36,7 @@ Kernel PunctuationStripping() {
   attributes.Set("everywhere", int64_t{1});
   for (const char* flag : {"repeats", "keeps_match"}) attributes.Set(flag, int64_t{0});
   for (const char* text : {"before", "after"}) attributes.Set(text, std::string());
-  return KernelEntry::Find("ReplaceClass")(attributes);
+  return KernelEntry::Find("_ReplaceClass")(attributes);
 }
 
 Kernel Splitting() {

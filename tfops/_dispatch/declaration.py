@@ -43,12 +43,13 @@ class Native(NamedTuple):
     """A kernel in csrc, which has the op's name unless `name` is given.
 
     It gets the inner loops of `ufunc`. If an argument in `limits` has none of the dtypes listed
-    there, the declaration's body runs instead.
+    there, the function `otherwise` runs instead, which by default is the declaration's body.
     """
 
     name: str | None = None
     ufunc: np.ufunc | None = None
     limits: Mapping[str, Collection[DType]] = {}
+    otherwise: Callable[..., Any] | None = None
 
 
 class Declaration(NamedTuple):

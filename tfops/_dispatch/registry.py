@@ -136,7 +136,7 @@ def _kernel(declaration: Declaration, outputs: OutputLayout) -> Callable[..., An
         attribute_positions=[n for n, is_input in enumerate(are_inputs) if not is_input],
         outputs=outputs,
         limits=tuple(limits),
-        otherwise=declaration.body,
+        otherwise=native.otherwise or declaration.body,
     )
 
 

@@ -116,6 +116,31 @@ def test_pattern_that_looks_simple_gives_what_re2_does():
     assert recognised > 40
 
 
+def test_own_kernel_matches_a_sequence_of_classes_as_re2_does():
+    classes = [*"ab.é", r"\d", r"\W", "[^a]", "[]a]", "[[:alpha:]]", r"\.", r"\n", *"^$[]|"]
+    counts = ["", "", "", "*", "*", "+", "?", "{2}", "{0,2}", "{1,}", "*?", "{,2}", "{01}", "{0}"]
+    draw, recognised, matched = random.Random(0), 0, 0
+    pieces = [*(each.encode() for each in "aab7.é]\n€"), b"\xff", b"\xc3", b"\xe0\x80\x80"]
+    tensor = tf.constant([b"".join(draw.choices(pieces, k=n % 6)) for n in range(150)])
+    for _ in range(500):
+        steps = [draw.choice(classes) + draw.choice(counts) for _ in range(draw.randint(1, 4))]
+        try:
+            regex = Regex("".join(steps).encode())
+        except tf.errors.InvalidArgumentError:
+            continue
+        if ours := simple_patterns.matcher(regex):
+            expected = listed(regex.match_each(tensor))
+            assert listed(ours(tensor)) == expected, regex.pattern
+            recognised, matched = recognised + 1, matched + any(expected)
+    assert recognised > matched > 60
+
+
+@pytest.mark.parametrize("count", [61, 62, 63, 64])
+def test_long_sequence_of_classes_counts_its_characters(count):
+    texts = ["7" * (count - 1), "7" * count, "7" * (count + 1)]
+    assert listed(tf.strings.regex_full_match(texts, rf"\d{{{count}}}")) == [False, True, False]
+
+
 def test_text_that_would_take_quadratic_time_does_not_hang():
     size = 2_000_000
     assert listed(tf.strings.length(tf.strings.split("a" * size, "a" * (size // 2) + "b"))) == [

@@ -4,16 +4,25 @@ from typing import Any
 
 import numpy as np
 
-from tfops._base.dtype import int64
+from tfops._base.dtype import complex128, float32, float64, int64
 from tfops._base.errors import invalid_argument
 from tfops._base.tensor_spec import TensorSpec
 from tfops._dispatch.arguments import Bool
+from tfops._dispatch.declaration import Native
 from tfops._dispatch.registry import op
 from tfops._native.readers import adopt_array
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor, array_view
 from tfops._ops import ops
-from tfops._ops.arrays.common import Integers, Numbers, check_rank, dims, known_integer, run_kernel
+from tfops._ops.arrays.common import (
+    NATIVE_REALS,
+    Integers,
+    Numbers,
+    check_rank,
+    dims,
+    known_integer,
+    run_kernel,
+)
 from tfops._ops.arrays.recipes import reshape_like, shape_of, zeros_like
 
 
@@ -25,34 +34,22 @@ def _bin_count(size: Tensor) -> int | None:
     return count
 
 
-def _count(argument: str, values: Tensor, shape: tuple[Any, ...], weights: Tensor | None) -> Any:
-    """Returns an array of that shape, whose last axis has the bins."""
-    places, count = array_view(values).astype(np.int64), shape[-1]
-    if (lowest := places.min(initial=0)) < 0:
-        raise invalid_argument(f"`{argument}` must not be negative, but holds {lowest}")
-    total = count * shape[0] if len(shape) == 2 else count
-    if total >= 2**56:
-        raise MemoryError(f"`size` is {count}")
-    is_beyond = places >= count
-    if len(shape) == 2:
-        places += np.arange(shape[0])[:, None] * count
-    if weights is None:
-        return np.bincount(places[~is_beyond], minlength=total).reshape(shape)
-    if array_view(weights).size != places.size:
-        raise invalid_argument(
-            f"`weights` must be empty or like `{argument}`, {values.shape}, but has the shape "
-            f"{weights.shape}"
-        )
-    places[is_beyond] = -1
-    ids, bins = (
-        adopt_array(places.reshape(tuple(weights.shape)), int64),
-        adopt_array(np.array(total), int64),
-    )
-    return array_view(run_kernel(ops.UnsortedSegmentSum, weights, ids, bins)).reshape(shape)
+def _in_real_parts(
+    count: Any, values: Tensor, size: Tensor, weights: Tensor, *more: bool
+) -> Tensor:
+    """Runs the op `count` for complex or short weights, which its kernel does not take."""
+    array, dtype = array_view(weights), weights.dtype
+    wide = float64 if dtype is complex128 else float32
 
+    def bins_of(part: Any) -> Any:
+        as_tensor = adopt_array(part.astype(wide._array_dtype), wide)
+        return array_view(run_kernel(count, values, size, as_tensor, *more))
 
-def _unless_empty(weights: Tensor) -> Tensor | None:
-    return weights if weights.shape.num_elements() else None
+    with np.errstate(over="ignore"):
+        bins = bins_of(array.real if dtype.is_complex else array).astype(dtype._array_dtype)
+    if dtype.is_complex and array.size and not any(more):
+        bins.imag = bins_of(array.imag)
+    return adopt_array(bins, dtype)
 
 
 def _weight_slopes(call: Call, upstream: Tensor) -> Any:
@@ -67,14 +64,14 @@ def _weight_slopes(call: Call, upstream: Tensor) -> Any:
 
 
 @op(
+    kernel=Native(limits={"weights": NATIVE_REALS}),
     outputs="bins",
     shape=lambda call: TensorSpec([_bin_count(call.size)], call.weights.dtype),
     gradients={"weights": _weight_slopes},
 )
 def Bincount(arr: Integers, size: Integers, weights: Numbers) -> Tensor:
     """Counts each value below `size`, or adds up its weights unless `weights` is empty."""
-    bins = _count("arr", arr, (_bin_count(size),), _unless_empty(weights))
-    return adopt_array(bins.astype(weights.dtype._array_dtype), weights.dtype)
+    return _in_real_parts(Bincount, arr, size, weights)
 
 
 def _dense_dims(input: Tensor, size: Tensor) -> Any:
@@ -84,6 +81,7 @@ def _dense_dims(input: Tensor, size: Tensor) -> Any:
 
 
 @op(
+    kernel=Native(limits={"weights": NATIVE_REALS}),
     shape=lambda call: TensorSpec(_dense_dims(call.input, call.size), call.weights.dtype),
     gradients={
         "weights": lambda call, g: (
@@ -95,7 +93,4 @@ def DenseBincount(
     input: Integers, size: Integers, weights: Numbers, binary_output: Bool = False
 ) -> Tensor:
     """Bincount of a vector, or of each row of a matrix. With `binary_output` a bin is 0 or 1."""
-    shape = _dense_dims(input, size)
-    bins = _count("input", input, shape, None if binary_output else _unless_empty(weights))
-    bins = bins > 0 if binary_output else bins
-    return adopt_array(bins.astype(weights.dtype._array_dtype), weights.dtype)
+    return _in_real_parts(DenseBincount, input, size, weights, binary_output)

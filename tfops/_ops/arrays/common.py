@@ -2,17 +2,17 @@
 
 import functools
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 
-from tfops._base.dtype import DType, int32, int64
+from tfops._base.dtype import BY_ENUM, DType, float32, float64, int32, int64
 from tfops._base.errors import invalid_argument
 from tfops._base.shape import TensorShape
 from tfops._base.tensor_spec import TensorSpec
 from tfops._dispatch.arguments import AnyInput, InputIn, ListOf, wrong_type
-from tfops._dispatch.declaration import GradientRule, ShapeRule
+from tfops._dispatch.declaration import GradientRule, Native, ShapeRule
 from tfops._dispatch.registry import Decorator, op
 from tfops._native.dispatch import FastRule, OpFunction
 from tfops._native.numpy_kernels import OnArrays
@@ -25,6 +25,9 @@ from tfops._values.nesting import MAX_RANK
 from tfops._values.spec import spec_of
 
 Dims: TypeAlias = tuple[Any, ...] | None  # None for an unknown rank, and for each unknown length.
+
+# The dtypes that are C++'s own number types.
+NATIVE_REALS = [float32, float64, *(e for e in BY_ENUM.values() if e.is_integer and e.is_numeric)]
 
 
 class _Integers(InputIn):
@@ -74,19 +77,21 @@ def numpy_op(
     shape: ShapeRule,
     gradients: Mapping[str, GradientRule] | None,
     like: int | None = 0,
+    native: Mapping[str, Collection[DType]] | None = None,
     **options: Any,
 ) -> Decorator:
     """As `op`, with a body that gets arrays for tensors.
 
     The result has the dtype of the argument at `like`. Where NumPy refuses the arguments, the shape
-    rule gets the chance to say why.
+    rule gets the chance to say why. A kernel in csrc serves the dtypes that `native` lists.
     """
 
     def decorate(function: Callable[..., Any]) -> OpFunction:
         def explain(*arguments: Any) -> None:
             shape(Call(declared._op, (*arguments, None)))
 
-        kernel = OnArrays(function, like, explain)
+        on_arrays = OnArrays(function, like, explain)
+        kernel = on_arrays if native is None else Native(limits=native, otherwise=on_arrays)
         declared = op(kernel=kernel, shape=shape, gradients=gradients, **options)(function)
         return declared
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from tfops._base.dtype import int64
+from tfops._base.dtype import bool_, int32, int64
 from tfops._base.errors import invalid_argument
 from tfops._base.tensor_spec import TensorSpec
 from tfops._dispatch.arguments import InputIn, Int
@@ -15,6 +15,7 @@ from tfops._native.tape import Call
 from tfops._native.tensor import Tensor, array_view
 from tfops._ops import ops
 from tfops._ops.arrays.common import (
+    NATIVE_REALS,
     Elements,
     Integers,
     dims,
@@ -53,7 +54,12 @@ def ZerosLike(x: Elements) -> Tensor:
     """Returns zeros, False or empty strings, with the dtype and the shape of `x`."""
 
 
-@op(outputs="y", shape=like_first, gradients=NO_GRADIENT)
+@op(
+    kernel=Native(limits={"x": [bool_, *NATIVE_REALS]}),
+    outputs="y",
+    shape=like_first,
+    gradients=NO_GRADIENT,
+)
 def OnesLike(x: Annotated[Tensor, InputIn("biufc")]) -> Tensor:
     """Returns ones or True, with the dtype and the shape of `x`."""
     filled: Tensor = run_kernel(Fill, run_kernel(ops.Shape, x, int64), one(x.dtype))
@@ -146,7 +152,9 @@ def _range_spec(call: Call) -> TensorSpec:
     return TensorSpec([count], call.start.dtype)
 
 
-@numpy_op(shape=_range_spec, gradients=NO_GRADIENT, snake_case="_range")
+@numpy_op(
+    shape=_range_spec, gradients=NO_GRADIENT, snake_case="_range", native={"start": [int32, int64]}
+)
 def Range(start: _Start, limit: _LikeStart, delta: _LikeStart) -> Any:
     """Returns the numbers from `start` up to but without `limit`, in steps of `delta`."""
     return start + np.arange(_count_steps(start, limit, delta)).astype(start.dtype) * delta

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tfops._base.dtype import float32, float64, int32, int64
 from tfops._base.tensor_spec import TensorSpec
 from tfops._dispatch.arguments import Bool
 from tfops._native.tape import Call
@@ -50,7 +51,12 @@ def _sum_of_later(call: Call, terms: Tensor) -> Any:
     return Cumsum(terms, call.axis, call.exclusive, not call.reverse)
 
 
-@numpy_op(outputs="out", shape=_scan_spec, gradients={"x": _sum_of_later})
+@numpy_op(
+    outputs="out",
+    shape=_scan_spec,
+    gradients={"x": _sum_of_later},
+    native={"x": [int32, int64, float32, float64]},
+)
 def Cumsum(x: Numbers, axis: Integers, exclusive: Bool = False, reverse: Bool = False) -> Any:
     """Returns the sum up to each element: without it if `exclusive`, from the end if `reverse`."""
     return _scan(np.add, x, axis, exclusive, reverse)

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from tfops._base.dtype import int64
+from tfops._base.dtype import bool_, int64
 from tfops._base.tensor_spec import TensorSpec
 from tfops._dispatch.arguments import InputIn
 from tfops._dispatch.declaration import NO_GRADIENT, Native
@@ -12,7 +12,7 @@ from tfops._dispatch.registry import op
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
-from tfops._ops.arrays.common import Bools, Elements, broadcast, dims, numpy_op, zero
+from tfops._ops.arrays.common import NATIVE_REALS, Bools, Elements, broadcast, dims, numpy_op, zero
 from tfops._ops.arrays.recipes import sum_like, zeros_like
 
 _IfTrue = Annotated[Tensor, InputIn("*", partner=2)]
@@ -52,6 +52,7 @@ def Select(condition: Bools, x: _IfTrue, y: _IfFalse) -> Tensor:
     shape=lambda call: TensorSpec([None, call.condition.ndim], int64),
     gradients=NO_GRADIENT,
     like=None,
+    native={"condition": [bool_, *NATIVE_REALS]},
 )
 def Where(condition: Elements) -> Any:
     """Returns the index of each element that is not zero or False, as a row of int64."""

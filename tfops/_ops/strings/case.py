@@ -9,7 +9,7 @@ from tfops._base.errors import invalid_argument
 from tfops._dispatch.arguments import Bytes
 from tfops._dispatch.registry import op
 from tfops._native.tensor import Tensor
-from tfops._ops.strings.common import Strings, TextKernel, one_per_element, text_kernel
+from tfops._ops.strings.common import Strings, TextKernel, one_per_element
 
 # Only these planes have letters with a case, or marks that a letter's case sees through.
 _POINTS = (range(1, 0x20000), range(0xE0000, 0xE0200))
@@ -58,14 +58,14 @@ def _sigma_context() -> tuple[tuple[int, ...], tuple[int, ...]]:
 @functools.cache
 def _kernel(upper: bool, encoding: bytes) -> TextKernel:
     if not encoding:
-        return text_kernel("AsciiCase", upper=upper)
+        return TextKernel("_AsciiCase", upper=upper)
     if encoding != b"utf-8":
         raise invalid_argument(f"`encoding` must be '' or 'utf-8', but is {encoding[:80]!r}")
     rows = [(old, *map(ord, new.ljust(3, "\0"))) for old, new in _changes(upper).items()]
     cased, ignorable = ((), ()) if upper else _sigma_context()
     changes = tuple(itertools.chain(*rows))
-    return text_kernel(
-        "UnicodeCase", upper=upper, changes=changes, cased=cased, ignorable=ignorable
+    return TextKernel(
+        "_UnicodeCase", upper=upper, changes=changes, cased=cased, ignorable=ignorable
     )
 
 

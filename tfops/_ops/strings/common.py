@@ -13,8 +13,6 @@ from tfops._native.outputs import OutputLayout
 from tfops._native.tensor import Tensor
 from tfops._values.conversion import to_dtype
 
-TextKernel = Callable[[Tensor], Tensor]
-
 
 class StringInput(InputOf):
     """The kernel refuses a tensor of another dtype, with the class that TensorFlow raises."""
@@ -38,19 +36,25 @@ def one_per_element(argument: str, dtype: DType, native: bool = True) -> dict[st
     }
 
 
-def text_kernel(name: str, **attributes: Any) -> TextKernel:
-    """A kernel of csrc/text that is no op's own: an op's body chooses it, and its attributes."""
-    kernel = NativeKernel(
-        name,
-        ufunc=None,
-        argument_names=[*attributes, "input"],
-        input_positions=[len(attributes)],
-        attribute_positions=range(len(attributes)),
-        outputs=OutputLayout(("output",), (False,), (None,)),
-        limits=(),
-        otherwise=NotImplemented,  # There are no limits to pass.
-    )
-    return functools.partial(kernel, *attributes.values())
+class TextKernel:
+    """A kernel of csrc/text with its attributes, as an op's body chooses it, built once."""
+
+    def __init__(self, name: str, **attributes: Any) -> None:
+        self.name, self.attributes = name, attributes
+        kernel = NativeKernel(
+            name,
+            ufunc=None,
+            argument_names=[*attributes, "input"],
+            input_positions=[len(attributes)],
+            attribute_positions=range(len(attributes)),
+            outputs=OutputLayout(("output",), (False,), (None,)),
+            limits=(),
+            otherwise=NotImplemented,  # There are no limits to pass.
+        )
+        self._run: Callable[[Tensor], Tensor] = functools.partial(kernel, *attributes.values())
+
+    def __call__(self, input: Tensor) -> Tensor:
+        return self._run(input)
 
 
 def splits_spec(strings: Tensor, dtype: DType) -> TensorSpec:

@@ -1,6 +1,7 @@
 """The ops that match and replace RE2's regular expressions."""
 
 import functools
+from collections.abc import Callable
 
 from tfops._base.dtype import bool_, string
 from tfops._base.errors import invalid_argument
@@ -8,14 +9,14 @@ from tfops._dispatch.arguments import Bool, Bytes
 from tfops._dispatch.registry import op
 from tfops._native.tensor import Tensor, array_view
 from tfops._ops.strings import simple_patterns
-from tfops._ops.strings.common import Strings, TextKernel, one_per_element
+from tfops._ops.strings.common import Strings, one_per_element
 from tfops._ops.strings.re2_engine import Regex, Rewrite
 
 _MOST_KEPT = 256  # Compiled patterns of each kind.
 
 
 @functools.lru_cache(_MOST_KEPT)
-def _replacer(pattern: bytes, rewrite: bytes, everywhere: bool) -> TextKernel:
+def _replacer(pattern: bytes, rewrite: bytes, everywhere: bool) -> Callable[[Tensor], Tensor]:
     regex = Regex(pattern)
     parsed = Rewrite.parse(rewrite, regex.groups, everywhere)
     own = simple_patterns.replacer(regex, parsed)
@@ -23,7 +24,7 @@ def _replacer(pattern: bytes, rewrite: bytes, everywhere: bool) -> TextKernel:
 
 
 @functools.lru_cache(_MOST_KEPT)
-def _matcher(pattern: bytes) -> TextKernel:
+def _matcher(pattern: bytes) -> Callable[[Tensor], Tensor]:
     regex = Regex(pattern)
     return simple_patterns.matcher(regex) or regex.match_each
 
