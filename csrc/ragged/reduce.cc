@@ -167,6 +167,7 @@ Tensor CountInBins(const char* argument, const Splits& splits, const Tensor& giv
     FailArgument("`weights` must be empty or like `", argument, "`, ", Describe(values),
                  ", but is ", Describe(weights));
   }
+  CheckedBytes(splits.row_count(), size);
   // Adding ones, a float32 would stop at 2^24.
   const bool needs_more_bits = weights.dtype() == DType::kFloat32 && weights.size() == 0 &&
                                values.size() > 1 << 24 && splits.Longest() > 1 << 24;

@@ -219,12 +219,16 @@ Tensor SparseIndices(const Rows& rows) {
   return indices;
 }
 
-Kernel Cross(const Attributes& attributes) {
+Hashing ReadHashing(const Attributes& attributes) {
   const int64_t buckets = attributes.Int("num_buckets");
-  const Hashing hashing{
-      static_cast<Rule>(attributes.Int("rule")), static_cast<uint64_t>(attributes.Int("key0")),
-      static_cast<uint64_t>(attributes.Int("key1")), Modulus(buckets > 0 ? buckets : INT64_MAX)};
-  return [hashing, kinds = attributes.Bytes("kinds"), separator = attributes.Bytes("separator"),
+  return {static_cast<Rule>(attributes.Int("rule")), static_cast<uint64_t>(attributes.Int("key0")),
+          static_cast<uint64_t>(attributes.Int("key1")),
+          Modulus(buckets > 0 ? buckets : INT64_MAX)};
+}
+
+Kernel Cross(const Attributes& attributes) {
+  return [hashing = ReadHashing(attributes), kinds = attributes.Bytes("kinds"),
+          separator = attributes.Bytes("separator"),
           is_sparse = attributes.Bool("is_sparse")](Inputs in, Outputs out) {
     Columns columns = ReadColumns(kinds, in);
     const Rows rows(columns);
@@ -235,7 +239,18 @@ Kernel Cross(const Attributes& attributes) {
   };
 }
 
-const KernelEntry kKernels[] = {{"_Cross", Cross}};
+// Of dense columns, whose rows all get as many values.
+Kernel DenseCross(const Attributes& attributes) {
+  return [hashing = ReadHashing(attributes), kinds = attributes.Bytes("kinds")](Inputs in,
+                                                                                Outputs out) {
+    Columns columns = ReadColumns(kinds, in);
+    const Rows rows(columns);
+    out[0] = CrossAsHashes(columns, rows, hashing);
+    out[0].Reshape({rows.count, rows.longest});
+  };
+}
+
+const KernelEntry kKernels[] = {{"_Cross", Cross}, {"_DenseCross", DenseCross}};
 
 }  // namespace
 }  // namespace tfops

@@ -1,6 +1,5 @@
 // The kernels that pick rows of a matrix and add each to a row of the result, without gathering
 // them first. They add in TensorFlow's order, so that floats get the same bits.
-#include <cmath>
 #include <numeric>
 
 #include "arithmetic/cast.h"
@@ -10,14 +9,10 @@
 #include "base/cpu.h"
 #include "kernel/arguments.h"
 #include "sparse/entries.h"
+#include "sparse/tiles.h"
 
 namespace tfops {
 namespace {
-
-constexpr int64_t kGroup = 8;             // Rows that are added in registers.
-constexpr int64_t kRowsAhead = 16;        // How early a row is prefetched.
-constexpr int64_t kMostPrefetched = 512;  // Bytes of a row. The CPU notices longer runs itself.
-constexpr size_t kCacheBytes = 1 << 19;
 
 // The integers as int64 that nobody can change, all in [0, limit).
 Tensor ReadRows(const char* argument, const Tensor& given, int64_t limit) {
@@ -76,16 +71,13 @@ struct Picks {
 template <class T>
 struct Matrix {
   // Finds the rows of `count` picks, and asks for some that come later.
-  void Fetch(const Picks& picks, int64_t first, int64_t count, const T** rows) const {
+  const T** Fetch(const Picks& picks, int64_t first, int64_t count, const T** rows) const {
     for (int64_t i = 0; i < count; ++i) rows[i] = data + picks.sources[first + i] * width;
-    if (is_cached) return;
-    const int64_t bytes = std::min<int64_t>(width * sizeof(T), kMostPrefetched);
-    for (int64_t i = 0; i < count; ++i) {
+    for (int64_t i = 0; i < count && !is_cached; ++i) {
       const int64_t later = picks.sources[std::min(first + i + kRowsAhead, picks.count - 1)];
-      const char* const row = reinterpret_cast<const char*>(data + later * width);
-      for (int64_t offset = 0; offset < bytes; offset += 64) Prefetch(row + offset);
-      Prefetch(row + bytes - 1);
+      PrefetchRow(data + later * width, width * sizeof(T));
     }
+    return rows;
   }
 
   const T* data;
@@ -93,96 +85,27 @@ struct Matrix {
   bool is_cached;  // So small that prefetching would only cost.
 };
 
-// Consecutive elements of a row, held in `kCount` registers of `kBytes`.
-template <class T, int kBytes, int kCount>
-struct Tile {
-  typedef T Vector __attribute__((vector_size(kBytes)));
-  static constexpr int kLanes = kBytes / sizeof(T);
-  static constexpr int64_t kWidth = kLanes * kCount;
-
-  void Read(const T* from) {
-#pragma GCC unroll 8
-    for (int i = 0; i < kCount; ++i) std::memcpy(&vectors[i], from + i * kLanes, kBytes);
-  }
-
-  void Add(const T* from, T weight = 1) {
-#pragma GCC unroll 8
-    for (int i = 0; i < kCount; ++i) {
-      Vector next;
-      std::memcpy(&next, from + i * kLanes, kBytes);
-      vectors[i] += next * weight;
-    }
-  }
-
-  void Write(T* to) const {
-#pragma GCC unroll 8
-    for (int i = 0; i < kCount; ++i) std::memcpy(to + i * kLanes, &vectors[i], kBytes);
-  }
-
-  Vector vectors[kCount];
-};
-
-// Covers a row with calls of body(column, tile), each with the widest tile that still fits.
-template <class T, class Body>
-void ForTiles(int64_t width, const Body& body) {
-  int64_t column = 0;
-  const auto cover = [&](auto&& tile) {
-    for (; column + tile.kWidth <= width; column += tile.kWidth) body(column, tile);
-  };
-  cover(Tile<T, 32, 8>{});
-  cover(Tile<T, 32, 2>{});
-  cover(Tile<T, 16, 1>{});
-  cover(Tile<T, sizeof(T), 1>{});
-}
-
-enum class Combiner { kSum, kMean, kSqrtN };
-
-template <class T>
-void Normalize(Combiner combiner, int64_t count, int64_t width, T* total) {
-  const T divisor = combiner == Combiner::kMean ? count : std::sqrt(count);
-  if (count <= kGroup + 1) {  // TensorFlow multiplies here, which rounds differently.
-    for (int64_t j = 0; j < width; ++j) total[j] *= 1 / divisor;
-  } else {
-    for (int64_t j = 0; j < width; ++j) total[j] /= divisor;
-  }
-}
-
-// The first group has 2 to 9 rows, so that all others have 8.
 template <class T>
 void CombineRuns(const Matrix<T> matrix, const Picks& picks, Combiner combiner, T* totals) {
   picks.ForRuns(matrix.width, [&](int64_t begin, int64_t end) {
-    T* const total = totals + picks.targets[begin] * matrix.width;
     const T* rows[kGroup + 1];
-    int64_t size = end - begin == 1 ? 1 : (end - begin - 2) % kGroup + 2;
-    for (int64_t first = begin; first < end; first += size, size = kGroup) {
-      matrix.Fetch(picks, first, size, rows);
-      ForTiles<T>(matrix.width, [&](int64_t column, auto& sum) {
-        sum.Read(rows[0] + column);
-        for (int64_t i = 1; i < size; ++i) sum.Add(rows[i] + column);
-        if (first > begin) sum.Add(total + column);
-        sum.Write(total + column);
-      });
-    }
-    if constexpr (std::is_floating_point_v<T>) {
-      if (combiner != Combiner::kSum) Normalize(combiner, end - begin, matrix.width, total);
-    }
+    const auto fetch = [&](int64_t first, int64_t size) {
+      return matrix.Fetch(picks, first, size, rows);
+    };
+    CombineRun(fetch, begin, end, matrix.width, combiner,
+               totals + picks.targets[begin] * matrix.width);
   });
 }
 
 template <class T>
 void AddWeightedRuns(const Matrix<T> matrix, const Picks& picks, const T* weights, T* totals) {
   picks.ForRuns(matrix.width, [&](int64_t begin, int64_t end) {
-    T* const total = totals + picks.targets[begin] * matrix.width;
     const T* rows[kGroup];
-    for (int64_t first = begin; first < end; first += kGroup) {
-      const int64_t size = std::min(kGroup, end - first);
-      matrix.Fetch(picks, first, size, rows);
-      ForTiles<T>(matrix.width, [&](int64_t column, auto& sum) {
-        sum.Read(total + column);
-        for (int64_t i = 0; i < size; ++i) sum.Add(rows[i] + column, weights[first + i]);
-        sum.Write(total + column);
-      });
-    }
+    const auto fetch = [&](int64_t first, int64_t size) {
+      return matrix.Fetch(picks, first, size, rows);
+    };
+    const auto weight = [=](int64_t i) { return weights[i]; };
+    AddRun(fetch, begin, end, matrix.width, weight, totals + picks.targets[begin] * matrix.width);
   });
 }
 

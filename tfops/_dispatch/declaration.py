@@ -52,6 +52,16 @@ class Native(NamedTuple):
     otherwise: Callable[..., Any] | None = None
 
 
+class NativeForm(NamedTuple):
+    """A native op with its arguments, which gives a node's outputs unless its kernel throws."""
+
+    op: str
+    arguments: Mapping[str, Any]
+
+
+NativeFormRule: TypeAlias = Callable[[Any], NativeForm | None]
+
+
 class Declaration(NamedTuple):
     """`registry.op` explains the fields."""
 
@@ -66,6 +76,7 @@ class Declaration(NamedTuple):
     prepare: PrepareRule | None
     shape: ShapeRule | None
     fold: FoldRule | None
+    native_form: NativeFormRule | None
     gradients: Mapping[str, GradientRule] | CallRule | None
     stateful: bool
     only_looks: bool

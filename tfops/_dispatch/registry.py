@@ -18,6 +18,7 @@ from tfops._dispatch.declaration import (
     FoldRule,
     GradientRule,
     Native,
+    NativeFormRule,
     Output,
     Parameter,
     PrepareRule,
@@ -200,6 +201,7 @@ def op(
     prepare: PrepareRule | None = None,
     shape: ShapeRule | None = None,
     fold: FoldRule | None = None,
+    native_form: NativeFormRule | None = None,
     gradients: Mapping[str, GradientRule] | CallRule | None = None,
     snake_case: str | None = None,
     stateful: bool = False,
@@ -226,6 +228,8 @@ def op(
             The dtypes must be the kernel's, and whatever it says of the shapes must be certain.
         fold: For tracing: returns what is certain of the elements of each integer scalar or vector
             in the result, as a tuple with None for each unknown element. None says nothing.
+        native_form: For an op with a Python kernel: gets a node that passes are rewriting, and
+            returns a native op that can run in its place, or None.
         gradients: By input, a `rule(call, upstream)` written with ops, or NO_GRADIENT. `upstream`
             is a list for several outputs, with None for those that have no gradient. Or one
             `rule(call, upstreams, wanted)` for the tensors at those places in `tensors_in`.
@@ -251,6 +255,7 @@ def op(
             prepare=prepare,
             shape=shape,
             fold=fold,
+            native_form=native_form,
             gradients=gradients,
             stateful=stateful or only_looks,
             only_looks=only_looks,

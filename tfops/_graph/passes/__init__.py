@@ -7,6 +7,7 @@ from tfops._graph.passes.chains import fuse_chains
 from tfops._graph.passes.constants import fold_constants
 from tfops._graph.passes.dead_nodes import drop_dead_nodes
 from tfops._graph.passes.equal_nodes import merge_equal_nodes
+from tfops._graph.passes.features import fuse_features
 from tfops._graph.passes.idle_nodes import drop_idle_nodes
 from tfops._graph.passes.inlining import inline_calls
 from tfops._graph.passes.known_shapes import fold_shapes
@@ -22,6 +23,7 @@ PASSES: list[Callable[[Draft], None]] = [
     drop_dead_nodes,
     # Fusions: those of text and features, then products, then elementwise ops.
     drop_transposes,
+    fuse_features,
     fuse_products,
     fuse_chains,
     drop_dead_nodes,

@@ -3,7 +3,7 @@
 They differ in how they list their inputs, so each sorts those out and then runs one kernel.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
 from tfops._base.dtype import DType, int64, string
@@ -19,7 +19,7 @@ from tfops._dispatch.arguments import (
     Int,
     Type,
 )
-from tfops._dispatch.declaration import NO_GRADIENT, Native
+from tfops._dispatch.declaration import NO_GRADIENT, Native, NativeForm
 from tfops._dispatch.registry import Decorator, op
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor, array_view
@@ -67,18 +67,30 @@ def _grouped(names: str, *lists: Sequence[Tensor]) -> list[tuple[Tensor, ...]]:
         raise invalid_argument(f"{names} must be lists of one length, but have {lengths}") from None
 
 
-def _sparse_cross(
-    inputs: tuple[Sequence[Tensor], ...],
+def _cross_arguments(
+    inputs: tuple[Sequence[Any], ...],
     rule: int,
     separator: bytes = _SEPARATOR,
     num_buckets: int = 0,
     keys: Sequence[int] = (0, 0),
-) -> Any:
+) -> dict[str, Any]:
+    """Those of _Cross, in its order, for a sparse result."""
     indices, values, shapes, dense = inputs
     sparse = _grouped("`indices`, `values` and `shapes`", indices, values, shapes)
-    parts = (*[part for each in sparse for part in each], *dense)
-    kinds = b"S" * len(sparse) + b"D" * len(dense)
-    return run_kernel(_Cross, parts, kinds, True, rule, separator, num_buckets, *keys)
+    return {
+        "parts": (*[part for each in sparse for part in each], *dense),
+        "kinds": b"S" * len(sparse) + b"D" * len(dense),
+        "is_sparse": True,
+        "rule": rule,
+        "separator": separator,
+        "num_buckets": num_buckets,
+        "key0": keys[0],
+        "key1": keys[1],
+    }
+
+
+def _run_cross(arguments: dict[str, Any]) -> Any:
+    return run_kernel(_Cross, *arguments.values())
 
 
 def _scalar(argument: str, tensor: Tensor) -> Any:
@@ -102,7 +114,17 @@ def _known_rows(
     return next((each for each in counts if each is not None and each >= 0), None)
 
 
-def _sparse_cross_op(dtype: DType | None) -> Decorator:
+def _sparse_cross_op(
+    dtype: DType | None, arguments_for: Callable[..., dict[str, Any]]
+) -> Decorator:
+    """`arguments_for` takes the op's arguments, with the four lists of inputs as one."""
+
+    def native_form(node: Any) -> NativeForm | None:
+        options = [getattr(each, "constant", each) for each in node.arguments[4:-1]]
+        if any(each is None for each in options):
+            return None
+        return NativeForm("_Cross", arguments_for(node.arguments[:4], *options))
+
     def specs(call: Call) -> list[TensorSpec]:
         values = TensorSpec([None], call.out_type if dtype is None else dtype)
         return [TensorSpec([None, 2], int64), values, TensorSpec([2], int64)]
@@ -110,12 +132,43 @@ def _sparse_cross_op(dtype: DType | None) -> Decorator:
     return op(
         outputs=("output_indices", "output_values", "output_shape"),
         shape=specs,
+        native_form=native_form,
         fold=lambda call: (None, None, (_known_rows(call.shapes, call.dense_inputs), None)),
         gradients=NO_GRADIENT,
     )
 
 
-@_sparse_cross_op(None)
+def _keyed_cross(
+    inputs: Any,
+    hashed_output: bool,
+    num_buckets: int,
+    hash_key: int,
+    out_type: DType,
+    internal_type: DType,
+) -> dict[str, Any]:
+    _rule_for("internal_type", internal_type)
+    rule = _rule_for("out_type", out_type)
+    return _cross_arguments(inputs, rule, num_buckets=num_buckets, keys=(hash_key, 0))
+
+
+def _joined_cross(inputs: Any, sep: Tensor) -> dict[str, Any]:
+    return _cross_arguments(inputs, _TEXT, _scalar("sep", sep))
+
+
+def _salted_cross(
+    inputs: Any, num_buckets: Tensor, strong_hash: Tensor, salt: Tensor
+) -> dict[str, Any]:
+    if salt.shape != [2]:
+        raise invalid_argument(f"`salt` must be two integers, but is {describe(salt)}")
+    return _cross_arguments(
+        inputs,
+        _SALTED if _scalar("strong_hash", strong_hash) else _UNKEYED,
+        num_buckets=_scalar("num_buckets", num_buckets),
+        keys=array_view(salt).tolist(),
+    )
+
+
+@_sparse_cross_op(None, _keyed_cross)
 def SparseCross(
     indices: IndicesList,
     values: Inputs,
@@ -132,20 +185,21 @@ def SparseCross(
     An `out_type` of string joins the values with `_X_`. One of int64 hashes them under `hash_key`,
     modulo `num_buckets` unless that is 0. `hashed_output` and `internal_type` change nothing.
     """
-    _rule_for("internal_type", internal_type)
-    inputs, rule = (indices, values, shapes, dense_inputs), _rule_for("out_type", out_type)
-    return _sparse_cross(inputs, rule, num_buckets=num_buckets, keys=(hash_key, 0))
+    inputs = indices, values, shapes, dense_inputs
+    return _run_cross(
+        _keyed_cross(inputs, hashed_output, num_buckets, hash_key, out_type, internal_type)
+    )
 
 
-@_sparse_cross_op(string)
+@_sparse_cross_op(string, _joined_cross)
 def SparseCrossV2(
     indices: IndicesList, values: Inputs, shapes: IndicesList, dense_inputs: Inputs, sep: Text
 ) -> Any:
     """As SparseCross, and joins the values with `sep`."""
-    return _sparse_cross((indices, values, shapes, dense_inputs), _TEXT, _scalar("sep", sep))
+    return _run_cross(_joined_cross((indices, values, shapes, dense_inputs), sep))
 
 
-@_sparse_cross_op(int64)
+@_sparse_cross_op(int64, _salted_cross)
 def SparseCrossHashed(
     indices: IndicesList,
     values: Inputs,
@@ -159,14 +213,8 @@ def SparseCrossHashed(
 
     Only the low 32 bits of an integer count, unless it is dense and `strong_hash` is false.
     """
-    if salt.shape != [2]:
-        raise invalid_argument(f"`salt` must be two integers, but is {describe(salt)}")
-    return _sparse_cross(
-        (indices, values, shapes, dense_inputs),
-        _SALTED if _scalar("strong_hash", strong_hash) else _UNKEYED,
-        num_buckets=_scalar("num_buckets", num_buckets),
-        keys=array_view(salt).tolist(),
-    )
+    inputs = indices, values, shapes, dense_inputs
+    return _run_cross(_salted_cross(inputs, num_buckets, strong_hash, salt))
 
 
 def _ragged_specs(call: Call) -> list[TensorSpec]:

@@ -9,7 +9,7 @@ from tfops._base.errors import invalid_argument
 from tfops._dispatch.arguments import Bytes
 from tfops._dispatch.registry import op
 from tfops._native.tensor import Tensor
-from tfops._ops.strings.common import Strings, TextKernel, one_per_element
+from tfops._ops.strings.common import Strings, TextKernel, form_of, one_per_element
 
 # Only these planes have letters with a case, or marks that a letter's case sees through.
 _POINTS = (range(1, 0x20000), range(0xE0000, 0xE0200))
@@ -69,13 +69,19 @@ def _kernel(upper: bool, encoding: bytes) -> TextKernel:
     )
 
 
-@op(**one_per_element("input", string, native=False))
+@op(
+    **one_per_element("input", string, native=False),
+    native_form=lambda node: form_of(_kernel(False, node.encoding), node.input),
+)
 def StringLower(input: Strings, encoding: Bytes = "") -> Tensor:
     """Lowers the letters of ASCII, or with `encoding="utf-8"` those of all Unicode."""
     return _kernel(False, encoding)(input)
 
 
-@op(**one_per_element("input", string, native=False))
+@op(
+    **one_per_element("input", string, native=False),
+    native_form=lambda node: form_of(_kernel(True, node.encoding), node.input),
+)
 def StringUpper(input: Strings, encoding: Bytes = "") -> Tensor:
     """Capitalises the letters of ASCII, or with `encoding="utf-8"` those of all Unicode."""
     return _kernel(True, encoding)(input)

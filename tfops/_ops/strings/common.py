@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from tfops._base.dtype import DType, string
 from tfops._base.tensor_spec import TensorSpec
 from tfops._dispatch.arguments import InputOf
-from tfops._dispatch.declaration import NO_GRADIENT, Native
+from tfops._dispatch.declaration import NO_GRADIENT, Native, NativeForm
 from tfops._native.kernels import NativeKernel
 from tfops._native.outputs import OutputLayout
 from tfops._native.tensor import Tensor
@@ -55,6 +55,13 @@ class TextKernel:
 
     def __call__(self, input: Tensor) -> Tensor:
         return self._run(input)
+
+
+def form_of(kernel: Callable[[Tensor], Tensor], input: Any) -> NativeForm | None:
+    """The op of chosen_kernels.py that runs this kernel, if it is one of those."""
+    if not isinstance(kernel, TextKernel):
+        return None
+    return NativeForm(kernel.name, {"input": input, **kernel.attributes})
 
 
 def splits_spec(strings: Tensor, dtype: DType) -> TensorSpec:

@@ -1,0 +1,104 @@
+"""Patterns that the passes of text and features share: how TensorFlow and Keras spell things."""
+
+from typing import Any
+
+from tfops._base.dtype import float32, float64, int32, int64
+from tfops._graph.draft_nodes import Value
+from tfops._graph.patterns import (
+    Found,
+    Pattern,
+    anything,
+    either,
+    made,
+    match,
+    named,
+    of_rank,
+    where,
+)
+
+# Ids up to this survive every cast that `plain_ids` sees through.
+LARGEST_EXACT_ID = 1 << 24
+
+EMPTY = where(lambda value: value.shape.num_elements() == 0)
+
+
+def is_index(value: Value) -> bool:
+    return value.dtype is int32 or value.dtype is int64
+
+
+def cast(x: Any) -> Pattern:
+    """To int32 or int64."""
+    return where(is_index, made("Cast", x=x))
+
+
+def flattened(tensor: Any) -> Pattern:
+    return made("Reshape", tensor=tensor, shape=[-1])
+
+
+def element(vector: Any, index: int) -> Pattern:
+    return made("StridedSlice", input=vector, begin=[index], strides=[1], shrink_axis_mask=1)
+
+
+def first_column(matrix: Any) -> Pattern:
+    masks = {"begin_mask": 1, "end_mask": 1, "shrink_axis_mask": 2}
+    return made("StridedSlice", input=matrix, begin=[0, 0], strides=[1, 1], **masks)
+
+
+def shape_of(tensor: Any) -> Pattern:
+    return made("Shape", input=tensor, out_type=anything)
+
+
+def picked(params: Any, indices: Any) -> Pattern:
+    return made("GatherV2", params=params, indices=indices, axis=0)
+
+
+def chosen(condition: Any, yes: Any, no: Any) -> Pattern:
+    return either(
+        made("SelectV2", condition=condition, t=yes, e=no),
+        made("Select", condition=condition, x=yes, y=no),
+    )
+
+
+def with_own_rows(name: str, tensor: Any, width: Any) -> Pattern:
+    """A Reshape to a matrix that has a row for each index on the tensor's first axis."""
+    height = element(shape_of(named(name)), 0)
+    return made("Reshape", tensor=named(name, tensor), shape=made("Pack", values=(height, width)))
+
+
+def table_rows(table: str, ids: Any) -> Pattern:
+    """Rows of a float32 tensor or variable, which gets the name `table`."""
+    of_variable = made(
+        "ResourceGather", resource=named(table), indices=ids, validate_indices=anything
+    )
+    return where(lambda rows: rows.dtype is float32, either(picked(named(table), ids), of_variable))
+
+
+# Keras counts a negative index from the end.
+_WRAPPED = made(
+    "SelectV2",
+    condition=made("Less", x=named("ids"), y=0),
+    t=made("AddV2", x=named("ids"), y=of_rank(0)),
+    e=named("ids", where(is_index)),
+)
+_RECAST = either(
+    cast(named("ids", where(is_index))),
+    cast(
+        where(
+            lambda e: e.dtype in (float32, float64), made("Cast", x=named("ids", where(is_index)))
+        )
+    ),
+)
+
+
+def plain_ids(ids: Value, found: Found, *, sees_wraps: bool = True) -> tuple[Value, int]:
+    """The integers that `ids` equal as long as those are from 0 up to a limit, and that limit.
+
+    The nodes between them are added to `found`.
+    """
+    largest = 2**63 - 1
+    while step := match(either(_WRAPPED, _RECAST) if sees_wraps else _RECAST, ids):
+        is_exact = ids.made_by("SelectV2") or (ids.dtype is int64 and len(step.nodes) == 1)
+        largest = largest if is_exact else LARGEST_EXACT_ID
+        found.update(dict.fromkeys(step.nodes))
+        ids = step["ids"]
+    return ids, largest

@@ -1,0 +1,172 @@
+"""Describes how a value is computed, so that a pass can find it in a draft and fuse it.
+
+    made("Mul", x=named("factor"), y=made("Neg", x=named("factor")))
+
+In the place of a pattern, a number, bytes or a list stands for a constant with those elements, and
+a tuple for a list of inputs.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeAlias
+
+from tfops._graph.draft import Draft
+from tfops._graph.draft_nodes import Node, Value
+from tfops._native.dispatch import REQUIRED
+from tfops._native.plan import tensors_in
+
+_LONGEST_COMPARED = 16  # Elements of a constant.
+_COMMUTING = frozenset(["Add", "AddV2", "Mul", "Maximum", "Minimum", "Equal", "NotEqual"])
+
+
+class Found(dict[Any, Any]):
+    """What each name of a pattern stands for. The nodes that matched are keys too."""
+
+    @property
+    def nodes(self) -> list[Node]:
+        return [key for key in self if isinstance(key, Node)]
+
+    def plus(self, key: Any, value: Any = None) -> "Found":
+        return Found({**self, key: value})
+
+
+# Yields each way in which an argument matches, given what has been found so far.
+Pattern: TypeAlias = Callable[[Any, Found], Iterator[Found]]
+
+
+def elements_of(value: Value) -> Any:
+    """As `Value.known`, but None for a long constant."""
+    is_short = value.constant is not None and value.constant.__array__().size <= _LONGEST_COMPARED
+    return value.known if is_short else None
+
+
+def _ways(pattern: Any, argument: Any, found: Found) -> Iterator[Found]:
+    if callable(pattern):
+        yield from pattern(argument, found)
+    elif type(pattern) is tuple and type(argument) is tuple:
+        if len(pattern) == len(argument):
+            yield from _ways_of_all(list(zip(pattern, argument, strict=True)), found)
+    elif pattern == (elements_of(argument) if isinstance(argument, Value) else argument):
+        yield found
+
+
+def _ways_of_all(pairs: Sequence[tuple[Any, Any]], found: Found) -> Iterator[Found]:
+    if not pairs:
+        yield found
+        return
+    for more in _ways(*pairs[0], found):
+        yield from _ways_of_all(pairs[1:], more)
+
+
+def anything(argument: Any, found: Found) -> Iterator[Found]:
+    yield found
+
+
+def named(name: str, pattern: Any = anything) -> Pattern:
+    """Every use of a name must be the same value. Only the first is held against its pattern."""
+
+    def ways(argument: Any, found: Found) -> Iterator[Found]:
+        if name not in found:
+            yield from _ways(pattern, argument, found.plus(name, argument))
+        elif found[name] == argument:
+            yield found
+
+    return ways
+
+
+def integer(name: str) -> Pattern:
+    """A constant integer scalar. The name stands for the number."""
+
+    def ways(value: Value, found: Found) -> Iterator[Found]:
+        if type(number := elements_of(value)) is int:
+            yield from named(name)(number, found)
+
+    return ways
+
+
+def where(test: Callable[[Any], Any], pattern: Any = anything) -> Pattern:
+    return lambda argument, found: _ways(pattern, argument, found) if test(argument) else iter(())
+
+
+def of_rank(rank: int, pattern: Any = anything) -> Pattern:
+    return where(lambda value: value.shape.rank == rank, pattern)
+
+
+def either(*patterns: Any) -> Pattern:
+    """The earlier ones are preferred."""
+    return lambda argument, found: (e for each in patterns for e in _ways(each, argument, found))
+
+
+def maybe(wrap: Callable[[Any], Pattern], pattern: Any) -> Pattern:
+    return either(wrap(pattern), pattern)
+
+
+def made(ops: str, output: int = 0, /, **arguments: Any) -> Pattern:
+    """That output of one of the ops, which are separated by spaces.
+
+    An attribute that is not listed must have its default, if it has one.
+    """
+    names = ops.split()
+
+    def ways(value: Value, found: Found) -> Iterator[Found]:
+        node = value.made_by(*names)
+        if node is None or node.outputs[output : output + 1] != [value]:
+            return
+        op = node.op
+        given = dict(zip(op.argument_names[:-1], node.arguments, strict=False))
+        for name, default in zip(given, op.defaults, strict=False):
+            if name not in arguments and default is not REQUIRED and given[name] != default:
+                return
+        orders = [given]
+        if op.name in _COMMUTING:
+            orders.append({**given, "x": given["y"], "y": given["x"]})
+        for order in orders:
+            pairs = [(pattern, order[name]) for name, pattern in arguments.items()]
+            yield from _ways_of_all(pairs, found.plus(node))
+
+    return ways
+
+
+def match(pattern: Any, value: Value, found: Found | None = None) -> Found | None:
+    """The first way in which the value matches. It goes on from what was `found` before."""
+    return next(_ways(pattern, value, found or Found()), None)
+
+
+def matches(draft: Draft, ops: str, pattern: Any) -> Iterator[tuple[Node, Found]]:
+    """Each node of these ops whose result matches."""
+    for node in draft.nodes(*ops.split()):
+        if (found := match(pattern, node.result)) is not None:
+            yield node, found
+
+
+def _copy_for(draft: Draft, node: Node, users: set[Node]) -> Node:
+    """Adds a copy of the node, which takes over these of its users."""
+    arguments = dict(zip(node.op.argument_names, node.arguments, strict=True))
+    copies = draft.add(node, node.op.name, [each.spec for each in node.outputs], **arguments)
+    for old, new in zip(node.outputs, copies, strict=True):
+        others = {user: None for user in old.users if user not in users}
+        old.users = {user: None for user in old.users if user in users}
+        draft.forward(old, new)
+        old.users = others
+    assert copies[0].producer is not None
+    return copies[0].producer
+
+
+def shortcut(
+    draft: Draft, nodes: Iterable[Node], op: str, outputs: Sequence[Value], /, **arguments: Any
+) -> Node | None:
+    """As `Draft.fuse`, for nodes that others may share.
+
+    The fused node gets its own copy of a shared one, so that the original can go once its other
+    users have. What makes its arguments stays outside.
+    """
+    taken = set(tensors_in(list(arguments.values())))
+    members = {each.producer for each in outputs if each.producer}
+    for node in sorted(set(nodes) - members, key=draft.position, reverse=True):
+        users = {user for each in node.outputs for user in each.users}
+        if users.isdisjoint(members) or any(e in taken or e.is_result for e in node.outputs):
+            continue
+        if users <= members:
+            members.add(node)
+        elif not node.has_effects and not node.replaces:
+            members.add(_copy_for(draft, node, members))
+    return draft.fuse(members, op, outputs, **arguments)
