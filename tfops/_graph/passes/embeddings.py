@@ -259,11 +259,19 @@ def _ids_to_look_up(found: Found) -> Value:
     """Leaves out what changes no id that is within the table."""
     table, nodes = found["table"], Found()
     ids, largest = plain_ids(found["ids"], nodes)
-    height = (table.shape.dims or [None])[0]
+    contents = table.spec._contents  # Of a variable.
+    height = ((contents.value if contents else table).shape.dims or [None])[0]
     if (2**63 - 1 if height is None else height) > largest:
         ids = found["ids"]
     found.update(nodes)
     return ids
+
+
+def _has_one_for_each(weights: Value, ids: Value) -> bool:
+    """False if the weights are known to be broadcast along an axis of the ids."""
+    pairs = zip(weights.shape[:-1], ids.shape, strict=True)
+    is_alike = weights.shape.rank == len(ids.shape) + 1
+    return is_alike and all((ours == 1) == (theirs == 1) for ours, theirs in pairs)
 
 
 def _fuse_pooling(draft: Draft, node: Node, found: Found) -> None:
@@ -272,10 +280,7 @@ def _fuse_pooling(draft: Draft, node: Node, found: Found) -> None:
         return
     if elements_of(found["axis"]) not in (rank - 1, -2, [rank - 1], [-2]):
         return
-    if all(
-        each.shape.is_compatible_with([*found["ids"].shape, 1]) and 1 not in each.shape[:-1][1:]
-        for each in weights
-    ):
+    if all(_has_one_for_each(each, found["ids"]) for each in weights):
         ids = _ids_to_look_up(found)
         shortcut(
             draft,

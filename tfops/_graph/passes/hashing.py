@@ -4,7 +4,7 @@ from typing import Any
 
 from tfops._base.dtype import int64, string
 from tfops._graph.draft import Draft
-from tfops._graph.passes.idioms import chosen, is_index
+from tfops._graph.passes.idioms import chosen, compared, is_index
 from tfops._graph.patterns import (
     Found,
     anything,
@@ -30,8 +30,8 @@ _BUCKETS = named("buckets", made(_HASHING, input=_KEYS))
 _IDS = named("ids", where(lambda ids: ids.dtype is int64, made("LookupTableFindV2")))
 _SHIFTED = made("Add AddV2", x=_BUCKETS, y=named("first", of_rank(0)))
 _WITH_UNKNOWN = either(
-    chosen(made("NotEqual", x=_IDS, y=-1), _IDS, _SHIFTED),
-    chosen(made("Equal", x=_IDS, y=-1), _SHIFTED, _IDS),
+    chosen(compared("NotEqual", _IDS, -1), _IDS, _SHIFTED),
+    chosen(compared("Equal", _IDS, -1), _SHIFTED, _IDS),
 )
 
 

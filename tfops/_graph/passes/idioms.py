@@ -52,6 +52,10 @@ def picked(params: Any, indices: Any) -> Pattern:
     return made("GatherV2", params=params, indices=indices, axis=0)
 
 
+def compared(op: str, tensor: Any, scalar: Any) -> Pattern:
+    return made(op, x=tensor, y=scalar, incompatible_shape_error=anything)
+
+
 def chosen(condition: Any, yes: Any, no: Any) -> Pattern:
     return either(
         made("SelectV2", condition=condition, t=yes, e=no),

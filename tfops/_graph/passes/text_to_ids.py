@@ -5,6 +5,7 @@ from typing import Any
 from tfops._base.dtype import int64, string
 from tfops._graph.draft import Draft
 from tfops._graph.draft_nodes import Node, Value
+from tfops._graph.passes.idioms import compared
 from tfops._graph.patterns import (
     Found,
     Pattern,
@@ -56,7 +57,7 @@ def _token_pattern() -> Pattern:
 
 def _masked(ids: Any) -> Pattern:
     """No token is empty, so this mask changes nothing."""
-    is_mask = made("Equal", x=named("tokens"), y=b"", incompatible_shape_error=anything)
+    is_mask = compared("Equal", named("tokens"), b"")
     return made("SelectV2", e=ids, condition=is_mask, t=integer("mask_id"))
 
 
