@@ -164,16 +164,13 @@ def _native_attributes(equation: bytes, shapes: tuple[Any, ...]) -> tuple[Any, .
 
 
 @op(shape=_einsum_spec, gradients={"inputs": _slopes})
-def Einsum(inputs: Alike, equation: Bytes) -> Tensor:
+def Einsum(inputs: Alike, equation: Bytes) -> Any:
     """Multiplies one or two tensors, and sums over the labels that the output lacks.
 
     "..." stands for axes that broadcast. A label that repeats in one term is a diagonal.
     """
-    result: Tensor
     if inputs[0].dtype is float32 and (
         attributes := _native_attributes(equation, tuple(map(dims, inputs)))
     ):
-        result = run_kernel(_Contract, inputs, *attributes, False)
-    else:
-        result = _on_arrays(inputs, equation)
-    return result
+        return run_kernel(_Contract, inputs, *attributes, False)
+    return _on_arrays(inputs, equation)
