@@ -24,9 +24,6 @@ namespace {
 // a time.
 constexpr int64_t kBatch = 1 << 17;
 
-// Elements whose scales are chosen before they are quantised. They fit the second-level cache.
-constexpr int64_t kBlockBatch = 1 << 15;
-
 // Other libraries make a thread flush subnormals to zero. Our results must not depend on that.
 class DefaultFloatMode {
 #ifdef __x86_64__
@@ -233,10 +230,14 @@ Source ReadFloats(const Source& source, int64_t begin, int64_t end, Buffer& buff
   return {&kFloat32Format, buffer.data(), part.count};
 }
 
+// How many elements get their scales before they are quantised. They fit the second-level cache,
+// but more are gathered at a time, since a transposed source shares its cache lines among rows.
+int64_t TaskSize(const Source& source) { return source.strided ? kBatch : kBatch / 4; }
+
 // The bits of a float32, which are those of an infinity or more if a value is not finite.
 int32_t FindLargestMagnitude(const Source& source) {
   std::atomic<int32_t> overall{0};
-  ParallelRanges(source.count, kBlockBatch, [&](int64_t begin, int64_t end) {
+  ParallelRanges(source.count, TaskSize(source), [&](int64_t begin, int64_t end) {
     Buffer buffer;
     const Source part = ReadFloats(source, begin, end, buffer);
     const int32_t found = WithBestIsa([&](auto) {
@@ -254,9 +255,9 @@ int32_t FindLargestMagnitude(const Source& source) {
 }
 
 // The first band of each task, and then the count of bands. Tasks share no byte of the target.
-std::vector<int64_t> SplitBands(const Bands& bands, int64_t elements, int bits) {
+std::vector<int64_t> SplitBands(const Source& source, const Bands& bands, int bits) {
   const int64_t count = bands.count();
-  const int64_t step = std::max<int64_t>(1, kBlockBatch / (elements / count));
+  const int64_t step = std::max<int64_t>(1, TaskSize(source) / (source.count / count));
   std::vector<int64_t> starts;
   for (int64_t band = 0; band < count; band += step) {
     while (band < count && bits < 8 && bands.first_element(band) % 2 != 0) ++band;
@@ -293,7 +294,7 @@ bool QuantizeBlocks(const Source& source, const Bands& bands, Scheme& scheme, ch
   }
   const Blocks blocks = Blocks::Along(bands.outer, bands.length, bands.inner, bands.block_size);
   const int bits = StoredBits(target);
-  const std::vector<int64_t> starts = SplitBands(bands, source.count, bits);
+  const std::vector<int64_t> starts = SplitBands(source, bands, bits);
   std::atomic<bool> finite{true};
 
   // Each step of a task goes through the pool again, which splits it if the task is the only one.

@@ -213,7 +213,7 @@ def test_value_that_is_not_finite_is_named(scheme, value):
 
 @pytest.mark.parametrize("scheme", ["uint4", "nvfp4"])
 def test_any_array_gives_what_its_float32_copy_gives(scheme):
-    w = 100 * weights(301, 257)
+    w = 100 * weights(701, 257)
     unaligned = np.frombuffer(b"\0" + w.tobytes(), np.float32, offset=1).reshape(w.shape)
     arrays = [w.astype(name) for name in ("float16", "bfloat16", "float64", "int32", "int8", ">f4")]
     arrays += [w.T, w[::-2, 1::3], arrays[1].T, np.broadcast_to(w[0], w.shape), unaligned]
