@@ -39,7 +39,7 @@ class Broadcasted {
   char* Read(int64_t begin, int64_t count) {
     if (is_whole_) return const_cast<char*>(operand_.bytes()) + begin * size_;
     if (period_ > 0) return room_ + begin % period_ * size_;
-    ReadBroadcast(room_, operand_.bytes(), size_, walk_, begin, begin + count);
+    ReadRows(room_, operand_.bytes(), size_, walk_, begin, begin + count);
     return room_;
   }
 

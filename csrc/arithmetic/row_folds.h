@@ -121,12 +121,64 @@ T SumOf(const T* x, int64_t count) {
   return count > 64 * kFoldLanes ? SumOfHalves(x, count) : FoldInLanes(x, count, T{0}, Total());
 }
 
-// The largest or the smallest element that is not NaN.
+// Picks the larger or the smaller, and passes over a NaN.
+template <bool kLargest>
+struct Extreme {
+  template <class T>
+  T operator()(T best, T each) const {
+    return (kLargest ? each > best : each < best) ? each : best;
+  }
+};
+
 template <bool kLargest, class T>
 T ExtremeOf(const T* x, int64_t count) {
-  return FoldInLanes(x, count, kLargest ? Lowest<T>() : Highest<T>(), [](auto best, auto each) {
-    return (kLargest ? each > best : each < best) ? each : best;
-  });
+  return FoldInLanes(x, count, kLargest ? Lowest<T>() : Highest<T>(), Extreme<kLargest>());
+}
+
+// FoldInLanes of four short rows, which share the steps across lanes.
+template <class Combine>
+Quad FoldFourRows(const float* x, int64_t width, float start, Combine combine) {
+  Quad totals = {start, start, start, start};
+  int64_t done = 0;
+  if (width >= 8) {
+    Quad even[] = {totals, totals, totals, totals}, odd[] = {totals, totals, totals, totals};
+    for (; done + 8 <= width; done += 8) {
+      for (int row = 0; row < 4; ++row) {
+        even[row] = combine(even[row], LoadQuad(x + row * width + done));
+        odd[row] = combine(odd[row], LoadQuad(x + row * width + done + 4));
+      }
+    }
+    const auto halve = [&](int row) {
+      const Quad a = combine(even[row], odd[row]), b = combine(even[row + 1], odd[row + 1]);
+      return combine(Quad{a[0], a[1], b[0], b[1]}, Quad{a[2], a[3], b[2], b[3]});
+    };
+    const Quad a = halve(0), b = halve(2);
+    totals = combine(Quad{a[0], a[2], b[0], b[2]}, Quad{a[1], a[3], b[1], b[3]});
+  }
+  for (; done < width; ++done) {
+    const float* const column = x + done;
+    totals = combine(totals, Quad{column[0], column[width], column[2 * width], column[3 * width]});
+  }
+  return totals;
+}
+
+// Folds each row of a matrix into one element.
+template <class T, class Combine>
+void FoldRows(const T* x, T* totals, int64_t rows, int64_t width, T start, Combine combine) {
+  int64_t row = 0;
+  if constexpr (std::is_same_v<T, float>) {
+    for (; width < 4 * kFoldLanes && row + 4 <= rows; row += 4) {
+      const Quad four = FoldFourRows(x + row * width, width, start, combine);
+      std::memcpy(totals + row, &four, sizeof four);
+    }
+  }
+  for (; row < rows; ++row) {
+    if constexpr (std::is_same_v<Combine, Total>) {
+      totals[row] = SumOf(x + row * width, width);
+    } else {
+      totals[row] = FoldInLanes(x + row * width, width, start, combine);
+    }
+  }
 }
 
 }  // namespace tfops

@@ -8,6 +8,17 @@
 
 namespace tfops {
 
+// A plain loop would spend more on choosing its vector code than on a short row.
+template <class Body>
+void ForShortRow(int64_t width, const Body& body) {
+  int64_t i = 0;
+  for (; i + 8 <= width; i += 8) {
+#pragma GCC unroll 1
+    for (int lane = 0; lane < 8; ++lane) body(i + lane);
+  }
+  for (int lane = 0; lane < (width & 7); ++lane) body(i + lane);
+}
+
 // Softmax of each row, or its logarithm. Short rows share one call of exp(elements, count), which
 // works in place.
 template <bool kIsLog, class T, class Exp>
@@ -18,20 +29,20 @@ void NormalizeRows(const Exp& exp, const T* __restrict from, T* __restrict to, i
   T peaks[kMostRows], totals[kMostRows];
   for (; rows > 0; rows -= group) {
     const int64_t count = std::min(group, rows);
-    for (int64_t row = 0; row < count; ++row)
-      peaks[row] = ExtremeOf<true>(from + row * width, width);
+    FoldRows(from, peaks, count, width, Lowest<T>(), Extreme<true>());
     for (int64_t row = 0; row < count; ++row) {
-      for (int64_t i = row * width; i < (row + 1) * width; ++i) to[i] = from[i] - peaks[row];
+      const T peak = peaks[row];
+      ForShortRow(width, [&](int64_t i) { to[row * width + i] = from[row * width + i] - peak; });
     }
     exp(to, count * width);
-    for (int64_t row = 0; row < count; ++row) totals[row] = SumOf(to + row * width, width);
+    FoldRows(to, totals, count, width, T{0}, Total());
     for (int64_t row = 0; row < count; ++row) {
       totals[row] = kIsLog ? std::log(totals[row]) : 1 / totals[row];
     }
     for (int64_t row = 0; row < count; ++row, from += width, to += width) {
-      for (int64_t i = 0; i < width; ++i) {
-        to[i] = kIsLog ? from[i] - peaks[row] - totals[row] : to[i] * totals[row];
-      }
+      const T peak = peaks[row], total = totals[row];
+      ForShortRow(width,
+                  [&](int64_t i) { to[i] = kIsLog ? from[i] - peak - total : to[i] * total; });
     }
   }
 }

@@ -22,8 +22,15 @@ void Blend(const uint8_t* __restrict condition, const T* __restrict yes, const T
 template <class Writer>
 void WriteRow(Writer& writer, const uint8_t* condition, const typename Writer::Source (&from)[2],
               const Offsets& at, const Offsets& steps, int64_t count) {
-  if (const bool holds = *condition != 0; steps[0] == 0 && steps[holds ? 1 : 2] == 1) {
-    return writer.Run(from[holds], at[holds ? 1 : 2], count);
+  if (steps[0] == 0) {
+    const bool holds = *condition != 0;
+    const int chosen = holds ? 1 : 2;
+    if (steps[chosen] == 1) return writer.Run(from[holds], at[chosen], count);
+    if constexpr (Writer::kIsPlain) {
+      const auto element = from[holds][at[chosen]];
+      writer.next = std::fill_n(writer.next, count, element);
+      return;
+    }
   }
   if constexpr (Writer::kIsPlain) {
     if constexpr (std::is_integral_v<std::remove_pointer_t<decltype(writer.next)>>) {

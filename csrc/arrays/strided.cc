@@ -1,6 +1,7 @@
 #include "arrays/strided.h"
 
 #include "arrays/assemble.h"
+#include "chains/rows.h"
 #include "kernel/arguments.h"
 #include "kernel/kernel.h"
 
@@ -11,13 +12,6 @@ template <class Writer>
 void WriteRow(Writer& writer, const typename Writer::Source from, int64_t first, int64_t step,
               int64_t count) {
   if (step == 1) return writer.Run(from, first, count);
-  if constexpr (Writer::kIsPlain) {
-    if (step == 0) {
-      const auto element = from[first];
-      writer.next = std::fill_n(writer.next, count, element);
-      return;
-    }
-  }
   Writer local = writer;  // In registers, since no store can change it.
   for (int64_t i = 0; i < count; ++i) local.One(from, first + i * step);
   writer = local;
@@ -97,6 +91,15 @@ Tensor CopyStrided(const Tensor& source, int64_t first, const Walk<1>& walk, Sha
   const bool is_empty = std::find(shape.begin(), shape.end(), 0) != shape.end();
   if (!is_empty && (walk.rank() == 0 || (walk.rank() == 1 && step == 1))) {
     return source.View(std::move(shape), first);
+  }
+  if (const int64_t size = SizeOf(source.dtype());
+      !is_empty && size > 0 && size <= 8 && (step == 0 || step == 1)) {
+    Tensor result = Tensor::Allocate(source.dtype(), std::move(shape));
+    ForPieces(result.size(), 1, [&](int64_t begin, int64_t end) {
+      ReadRows(result.mutable_bytes() + begin * size, source.bytes() + first * size, size, walk,
+               begin, end);
+    });
+    return result;
   }
   return Assemble(source.dtype(), std::move(shape), 1, [&](auto& writer, auto begin, auto end) {
     const auto from = writer.Open(source);

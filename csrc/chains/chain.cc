@@ -13,7 +13,7 @@ namespace {
 using Kind = Step::Kind;
 
 // The additions that are worth a task of the pool.
-constexpr int64_t kTaskCost = 1 << 17;
+constexpr int64_t kTaskCost = 1 << 16;
 constexpr size_t kUsualSteps = 96;
 
 [[noreturn]] void FailFit() { FailArgument("`inputs` do not fit `program`"); }
@@ -112,7 +112,7 @@ class Run {
       if (!is_flat_) shape.push_back(width);
       Walk<1> walk;
       WalkBroadcast<1>(walk, shape, {&input.shape()});
-      ReadBroadcast(room, input.bytes(), size, walk, first * width, (first + rows) * width);
+      ReadRows(room, input.bytes(), size, walk, first * width, (first + rows) * width);
     }
     return room;
   }

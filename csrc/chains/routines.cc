@@ -94,24 +94,17 @@ void Roots(const Block& block) {
   for (; i < count; ++i) to[i] = kInverts ? 1 / std::sqrt(from[i]) : std::sqrt(from[i]);
 }
 
-template <float (*fold)(const float*, int64_t)>
+template <class Fold>
 void FoldEachRow(const Block& block) {
-  const float* const from = static_cast<const float*>(block.operands[0]);
-  float* const to = static_cast<float*>(block.result);
-  const int64_t rows = block.rows, width = block.width;
-  for (int64_t row = 0; row < rows; ++row) to[row] = fold(from + row * width, width);
+  FoldRows(static_cast<const float*>(block.operands[0]), static_cast<float*>(block.result),
+           block.rows, block.width, Fold::kStart, Fold());
 }
 
 void Means(const Block& block) {
-  FoldEachRow<SumOf<float>>(block);
+  FoldEachRow<Total>(block);
   float* const means = static_cast<float*>(block.result);
   const float count = block.width;
   for (int64_t row = 0; row < block.rows; ++row) means[row] /= count;
-}
-
-template <class Fold>
-float FoldRow(const float* x, int64_t count) {
-  return FoldInLanes(x, count, Fold::kStart, Fold());
 }
 
 template <bool kIsLog>
@@ -202,10 +195,10 @@ constexpr Routine kOthers[] = {
     OfFloats<Roots<true>>("Rsqrt", 8),
     OfFloats<Softmax<false>>("Softmax", 8),
     OfFloats<Softmax<true>>("LogSoftmax", 8),
-    OfFloats<FoldEachRow<SumOf<float>>>("Sum", 2, true),
+    OfFloats<FoldEachRow<Total>>("Sum", 2, true),
     OfFloats<Means>("Mean", 2, true),
-    OfFloats<FoldEachRow<FoldRow<Largest>>>("Max", 2, true),
-    OfFloats<FoldEachRow<FoldRow<Smallest>>>("Min", 2, true),
+    OfFloats<FoldEachRow<Largest>>("Max", 2, true),
+    OfFloats<FoldEachRow<Smallest>>("Min", 2, true),
 };
 
 }  // namespace

@@ -50,14 +50,21 @@ void SpreadRows(char* to, const char* from, int64_t rows, int64_t width, int64_t
   });
 }
 
-void ReadBroadcast(char* to, const char* from, int64_t size, const Walk<1>& walk, int64_t begin,
-                   int64_t end) {
+void ReadRows(char* to, const char* from, int64_t size, const Walk<1>& walk, int64_t begin,
+              int64_t end) {
   const bool repeats = walk.steps()[0] == 0;
   WithBestIsa([&](auto) {
-    walk.ForRows(begin, end, [=](int64_t position, const auto& at, int64_t count) {
-      char* const row = to + (position - begin) * size;
-      if (repeats) return FillRow(row, Repeated(from + at[0] * size, size), count * size);
-      CopyRow(row, from + at[0] * size, count * size);
+    char* next = to;
+    const char* const source = from;
+    const int64_t element = size;
+    walk.ForRows(begin, end, [&](int64_t, const auto& at, int64_t count) {
+      const char* const first = source + at[0] * element;
+      if (repeats) {
+        FillRow(next, Repeated(first, element), count * element);
+      } else {
+        CopyRow(next, first, count * element);
+      }
+      next += count * element;
     });
   });
 }

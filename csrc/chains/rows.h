@@ -31,8 +31,9 @@ void CopyRows(char* to, const char* from, int64_t rows, int64_t bytes, int64_t s
 // Writes each of `rows` elements `width` times. Their `size` is 1, 2, 4 or 8 bytes.
 void SpreadRows(char* to, const char* from, int64_t rows, int64_t width, int64_t size);
 
-// Writes the elements [begin, end) of a broadcast of `from`, whose size is as above.
-void ReadBroadcast(char* to, const char* from, int64_t size, const Walk<1>& walk, int64_t begin,
-                   int64_t end);
+// Writes the elements [begin, end) that a walk visits, whose rows have the step 0 or 1.
+// The size is as above.
+void ReadRows(char* to, const char* from, int64_t size, const Walk<1>& walk, int64_t begin,
+              int64_t end);
 
 }  // namespace tfops

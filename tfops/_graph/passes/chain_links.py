@@ -47,6 +47,11 @@ def width_of(value: Value) -> int | None:
     return length if length and length <= WIDEST_ROW else None
 
 
+def _scalar(number: float, dtype: DType) -> Value:
+    tensor = constant(number, dtype)
+    return Value(spec_of(tensor), tensor)
+
+
 def _is_last_axis(axis: Value, value: Value) -> bool:
     last = len(value.shape) - 1
     return last >= 0 and axis.known in (-1, last, [-1], [last])
@@ -67,8 +72,14 @@ def _cast(node: Node) -> Link | None:
 def _leaky(node: Node) -> Link | None:
     if node.features.dtype is not float32:
         return None
-    alpha = constant(node.alpha, float32)
-    return Link("LeakyRelu", [node.features, Value(spec_of(alpha), alpha)])
+    return Link("LeakyRelu", [node.features, _scalar(node.alpha, float32)])
+
+
+def _filled_like(number: int, node: Node) -> Link | None:
+    """A choice that never takes `x` still has its shape."""
+    if node.x.dtype not in _NUMBERS:
+        return None
+    return Link("SelectV2", [_scalar(True, bool_), _scalar(number, node.x.dtype), node.x])
 
 
 def _power(node: Node) -> Link | None:
@@ -165,6 +176,8 @@ _RULES: dict[str, Callable[[Node], Link | None]] = {
     "GreaterEqual": lambda node: Link("LessEqual", [node.y, node.x]),
     "Square": lambda node: Link("Mul", [node.x, node.x]),
     "Select": lambda node: _without_broadcast("SelectV2", node),
+    "ZerosLike": lambda node: _filled_like(0, node),
+    "OnesLike": lambda node: _filled_like(1, node),
     "AddN": _sum_of_tensors,
     "BiasAdd": _bias,
     "Cast": _cast,
