@@ -57,6 +57,27 @@ def traced_call(scale: int) -> Row:
     return _against_tensorflow(work, _calling(_fifteen_ops, True, scale), speedup=10, calls=50)
 
 
+@benchmark_at_two_sizes
+def traced_layers(scale: int) -> Row:
+    rows = 1000 * scale
+
+    def prepare(lib: Any) -> Call:
+        def f(x: Any) -> Any:
+            centred = x - lib.reduce_mean(x, -1, keepdims=True)
+            variance = lib.reduce_mean(lib.square(centred), -1, keepdims=True)
+            normal = centred * lib.math.rsqrt(variance + 1e-3)
+            gelu = 0.5 * normal * (1 + lib.math.erf(normal * 0.5**0.5))
+            return gelu + 1  # Away from 0, since the tolerance is a share of each result.
+
+        x = lib.constant(np.random.default_rng(0).normal(size=(rows, 64)), lib.float32)
+        run = lib.function(f, autograph=False)
+        return lambda: run(x)
+
+    work = f"Call a traced layer normalization and GELU on [{rows}, 64]"
+    peers = {"TensorFlow": prepare(tensorflow)}
+    return race(work, prepare(tfops), peers, speedup=1, unit="µs", tolerance=1e-4)
+
+
 @benchmark
 def eager_gradient(scale: int) -> Row:
     work = "Tape and differentiate the 15 ops"

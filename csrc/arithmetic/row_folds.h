@@ -38,7 +38,7 @@ struct Largest {
   static constexpr float kStart = Lowest<float>();
   template <class T>
   T operator()(T best, T each) const {
-    return (each > best) | (each != each) ? each : best;
+    return ((each > best) | (each != each)) ? each : best;
   }
 };
 
@@ -46,7 +46,7 @@ struct Smallest {
   static constexpr float kStart = Highest<float>();
   template <class T>
   T operator()(T best, T each) const {
-    return (each < best) | (each != each) ? each : best;
+    return ((each < best) | (each != each)) ? each : best;
   }
 };
 

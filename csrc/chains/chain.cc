@@ -27,10 +27,13 @@ class Run {
         out_(out),
         frame_(frame_rank, 1),
         axes_(program.steps.size()) {
-    if (in.size() < program.input_count || out.size() != program.output_count) FailFit();
-    FindFrame();
-    rows_ = ElementCount(frame_);
-    AllocateOutputs();
+    if (in.size() < program.input_count || out.size() != program.gives.size()) FailFit();
+    for (const int i : program.reads) axes_[i] = IncludeInput(program.steps[i]);
+    if (all_axes_ != 0) {
+      CheckAxes();
+      rows_ = ElementCount(frame_);
+    }
+    for (size_t i = 0; i < out.size(); ++i) out[i] = Allocate(program.steps[program.gives[i]]);
   }
 
   void Finish() {
@@ -70,26 +73,23 @@ class Run {
     return Include(ReadLengths("dims", in_[step.detail]), step.width);
   }
 
-  void FindFrame() {
-    uint64_t* axes = axes_.data();
-    for (const Step& step : program_.steps) {
+  // An unknown length may turn out to be 1 in some inputs only, and so in some values.
+  void CheckAxes() {
+    for (size_t i = 0; i < axes_.size(); ++i) {
+      const Step& step = program_.steps[i];
+      if (step.reads()) continue;
       const int* const from = step.operands;
-      *axes++ =
-          step.reads() ? IncludeInput(step) : axes_[from[0]] | axes_[from[1]] | axes_[from[2]];
+      axes_[i] = axes_[from[0]] | axes_[from[1]] | axes_[from[2]];
       if (step.kind == Kind::kAlike && axes_[from[0]] != axes_[from[1]]) FailFit();
+      if (step.output >= 0 && axes_[i] != all_axes_) FailFit();
     }
   }
 
-  void AllocateOutputs() {
-    size_t count = 0;
-    for (const Step& step : program_.steps) {
-      if (step.kind != Kind::kGive && step.kind != Kind::kDrop) continue;
-      // An unknown length may turn out to be 1 in some inputs only, and so in some outputs.
-      if (axes_[step.operands[0]] != all_axes_ || (is_flat_ && step.width != 1)) FailFit();
-      Shape shape = frame_;
-      if (!is_flat_ && step.kind == Kind::kGive) shape.push_back(step.width);
-      out_[count++] = Tensor::Allocate(step.dtype, std::move(shape));
-    }
+  Tensor Allocate(const Step& give) const {
+    if (is_flat_ && give.width != 1) FailFit();
+    Shape shape = frame_;
+    if (!is_flat_ && give.kind == Kind::kGive) shape.push_back(give.width);
+    return Tensor::Allocate(give.dtype, std::move(shape));
   }
 
   // Returns the rows of an input from `first` on, which it lays out in `room` unless they lie so
@@ -157,7 +157,7 @@ class Run {
   const Inputs in_;
   const Outputs out_;
   Shape frame_;
-  int64_t rows_ = 0;
+  int64_t rows_ = 1;
   uint64_t all_axes_ = 0;                   // Those of the frame whose length is not 1.
   StackArray<uint64_t, kUsualSteps> axes_;  // Those that each step's value spans.
 };

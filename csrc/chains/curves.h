@@ -2,7 +2,8 @@
 //
 // They have no branch, so a loop over one gets vector instructions, and they use only operations
 // that IEEE 754 rounds exactly, so every CPU gives the same bits. The polynomials are minimax fits.
-// An error in ulps is the largest over all floats, in units of the last place of the result.
+// An error in ulps is the largest found among 100M evenly spread floats, rounded up. An ulp is one
+// unit in the last place of the result.
 #pragma once
 
 #include <cmath>
@@ -80,7 +81,7 @@ inline float Sigmoid(float x) {
   return 1 / std::fma(e.Significand(), e.Power(0), 1.0f);
 }
 
-// Within 2.5 ulps, and never beyond 1.
+// Within 2.6 ulps, and never beyond 1.
 inline float Tanh(float x) {
   const float grown = Exponential(2 * AtMost(std::abs(x), 10)).MinusOne();
   return std::copysign(grown / (grown + 2), x);
@@ -119,13 +120,13 @@ inline float Log1pOfUsual(float x) {
   return LogOfNormal(sum, 0, (x - (sum - 1)) / sum);
 }
 
-// Within 1.5 ulps.
+// Within 1 ulp.
 inline float Log1p(float x) { return WithEndsOfLog(1 + x, std::copysign(Log1pOfUsual(x), x)); }
 
 // Within 2 ulps.
 inline float Softplus(float x) { return Log1pOfUsual(Exp(-std::abs(x))) + AtLeast(x, 0); }
 
-// Within 2 ulps. The polynomial fits -log(erfc(a)) / a - 1.
+// Within 2.5 ulps. The polynomial fits -log(erfc(a)) / a - 1.
 inline float Erf(float x) {
   const float a = AtMost(std::abs(x), 4.2f);
   const float slope = Polynomial(a, 0.128379211f, 0.636616349f, 0.102815688f, -0.0193260293f,
@@ -133,7 +134,7 @@ inline float Erf(float x) {
   return std::copysign(Exponential(-std::fma(slope, a, a)).MinusOne(), x);
 }
 
-// Within 8 ulps. The quotient fits erfc(a) exp(a^2).
+// Within 6 ulps. The quotient fits erfc(a) exp(a^2).
 inline float Erfc(float x) {
   const float a = AtMost(std::abs(x), 10.1f), square = a * a;
   const float quotient =

@@ -116,10 +116,12 @@ Program::Program(const std::string& text) {
   int64_t widest = 1;
   for (std::string line; std::getline(lines, line);) {
     const Step step = steps.emplace_back(ParseStep(line, steps));
-    if (step.reads())
+    if (step.reads()) {
+      reads.push_back(steps.size() - 1);
       input_count = std::max(input_count, std::max<size_t>(step.input, step.detail) + 1);
-    if (step.kind == Kind::kGive || step.kind == Kind::kDrop) {
-      steps[step.operands[0]].output = output_count++;
+    } else if (step.kind == Kind::kGive || step.kind == Kind::kDrop) {
+      steps[step.operands[0]].output = gives.size();
+      gives.push_back(steps.size() - 1);
     }
     if (step.routine != nullptr) {
       row_cost += step.routine->cost * steps[step.operands[0]].width;
@@ -128,7 +130,7 @@ Program::Program(const std::string& text) {
     }
     widest = std::max(widest, step.width);
   }
-  if (output_count == 0) FailArgument("`program` gives nothing");
+  if (gives.empty()) FailArgument("`program` gives nothing");
   // Rows in eights leave no elements over from vectors, and a block is never so small that the
   // steps cost more to start than to run.
   const int64_t fitting = kBlockBytes * 32 / PlaceValues(steps, 32);

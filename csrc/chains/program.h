@@ -53,8 +53,9 @@ struct Program {
   explicit Program(const std::string& text);
 
   std::vector<Step> steps;
+  std::vector<int> reads;  // The steps that take an input.
+  std::vector<int> gives;  // Those that give an output.
   size_t input_count = 0;
-  size_t output_count = 0;
   int64_t row_cost = 0;  // In additions.
   int64_t block_rows = 0;
   int64_t scratch_bytes = 0;

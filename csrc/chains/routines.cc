@@ -33,8 +33,8 @@ using Wrapping = typename std::conditional_t<std::is_integral_v<T>, std::make_un
 template <class T> T Add(T x, T y) { return Wrapping<T>(x) + Wrapping<T>(y); }
 template <class T> T Sub(T x, T y) { return Wrapping<T>(x) - Wrapping<T>(y); }
 template <class T> T Mul(T x, T y) { return Wrapping<T>(x) * Wrapping<T>(y); }
-template <class T> T Maximum(T x, T y) { return (x > y) | (x != x) ? x : y; }
-template <class T> T Minimum(T x, T y) { return (x < y) | (x != x) ? x : y; }
+template <class T> T Maximum(T x, T y) { return ((x > y) | (x != x)) ? x : y; }
+template <class T> T Minimum(T x, T y) { return ((x < y) | (x != x)) ? x : y; }
 template <class T> Flag Less(T x, T y) { return x < y; }
 template <class T> Flag LessEqual(T x, T y) { return x <= y; }
 template <class T> Flag Equal(T x, T y) { return x == y; }

@@ -91,7 +91,7 @@ def test_each_op_keeps_its_odd_cases(dtype):
             tf.cast(x, each) for each in ("float32", "int32", "int64", "bool") if each != dtype
         ]
         made += [tf.cast(~less | (less & (x > 0)), dtype), ops.AddN([x, y, x])]
-        made += [tf.zeros_like(x), tf.ones_like(x)]
+        made += [ops.ZerosLike(x), ops.OnesLike(x)]
         if is_float:
             made += [getattr(ops, name)(x) for name in UNARY]
             made += [getattr(ops, name)(x, -1) for name in ("Sum", "Mean", "Max", "Min")]

@@ -18,7 +18,7 @@ CURVES = {
     "softplus": (lambda x: np.logaddexp(x, 0), 2),
     "elu": (lambda x: np.where(x < 0, np.expm1(x), x), 2),
     "erf": (np.vectorize(math.erf), 2.6),
-    "erfc": (np.vectorize(math.erfc), 8),
+    "erfc": (np.vectorize(math.erfc), 6),
 }
 
 
