@@ -61,7 +61,7 @@ class EmbeddingTable final : public RowSource {
               RowBlock& block) const;
   float* record(int64_t slot) const { return store_.record(slot); }
   const Optimizer& optimizer() const { return optimizer_; }
-  int64_t BeginStep() { return ++steps_; }
+  float BeginStep() { return optimizer_.RateAt(++steps_); }
 
  private:
   friend class TableGroup;

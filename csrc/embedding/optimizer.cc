@@ -42,14 +42,16 @@ void ScaledStep(Isa isa, float* __restrict row, const float* direction, const fl
 
 }  // namespace
 
+float Optimizer::RateAt(int64_t step) const {
+  if (rule != Rule::kAdam) return learning_rate;
+  return learning_rate * (std::sqrt(1 - std::pow(beta_2, step)) / (1 - std::pow(beta_1, step)));
+}
+
 void Optimizer::Update(float* const* records, int64_t known, const float* gradients, int64_t count,
-                       int64_t dim, int64_t step) const {
+                       int64_t dim, float rate) const {
   const int64_t width = dim * (1 + state_parts());
-  const double correction =
-      rule == Rule::kAdam ? std::sqrt(1 - std::pow(beta_2, step)) / (1 - std::pow(beta_1, step))
-                          : 1;
-  WithBestIsa([&](auto isa) {
-    const float rate = learning_rate * correction, floor = epsilon;
+  WithBestIsa([=](auto isa) {
+    const float floor = epsilon;
     const float share_1 = 1 - beta_1, share_2 = 1 - beta_2;
     for (int64_t i = 0; i < count; ++i) {
       if (i + kRowsAhead < known) PrefetchRow(records[i + kRowsAhead], width);

@@ -20,11 +20,13 @@ struct Optimizer {
 
   int state_parts() const { return rule == Rule::kAdam ? 2 : rule == Rule::kAdagrad; }
 
-  // Applies each of `count` rows of `gradients` to its record, on this thread. `step` counts
-  // from 1. There are `known` records, of which those after `count` are only prefetched, for the
-  // next call.
+  // The learning rate with Adam's correction. `step` counts from 1.
+  float RateAt(int64_t step) const;
+
+  // Applies each of `count` rows of `gradients` to its record, on this thread. There are `known`
+  // records, of which those after `count` are only prefetched, for the next call.
   void Update(float* const* records, int64_t known, const float* gradients, int64_t count,
-              int64_t dim, int64_t step) const;
+              int64_t dim, float rate) const;
 };
 
 }  // namespace tfops

@@ -102,12 +102,12 @@ class Matrix final : public RowSource {
 
 }  // namespace
 
-void PoolFeatures(const std::vector<Feature>& features, Access access, std::vector<Tensor>& pooled,
+void PoolFeatures(std::vector<Feature>& features, Access access, std::vector<Tensor>& pooled,
                   std::vector<Evicted>& evicted) {
   const KernelScope scope;
   pooled.reserve(features.size());
   int64_t work = 0;
-  for (const auto& [table, bags] : features) {
+  for (const auto& [table, bags, _] : features) {
     table->CheckKeys(bags->keys());
     table->CheckIntact();
     pooled.push_back(Tensor::Allocate(DType::kFloat32, bags->PooledShape(table->dim())));
@@ -140,6 +140,7 @@ void PoolFeatures(const std::vector<Feature>& features, Access access, std::vect
   group.FindSlots();
   if (access == Access::kCreate) group.Admit();
   run(of_written_tables);
+  group.ReportSlots(features);
   group.Touch();
   group.Evict(evicted.data());
 }
@@ -152,7 +153,8 @@ Tensor PoolMatrix(const Tensor& rows, const Tensor& places, const Bags& bags) {
   const Bags renumbered = bags.WithKeys(places);
   std::vector<Evicted> none;
   std::vector<Tensor> pooled;
-  PoolFeatures({{&matrix, &renumbered}}, Access::kPeek, pooled, none);
+  std::vector<Feature> features = {{&matrix, &renumbered}};
+  PoolFeatures(features, Access::kPeek, pooled, none);
   return std::move(pooled[0]);
 }
 

@@ -20,8 +20,9 @@ enum class Access : int {
 };
 
 // Fills the empty `pooled` with each feature's result. Features may share a table. The rows that
-// leave one go to evicted[f], for the first feature f that has it.
-void PoolFeatures(const std::vector<Feature>& features, Access access, std::vector<Tensor>& pooled,
+// leave one go to evicted[f], for the first feature f that has it. A table that may change also
+// sets `found` in its features.
+void PoolFeatures(std::vector<Feature>& features, Access access, std::vector<Tensor>& pooled,
                   std::vector<Evicted>& evicted);
 
 // For rows that have been looked up already: key i of the bags has the row rows[places[i]].

@@ -48,10 +48,18 @@ class RowSource {
   const int64_t dim_;
 };
 
+// The slots that a lookup found in a live table, so that the step after it need not search again.
+struct FoundSlots {
+  int64_t table = 0;    // Its serial number, or 0 if nothing was found.
+  int64_t version = 0;  // That of its store, at the time.
+  Tensor slots;
+};
+
 // A batch of bags, and the table that their keys are looked up in.
 struct Feature {
   RowSource* table;
   const Bags* bags;
+  FoundSlots found = {};  // It holds only while nobody rewrites the keys.
 };
 
 }  // namespace tfops

@@ -91,6 +91,7 @@ RowStore::Admission RowStore::Prepare(const Tensor& keys, const int64_t* slots) 
 
 void RowStore::Commit(Admission& admission, int64_t* slots) {
   const int64_t count = admission.count();
+  ++version_;
   index_.Change(admission.keys, [&](auto& index, const auto& view) {
     index.Upsert(view, count, count, [&](int64_t i, uint64_t& slot, bool) {
       admission.slots[i] = slot = records_.Allocate(record_size_) / record_size_.bytes;
@@ -153,6 +154,7 @@ Evicted RowStore::Evict(Admission admission) {
 }
 
 void RowStore::Remove(const Tensor& keys) {
+  ++version_;
   index_.Change(keys, [&](auto& index, const auto& view) {
     index.Erase(view, keys.size(), [&](uint64_t slot) {
       records_.Free(slot * record_size_.bytes, record_size_);

@@ -44,6 +44,8 @@ class RowStore {
   RowStore(DType key_dtype, int64_t dim, int64_t width, int64_t max_size);
 
   int64_t size() const { return index_.size(); }
+  // It rises whenever a key comes or goes. Nothing else changes a slot.
+  int64_t version() const { return version_; }
   bool bounded() const { return max_size_ > 0; }
 
   float* record(int64_t slot) const {
@@ -84,6 +86,7 @@ class RowStore {
   DType key_dtype_;
   int64_t dim_;
   int64_t max_size_;
+  int64_t version_ = 0;
   RecordHeap::SizeClass record_size_;
   KeyIndex index_;
   RecordHeap records_;

@@ -14,7 +14,7 @@ namespace {
 constexpr int64_t kMostKeys = (int64_t{1} << 31) - 1;
 
 // How many rows are summed before they are updated. Their sums stay in the first-level cache.
-constexpr int64_t kRowsAtOnce = 256, kFloatsAtOnce = 4096;
+constexpr int64_t kRowsAtOnce = 64, kFloatsAtOnce = 4096;
 
 // Steps one table after another. It has all its memory from the start, so a step cannot fail.
 class Stepper {
@@ -40,7 +40,7 @@ class Stepper {
   }
 
  private:
-  static int CellBits(int64_t keys) { return BitWidth(2 * keys) + 1; }
+  static int CellBits(int64_t keys) { return BitWidth(keys) + 1; }
 
   // Numbers the distinct slots from 1, and returns how many there are. Each key gets its slot's
   // number in places_, and splits_[n] becomes where the keys of number n will start.
@@ -85,7 +85,8 @@ class Stepper {
   }
 
   void Update(EmbeddingTable& table, int64_t distinct) {
-    const int64_t dim = table.dim(), step = table.BeginStep();
+    const int64_t dim = table.dim();
+    const float rate = table.BeginStep();
     const int64_t at_once = std::clamp<int64_t>(kFloatsAtOnce / dim, 1, kRowsAtOnce);
     const auto update_range = [&](int64_t begin, int64_t end) {
       alignas(64) float narrow_sums[kFloatsAtOnce];
@@ -97,11 +98,11 @@ class Stepper {
         for (int64_t i = 0; i < known; ++i) records[i] = table.record(slots_[first + i + 1]);
         SumRuns(Form::kFloat32, dim, {count, &splits_[first], &rows_[start], &shares_[start]},
                 sums);
-        table.optimizer().Update(records, known, sums, count, dim, step);
+        table.optimizer().Update(records, known, sums, count, dim, rate);
       }
     };
     if (dim > kFloatsAtOnce) return update_range(0, distinct);  // There is only one wide sum.
-    ParallelRanges(distinct, 8 * at_once, update_range);
+    ForRowRanges(distinct, 2 * dim, update_range);
   }
 
   Scratch<uint32_t> cells_;
@@ -120,7 +121,8 @@ void StepFeatures(const std::vector<Feature>& features, const std::vector<const 
   const KernelScope scope;
   int64_t work = 0, widest = 0;
   for (size_t f = 0; f < features.size(); ++f) {
-    const auto [table, bags] = features[f];
+    RowSource* const table = features[f].table;
+    const Bags* const bags = features[f].bags;
     if (dynamic_cast<EmbeddingTable*>(table) == nullptr) FailArgument("a frozen table cannot step");
     table->CheckKeys(bags->keys());
     bags->CheckGradient(*gradients[f], table->dim());

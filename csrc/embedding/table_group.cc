@@ -27,9 +27,9 @@ TableGroup::TableGroup(const std::vector<Feature>& features, Writes writes)
   for (const auto& [table, f] : uses) {
     if (is_written(table)) key_count += features[f].bags->keys().size();
   }
-  slots_ = Scratch<int64_t>(key_count);
+  slots_ = Tensor::Allocate(DType::kInt64, {key_count});
 
-  int64_t* next_slot = slots_.data();
+  int64_t* next_slot = slots_.mutable_data<int64_t>();
   members_.reserve(uses.size());
   for (const auto& [table, f] : uses) {
     if (members_.empty() || members_.back().table != table) {
@@ -61,6 +61,11 @@ void TableGroup::FindSlots() {
   for (const Member& member : members_) {
     if (!member.writing) continue;
     for (const size_t f : member.features) {
+      const FoundSlots& found = features_[f].found;
+      if (found.table == member.table->serial_ && found.version == member.table->store_.version()) {
+        std::copy_n(found.slots.data<int64_t>(), found.slots.size(), feature_slots_[f]);
+        continue;
+      }
       for (int64_t begin = 0; begin < features_[f].bags->keys().size(); begin += kKeysPerTask) {
         tasks.push_back({&member.table->store_, f, begin});
       }
@@ -72,6 +77,17 @@ void TableGroup::FindSlots() {
     store->Find(keys, begin, std::min(begin + kKeysPerTask, keys.size()),
                 feature_slots_[f] + begin);
   });
+}
+
+void TableGroup::ReportSlots(std::vector<Feature>& features) const {
+  for (const Member& member : members_) {
+    if (!member.writing) continue;
+    for (const size_t f : member.features) {
+      const int64_t first = feature_slots_[f] - slots_.data<int64_t>();
+      features[f].found = {member.table->serial_, member.table->store_.version(),
+                           slots_.View({features[f].bags->keys().size()}, first)};
+    }
+  }
 }
 
 Tensor TableGroup::KeysOf(const Member& member) const {

@@ -41,6 +41,9 @@ class TableGroup {
 
   void FindSlots();
 
+  // Sets `found` in each feature whose table is written. It must come before Evict.
+  void ReportSlots(std::vector<Feature>& features) const;
+
   // Gives each absent key a slot, with its first row and state.
   void Admit();
 
@@ -54,7 +57,7 @@ class TableGroup {
   Tensor KeysOf(const Member& member) const;
 
   const std::vector<Feature>& features_;
-  Scratch<int64_t> slots_;
+  Tensor slots_;
   std::vector<int64_t*> feature_slots_;
   std::vector<Member> members_;
 };

@@ -107,6 +107,24 @@ def test_kept_bags_outlive_a_change_of_the_callers_array():
     assert contents(table) == {4: [-2]}
 
 
+@pytest.mark.parametrize("change", ["none", "removed", "evicted", "other table"])
+def test_step_trusts_the_slots_of_its_lookup_only_while_they_hold(change):
+    table, other = (
+        EmbeddingTable("int64", 1, initializer=0, optimizer=SGD(1), max_size=3) for _ in range(2)
+    )
+    other.insert([7, 8], [[0], [0]])
+    bags = [Bags(tfops.constant([keys], tfops.int64), 0, keep=True) for keys in ([1], [2, 2])]
+    pool_features(rows_of(table, table), bags, Access.CREATE)
+    if change == "removed":
+        table.remove([1, 2])
+    elif change == "evicted":
+        table.insert([7, 8, 9], np.zeros((3, 1)))
+    elif change == "other table":
+        table = other
+    step_features(rows_of(table, table), bags, [tfops.ones([1, 1])] * 2)
+    assert {key: row for key, row in contents(table).items() if any(row)} == {1: [-1], 2: [-2]}
+
+
 def test_very_wide_rows_step():
     table = EmbeddingTable("int64", 5000, initializer=0, optimizer=SGD(1))
     gradient = np.arange(5000, dtype=np.float32)[None]

@@ -45,7 +45,7 @@ def _read_keys(keys: TensorLike) -> Tensor:
         raise TypeError(
             f"{_OWNER}: `keys` must be int32, int64 or string, but is {tensor.dtype.name}"
         )
-    return with_elements(tensor)
+    return tensor
 
 
 def _encoded(keys: Tensor, values: Tensor, form: str) -> Tensor:
@@ -87,7 +87,7 @@ class FrozenEmbeddingTable(ReadableEmbeddings, Storable, is_public=True):
 
     @at_once
     def __init__(self, keys: TensorLike, values: TensorLike, form: Form = "float32") -> None:
-        number, keys = checked_form(form), _read_keys(keys)
+        number, keys = checked_form(form), with_elements(_read_keys(keys))
         values = with_elements(convert(_OWNER, "values", values, float32))
         if keys.ndim != 1 or values.ndim != 2 or len(keys) != len(values):
             raise ValueError(

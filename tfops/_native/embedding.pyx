@@ -8,7 +8,7 @@ from libcpp.vector cimport vector
 
 from tfops._native.cpp cimport DType, Shape, Value, string_view
 from tfops._native.host cimport raise_error
-from tfops._native.tensor cimport Tensor, new_tensor, owned
+from tfops._native.tensor cimport Tensor, kept, new_tensor
 
 from tfops._base.errors import invalid_argument
 
@@ -38,9 +38,13 @@ cdef extern from "embedding/row_source.h" namespace "tfops":
     cdef cppclass RowSource:
         pass
 
+    cdef cppclass FoundSlots:
+        pass
+
     cdef cppclass Feature:
         RowSource* table
         const NativeBags* bags
+        FoundSlots found
 
 cdef extern from "embedding/embedding_table.h" namespace "tfops":
     cdef enum class Distribution(int):
@@ -95,7 +99,7 @@ cdef extern from "embedding/pooling.h" namespace "tfops":
         kPeek
 
     void PoolFeatures(
-        const vector[Feature]& features, Access access, vector[Value]& pooled,
+        vector[Feature]& features, Access access, vector[Value]& pooled,
         vector[Evicted]& evicted
     ) except +raise_error
     Value PoolMatrix(
@@ -188,13 +192,16 @@ cdef const Value* value_or_null(Tensor tensor) noexcept:
 cdef class Bags:
     """A checked batch of bags. See csrc/embedding/bags.h.
 
-    With `keep` it copies what it would borrow, so that the caller may then reuse its arrays.
+    With `keep` it copies what it would borrow, so that the caller may then reuse its arrays. It
+    then also remembers where a lookup found its keys, which speeds up the step that follows.
     """
 
     cdef unique_ptr[NativeBags] native
     cdef readonly Tensor keys, offsets, weights, padding_key
     cdef readonly int combiner
     cdef readonly bint offsets_have_end
+    cdef bint is_kept
+    cdef FoundSlots found  # Only used under the GIL.
 
     def __cinit__(
         self, Tensor keys not None, int combiner, Tensor offsets=None, Tensor weights=None,
@@ -202,12 +209,12 @@ cdef class Bags:
     ):
         if keep:
             keys, offsets, weights, padding_key = [
-                None if each is None else owned(each)
+                None if each is None else kept(each)
                 for each in (keys, offsets, weights, padding_key)
             ]
         self.keys, self.offsets, self.weights = keys, offsets, weights
         self.padding_key, self.offsets_have_end = padding_key, offsets_have_end
-        self.combiner = combiner
+        self.combiner, self.is_kept = combiner, keep
         cdef BagOptions options
         options.combiner, options.offsets_have_end = <Combiner>combiner, offsets_have_end
         options.offsets, options.weights = value_or_null(offsets), value_or_null(weights)
@@ -260,6 +267,7 @@ cdef int list_features(vector[Feature]& features, tuple engines, tuple bags) exc
         if engine is None or batch is None or (<NativeEngine?>engine).source == NULL:
             raise TypeError("a feature needs a table and bags")
         feature.table, feature.bags = (<NativeEngine>engine).source, (<Bags?>batch).native.get()
+        feature.found = (<Bags>batch).found
         features.push_back(feature)
     return 0
 
@@ -274,6 +282,8 @@ cdef int pool_into(
     PoolFeatures(features, <Access>access, pooled, evicted)
     for f in range(pooled.size()):
         (<Tensor>results[f]).value = move(pooled[f])
+        if (<Bags>bags[f]).is_kept:
+            (<Bags>bags[f]).found = features[f].found
     return 0
 
 

@@ -97,8 +97,8 @@ class Rows(Resource, Generic[_EngineT]):
             return found
         if self._evictions:
             self.catch_up()
-        found, _ = method(keys, how)
-        return found
+        rows: Tensor = method(keys, how)[0]
+        return rows
 
     def look_up(self, keys: Tensor, creates: bool) -> Tensor:
         return self._find(self.engine.lookup, keys, creates, creates)
@@ -240,10 +240,9 @@ def _pooled_specs(call: Call) -> list[TensorSpec]:
 def _pooling_gradients(call: Call, upstreams: list[Any], wanted: list[int]) -> list[Any]:
     """Only the handle, which is input 0, and the weights can be wanted."""
     (pooled, rows), (upstream, of_rows) = call.result, map(dense, upstreams)
-    optional = map(_only, (call.offsets, call.weights, call.padding_key))
-    bags = BagArguments(call.keys, call.combiner, *optional)
+    optional = _only(call.offsets), _only(call.weights), _only(call.padding_key)
     gradient = PoolingGradient(
-        bags._replace(offsets_have_end=call.offsets_have_end),
+        BagArguments(call.keys, call.combiner, *optional, call.offsets_have_end),
         _entry_specs(call.handle)[1].shape[0],
         zeros_like(pooled) if upstream is None else upstream,
     )
