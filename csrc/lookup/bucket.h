@@ -8,6 +8,7 @@
 
 #include <cstdint>
 
+#include "base/bits.h"
 #include "base/cpu.h"
 
 namespace tfops {
@@ -33,6 +34,12 @@ struct alignas(64) Bucket {
     int count = 0;
     for (const KeyCode<kWords>& key : keys) count += !key.empty();
     return count;
+  }
+
+  void Add(const KeyCode<kWords>& code, uint64_t payload) {
+    const int slot = used();
+    keys[slot] = code;
+    payloads[slot] = payload;
   }
 
   // The last key moves into the slot.
@@ -68,6 +75,16 @@ unsigned EmptySlots(Isa, const Bucket<kWords>& bucket) {
   return empties;
 }
 
+// Writes `code` to the lowest of `slots`, if there is one. That slot is empty, or holds the code.
+// With no slot, `code` is written to itself, which saves a branch.
+template <int kWords, class Isa>
+void WriteToFirst(Isa, Bucket<kWords>& bucket, unsigned slots, KeyCode<kWords>& code) {
+  const int slot = __builtin_ctz(slots | 1u << (Bucket<kWords>::kSlots - 1));
+  const auto address = [](KeyCode<kWords>& place) { return reinterpret_cast<uintptr_t>(&place); };
+  *reinterpret_cast<KeyCode<kWords>*>(
+      Select(slots != 0, address(bucket.keys[slot]), address(code))) = code;
+}
+
 #if TFOPS_HAS_AVX2
 TFOPS_AVX2 inline unsigned MatchSlots(Avx2, const Bucket<1>& bucket, const KeyCode<1>& code) {
   const __m256i keys = _mm256_load_si256(reinterpret_cast<const __m256i*>(bucket.keys));
@@ -77,6 +94,14 @@ TFOPS_AVX2 inline unsigned MatchSlots(Avx2, const Bucket<1>& bucket, const KeyCo
 
 TFOPS_AVX2 inline unsigned EmptySlots(Avx2 isa, const Bucket<1>& bucket) {
   return MatchSlots(isa, bucket, KeyCode<1>{});
+}
+
+// Stores all four keys, so that the address does not wait for the bucket.
+TFOPS_AVX2 inline void WriteToFirst(Avx2, Bucket<1>& bucket, unsigned slots, KeyCode<1>& code) {
+  auto* const keys = reinterpret_cast<__m256i*>(bucket.keys);
+  const __m256i chosen =
+      _mm256_cmpeq_epi64(_mm256_set1_epi64x(slots & -slots), _mm256_setr_epi64x(1, 2, 4, 8));
+  *keys = _mm256_blendv_epi8(*keys, _mm256_set1_epi64x(code.words[0]), chosen);
 }
 #endif
 

@@ -1,24 +1,27 @@
 // Open-addressed map from a key to a 64-bit payload, which value_store.h gives a meaning.
 //
-// Layout    A BucketArray. A long string's slot holds the offset of a record, | payload | bytes |,
+// Layout    A BucketStore. A long string's slot holds the offset of a record, | payload | bytes |,
 //           in place of the payload.
 // Threads   Const methods may overlap; the others run alone. The owning table holds the lock.
-// Failure   Only the constructor, Reserve and Resize allocate, and they leave the entries as they
-//           were if they fail.
+// Failure   The constructor, ReserveLongKeys and Resize leave the entries as they were if they
+// fail.
+//           Upsert and Erase cannot fail.
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 #include <cstring>
 
 #include "base/bits.h"
 #include "base/cpu.h"
-#include "base/host.h"
 #include "base/memory.h"
-#include "lookup/bucket_array.h"
+#include "lookup/bucket_store.h"
+#include "lookup/bulk_fill.h"
 #include "lookup/key_codec.h"
 #include "lookup/probing.h"
 #include "lookup/record_heap.h"
+#include "lookup/regions.h"
 
 namespace tfops {
 
@@ -33,36 +36,28 @@ struct IndexImage {
 template <class Codec>
 class HashIndex {
  public:
-  HashIndex() : codec_{NewSecret()} { Resize(0, 1); }
+  HashIndex() : store_(Codec{NewSecret()}) { Resize(0, 1); }
 
   // Uses an image in place, for Find only. Whatever it holds, Find stays within it and ends.
   HashIndex(const IndexImage& image, int64_t size)
-      : codec_{image.secret},
-        lines_(Pages::Borrow(image.buckets)),
-        bucket_count_(image.buckets.size() / sizeof(Line) - 1),
-        size_(size),
-        long_keys_(image.long_keys) {
-    const bool aligned =
-        (reinterpret_cast<uintptr_t>(buckets()) | lines_.size()) % sizeof(Line) == 0;
-    if (!aligned || lines_.size() < 2 * sizeof(Line)) FailDamagedImage();
-  }
+      : store_(Codec{image.secret}, image.buckets), size_(size), long_keys_(image.long_keys) {}
 
-  IndexImage image() const {
-    return {codec_.secret, {lines_.data(), lines_.size()}, long_keys_.image()};
-  }
+  // Only for an index that has never grown with entries in it.
+  IndexImage image() const { return {array().codec.secret, store_.image(), long_keys_.image()}; }
 
   int64_t size() const { return size_; }
 
   // How many entries fit before the index must grow.
   int64_t capacity() const { return capacity_; }
 
-  // Rebuilds the buckets so that `entries` fill the share `load` of the slots. An index that fits
-  // in cache is kept emptier, because there the speed is worth more than the bytes.
+  // Sizes the buckets so that `entries` fill the share `load` of the slots. An index that fits in
+  // cache is kept emptier, because there the speed is worth more than the bytes. A large one that
+  // grows has the room at once, but leaves the moving of its entries to the Upserts that follow.
   void Resize(int64_t entries, double load);
 
   // Removes every entry, and keeps the buckets.
   void Clear() {
-    std::memset(lines_.data(), 0, lines_.size());
+    store_.Clear();
     size_ = 0;
     long_keys_ = RecordHeap();
   }
@@ -81,37 +76,58 @@ class HashIndex {
   template <class Keys>
   void Find(const Keys& keys, int64_t first, int count, uint64_t* payloads, bool* found) const {
     if constexpr (!Codec::kHasLongKeys) {
-      if (bucket_count_ <= kCacheSizedBuckets) {
+      if (array().count <= kCacheSizedBuckets) {
         return WithBestIsa(
             [&](auto isa) { FindInCache(isa, keys, first, count, payloads, found); });
       }
     }
-    WithBestIsa([&](auto isa) { FindInRounds(isa, keys, first, count, payloads, found); });
+    WithBestIsa([&](auto isa) {
+      if (TFOPS_UNLIKELY(array().growing())) {
+        return FindInRounds(isa, array(), keys, first, count, payloads, found);
+      }
+      FindInRounds(isa, array().Settled(), keys, first, count, payloads, found);
+    });
   }
 
   // Calls visit(i, payload&, is_new) for each key in order, adding those that are absent. The
   // caller has made room for `room` new keys.
   template <class Keys, class Visit>
   void Upsert(const Keys& keys, int64_t count, int64_t room, Visit visit) {
+    store_.KeepGrowing(count);
+    UpsertInOrder(keys, 0, count, size_ + room, visit);
+  }
+
+  // As Upsert, but a large batch is shared with the pool. Only equal keys are then visited in
+  // order, and by one thread at a time. It may throw before it visits any key.
+  template <class Keys, class Visit>
+  void UpsertInParallel(const Keys& keys, int64_t count, int64_t room, Visit visit) {
+    if (count < kLeastSharedKeys || array().count < kLeastSharedBuckets) {
+      return Upsert(keys, count, room, visit);
+    }
+    Regions regions;
+    store_.KeepGrowing(count);
     const int64_t largest_size = size_ + room;
-    uint64_t* payloads[kFindBlock];
-    bool is_new[kFindBlock];
-    for (int64_t first = 0; first < count; first += kFindBlock) {
-      const int block = static_cast<int>(std::min<int64_t>(kFindBlock, count - first));
-      if (size_ + block > largest_size || ManyLong(keys, first, block)) {
-        UpsertOneByOne(keys, first, block, largest_size, visit);
-        continue;
-      }
-      WithBestIsa([&](auto isa) { ClaimBlock(isa, keys, first, block, payloads, is_new); });
-      size_ += std::count(is_new, is_new + block, true);
-      for (int i = 0; i < block; ++i) {
-        if (Codec::kHasLongKeys && TFOPS_UNLIKELY(payloads[i] == nullptr)) {
-          UpsertOneByOne(keys, first + i, 1, largest_size, visit);
-        } else {
-          visit(first + i, *payloads[i], is_new[i]);
-        }
+    for (int64_t first = 0; first < count; first += Regions::kMostKeys) {
+      const int part = static_cast<int>(std::min<int64_t>(Regions::kMostKeys, count - first));
+      if (part < kLeastSharedKeys || size_ + part > largest_size ||
+          ManyLong(keys, first, kFindBlock)) {
+        UpsertInOrder(keys, first, first + part, largest_size, visit);
+      } else {
+        UpsertByRegion(keys, first, part, regions, largest_size, visit);
       }
     }
+  }
+
+  // Fills an empty index as FillBuckets does, and visits the keys that are left as Upsert does. If
+  // this throws, or returns false, only Clear may follow.
+  template <class Keys, class Visit>
+  bool FillInBulk(const Keys& keys, const Tensor& values, Visit visit) {
+    const std::optional<BulkFill> fill = FillBuckets(array(), keys, values);
+    if (!fill) return false;
+    size_ = fill->added;
+    const PickedKeys<Keys> left{keys, 0, fill->left.data()};
+    UpsertPicked(left, fill->left.size(), values.size(), visit);
+    return true;
   }
 
   // Removes the keys that are present, calling release(payload) for each.
@@ -134,7 +150,7 @@ class HashIndex {
   // Calls visit(key, payload) for every entry; the key is an int64_t or a string_view.
   template <class Visit>
   void ForEach(Visit visit) const {
-    for (size_t b = 0; b <= bucket_count_; ++b) {
+    for (size_t b = 0; b <= array().count; ++b) {
       const Line& bucket = buckets()[b];
       for (int slot = 0, used = bucket.used(); slot < used; ++slot) {
         const Code& code = bucket.keys[slot];
@@ -143,7 +159,7 @@ class HashIndex {
           visit(Codec::IsLong(code) ? LongKey(bucket.payloads[slot], code) : Codec::Decode(code),
                 payload);
         } else {
-          visit(codec_.Decode(b == bucket_count_ ? Code{} : code), payload);
+          visit(array().codec.Decode(b == array().count ? Code{} : code), payload);
         }
       }
     }
@@ -156,8 +172,12 @@ class HashIndex {
   static constexpr size_t kCacheSizedBuckets = 8192;
   static constexpr double kCacheSizedLoad = 0.45;
 
-  Line* buckets() const { return reinterpret_cast<Line*>(lines_.data()); }
-  BucketArray<Codec> array() const { return {codec_, buckets(), bucket_count_, lines_.borrowed()}; }
+  // Below either, sorting the keys costs more than a second thread saves.
+  static constexpr int kLeastSharedKeys = 16384;
+  static constexpr size_t kLeastSharedBuckets = 32768;
+
+  const BucketArray<Codec>& array() const { return store_.array(); }
+  Line* buckets() const { return array().buckets; }
 
   static size_t RecordBytes(size_t key_length) { return sizeof(uint64_t) + key_length; }
 
@@ -214,34 +234,103 @@ class HashIndex {
     return 8 * long_ones > count;
   }
 
-  // Gives each key a slot, but a long one a null payload. Equal keys keep step, so the first is
-  // the new one.
-  template <class Isa, class Keys>
-  void ClaimBlock(Isa isa, const Keys& keys, int64_t first, int count, uint64_t** payloads,
+  // Gives each key a slot, but a null payload if it is long, or comes to a bucket outside `own`.
+  // Equal keys keep step, so the first is the new one.
+  template <class Keys, class Own>
+  void ClaimBlock(const Keys& keys, int64_t first, int count, Own own, uint64_t** payloads,
                   bool* is_new) {
+    WithBestIsa([&](auto isa) { ClaimInRounds(isa, keys, first, count, own, payloads, is_new); });
+  }
+
+  template <class Isa, class Keys, class Own>
+  void ClaimInRounds(Isa isa, const Keys& keys, int64_t first, int count, Own own,
+                     uint64_t** payloads, bool* is_new) {
     Probe<Codec> probes[kFindBlock];
     ProbeInRounds(array(), keys, first, count, probes, [&](int i, Line& bucket) {
-      if constexpr (Codec::kHasLongKeys) {
-        if (TFOPS_UNLIKELY(Codec::IsLong(probes[i].code))) {
-          payloads[i] = nullptr;
-          is_new[i] = false;
-          return false;
-        }
+      bool is_left = !own.Has(probes[i].bucket);
+      if constexpr (Codec::kHasLongKeys) is_left |= Codec::IsLong(probes[i].code);
+      if (TFOPS_UNLIKELY(is_left)) {
+        payloads[i] = nullptr;
+        is_new[i] = false;
+        return false;
       }
       const unsigned matches = MatchSlots(isa, bucket, probes[i].code);
       const unsigned usable = matches | EmptySlots(isa, bucket);
-      const int slot = __builtin_ctz(usable | 1u << (Line::kSlots - 1));
-      const auto address = [](Code& code) { return reinterpret_cast<uintptr_t>(&code); };
-      *reinterpret_cast<Code*>(Select(usable != 0, address(bucket.keys[slot]),
-                                      address(probes[i].code))) = probes[i].code;
-      payloads[i] = &bucket.payloads[slot];
+      WriteToFirst(isa, bucket, usable, probes[i].code);
+      payloads[i] = &bucket.payloads[__builtin_ctz(usable | 1u << (Line::kSlots - 1))];
       is_new[i] = matches == 0;
       return usable == 0;
     });
   }
 
   template <class Keys, class Visit>
-  void UpsertOneByOne(const Keys& keys, int64_t first, int count, int64_t largest_size,
+  void UpsertInOrder(const Keys& keys, int64_t begin, int64_t end, int64_t largest_size,
+                     Visit& visit) {
+    uint64_t* payloads[kFindBlock];
+    bool is_new[kFindBlock];
+    for (int64_t first = begin; first < end; first += kFindBlock) {
+      const int block = static_cast<int>(std::min<int64_t>(kFindBlock, end - first));
+      if (size_ + block > largest_size || ManyLong(keys, first, block)) {
+        UpsertOneByOne(keys, first, block, largest_size, visit);
+        continue;
+      }
+      ClaimBlock(keys, first, block, AllBuckets{}, payloads, is_new);
+      size_ += std::count(is_new, is_new + block, true);
+      for (int i = 0; i < block; ++i) {
+        if (Codec::kHasLongKeys && TFOPS_UNLIKELY(payloads[i] == nullptr)) {
+          UpsertOneByOne(keys, first + i, 1, largest_size, visit);
+        } else {
+          visit(first + i, *payloads[i], is_new[i]);
+        }
+      }
+    }
+  }
+
+  // Each task keeps to the buckets of one region. The few keys that probe past its end, and the
+  // long ones, which need a record, are left to this thread.
+  template <class Keys, class Visit>
+  void UpsertByRegion(const Keys& keys, int64_t first, int count, Regions& regions,
+                      int64_t largest_size, Visit& visit) {
+    regions.Sort(array().codec, keys, first, count);
+    std::atomic<int64_t> added{0};
+    ParallelFor(Regions::kCount, [&](int region) {
+      const BucketRange own = {array().HomeOfHash(Regions::FirstHash(region)),
+                               array().HomeOfHash(Regions::LastHash(region))};
+      regions.Sift(region, [&](uint32_t* positions, int block) {
+        const PickedKeys<Keys> picked{keys, first, positions};
+        uint64_t* payloads[kFindBlock];
+        bool is_new[kFindBlock];
+        ClaimBlock(picked, 0, block, own, payloads, is_new);
+        added += std::count(is_new, is_new + block, true);
+        int left = 0;
+        for (int i = 0; i < block; ++i) {
+          if (TFOPS_UNLIKELY(payloads[i] == nullptr)) {
+            positions[left++] = positions[i];
+          } else {
+            visit(picked.Position(i), *payloads[i], is_new[i]);
+          }
+        }
+        return left;
+      });
+    });
+    size_ += added;
+    for (int region = 0; region < Regions::kCount; ++region) {
+      const PickedKeys<Keys> left{keys, first, regions.positions(region)};
+      UpsertPicked(left, regions.size(region), largest_size, visit);
+    }
+  }
+
+  template <class Keys, class Visit>
+  void UpsertPicked(const PickedKeys<Keys>& picked, int64_t count, int64_t largest_size,
+                    Visit& visit) {
+    auto visit_picked = [&](int64_t i, uint64_t& payload, bool is_new) {
+      visit(picked.Position(i), payload, is_new);
+    };
+    UpsertOneByOne(picked, 0, count, largest_size, visit_picked);
+  }
+
+  template <class Keys, class Visit>
+  void UpsertOneByOne(const Keys& keys, int64_t first, int64_t count, int64_t largest_size,
                       Visit& visit) {
     LocateEach(keys, first, count, [&](int64_t i, const Code& code, Position at) {
       if (at.slot >= 0) return visit(i, PayloadAt(at), false);
@@ -261,7 +350,7 @@ class HashIndex {
   template <class Isa, class Keys>
   void FindInCache(Isa isa, const Keys keys, int64_t first, int count, uint64_t* payloads,
                    bool* found) const {
-    const BucketArray<Codec> table = array();
+    const BucketArray<Codec> table = array().Settled();
     for (int i = 0; i < count; ++i) {
       const Probe<Codec> probe = HomeProbe(table, keys, first + i);
       const Line& bucket = table.buckets[probe.bucket];
@@ -278,11 +367,11 @@ class HashIndex {
   }
 
   template <class Isa, class Keys>
-  void FindInRounds(Isa isa, const Keys& keys, int64_t first, int count, uint64_t* payloads,
-                    bool* found) const {
+  void FindInRounds(Isa isa, const BucketArray<Codec> table, const Keys& keys, int64_t first,
+                    int count, uint64_t* payloads, bool* found) const {
     Probe<Codec> probes[kFindBlock];
     uint64_t last_words = 0;
-    ProbeInRounds(array(), keys, first, count, probes, [&](int i, const Line& bucket) {
+    ProbeInRounds(table, keys, first, count, probes, [&](int i, const Line& bucket) {
       const unsigned matches = MatchSlots(isa, bucket, probes[i].code);
       payloads[i] = bucket.payloads[__builtin_ctz(matches | 1u << (Line::kSlots - 1))];
       found[i] = matches != 0;
@@ -324,9 +413,7 @@ class HashIndex {
     }
   }
 
-  Codec codec_;
-  Pages lines_;
-  size_t bucket_count_ = 0;
+  BucketStore<Codec> store_;
   int64_t size_ = 0;
   int64_t capacity_ = 0;
   RecordHeap long_keys_;
@@ -340,13 +427,7 @@ void HashIndex<Codec>::Resize(int64_t entries, double load) {
   const size_t count =
       std::max(buckets_at(load),
                std::min(kCacheSizedBuckets, buckets_at(load * kCacheSizedLoad / Codec::kMaxLoad)));
-  ReleaseHostFor(size_);
-  Pages lines(CheckedBytes(count + 1, sizeof(Line)));
-  if (size_ > 0) {
-    MoveEntries(array(), lines_, {codec_, reinterpret_cast<Line*>(lines.data()), count, false});
-  }
-  lines_ = std::move(lines);
-  bucket_count_ = count;
+  store_.Resize(count, size_);
   const double limit = count < kCacheSizedBuckets ? kCacheSizedLoad : Codec::kMaxLoad;
   capacity_ = std::max(entries, static_cast<int64_t>(limit * count * Line::kSlots));
 }

@@ -118,7 +118,11 @@ void Map::Upsert(const Tensor& keys, const Tensor& values, Visit visit) {
     index.ReserveLongKeys(view, count);
     if (grows) GrowFor(index, expected_size);
 
-    index.Upsert(view, count, room, visit);
+    if (values_.is_inline()) {
+      index.UpsertInParallel(view, count, room, visit);
+    } else {
+      index.Upsert(view, count, room, visit);  // The heap serves one thread.
+    }
     if (grows) TrimAfterRepeats(index, expected_size);
   });
 }
@@ -142,18 +146,28 @@ std::optional<int64_t> Map::FillOnce(const Tensor& keys, const Tensor& values) {
   const int64_t count = keys.size();
   ReleaseHostFor(count);
   std::optional<int64_t> conflict;
+  const auto put_once = [&](int64_t i, uint64_t& payload, bool is_new) {
+    if (is_new) {
+      values_.Put(values, i, payload, true);
+    } else if (!conflict && !values_.Equals(payload, values, i)) {
+      conflict = i;
+    }
+  };
   index_.Change(keys, [&](auto& index, const auto& view) {
     const int64_t room = BoundDistinctKeys(keys);
     values_.Reserve(values, count, room);
     index.ReserveLongKeys(view, count);
     index.Resize(room, kFrozenLoad);
-    index.Upsert(view, count, room, [&](int64_t i, uint64_t& payload, bool is_new) {
-      if (is_new) {
-        values_.Put(values, i, payload, true);
-      } else if (!conflict && !values_.Equals(payload, values, i)) {
-        conflict = i;
-      }
-    });
+    const bool in_bulk = room == count && values_.is_inline() && SuitsBulkFill(count);
+    if (!in_bulk) {
+      index.Upsert(view, count, room, put_once);
+    } else if (!index.FillInBulk(view, values, put_once) || conflict) {
+      // Only a pass in order can tell which conflict is the first.
+      conflict.reset();
+      index.Clear();
+      index.ReserveLongKeys(view, count);
+      index.Upsert(view, count, room, put_once);
+    }
     TrimAfterRepeats(index, room);
   });
   return conflict;

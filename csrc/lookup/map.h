@@ -61,7 +61,7 @@ class Map {
   bool SameEntries(const Map& other) const;
 
  private:
-  // Makes room, and then calls visit(i, payload&, is_new) for each key.
+  // Makes room, and then calls visit(i, payload&, is_new) for each key, equal ones in order.
   template <class Visit>
   void Upsert(const Tensor& keys, const Tensor& values, Visit visit);
 

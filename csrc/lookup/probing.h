@@ -20,10 +20,31 @@ struct Probe {
   size_t bucket;
 };
 
+// The keys at some positions of a batch, counted from `first`.
+template <class Keys>
+struct PickedKeys {
+  Keys keys;
+  int64_t first;
+  const uint32_t* positions;
+
+  int64_t Position(int64_t i) const { return first + positions[i]; }
+  auto operator[](int64_t i) const { return keys[Position(i)]; }
+};
+
+template <class Codec, class Keys>
+auto EncodeKey(const Codec& codec, const Keys& keys, int64_t i) {
+  return codec.Encode(keys, i);
+}
+
+template <class Codec, class Keys>
+auto EncodeKey(const Codec& codec, const PickedKeys<Keys>& picked, int64_t i) {
+  return codec.Encode(picked.keys, picked.Position(i));
+}
+
 // Encodes and hashes keys[i].
 template <class Codec, class Keys>
 Probe<Codec> HomeProbe(const BucketArray<Codec>& table, const Keys& keys, int64_t i) {
-  const auto code = table.codec.Encode(keys, i);
+  const auto code = EncodeKey(table.codec, keys, i);
   if (!Codec::kHasLongKeys && TFOPS_UNLIKELY(code.empty())) return {{{1}}, table.count};
   return {code, table.Home(code)};
 }

@@ -33,6 +33,9 @@ class ValueStore {
   int64_t width() const { return width_; }
   size_t row_bytes() const { return row_bytes_; }
 
+  // Then Put touches only the payload, and may overlap for different ones.
+  bool is_inline() const { return form_ == Form::kInline; }
+
   // Makes room for putting the `rows` rows of `values`, of which at most `new_rows` are new.
   void Reserve(const Tensor& values, int64_t rows, int64_t new_rows);
 

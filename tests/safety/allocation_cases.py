@@ -168,6 +168,26 @@ def test_rows_under_repeated_keys(shortage, operation):
     )
 
 
+@pytest.mark.parametrize(("kind", "added"), [("mutable", 300), ("mutable", 20_000), ("static", 0)])
+@pytest.mark.parametrize("length", [1, 2**40], ids=["once", "for-good"])
+def test_large_table_that_grows_in_place_or_fills_in_bulk(kind, added, length):
+    n = 110_000
+    old, batch = column("int64", 0, n * (kind == "mutable")), column("int64", n, n + (added or n))
+
+    def make():
+        table = RawTable(tfops, kind)
+        return table.fill(old, old) if kind == "mutable" else table
+
+    def look(table):
+        return table.size() and raw(table.find(column("int64", 0, 2 * n), -1))
+
+    tables.fix_secret([0x243F6A8885A308D3, 0x13198A2E03707345, 0xA4093822299F31D1, 1])
+    try:
+        Shortage(0, 1, length).check(make, lambda table: table.fill(batch, batch), look)
+    finally:
+        tables.fix_secret(None)
+
+
 @DTYPES
 def test_vector_keys_from_lists(tf, dtype):
     keys = tfops.reshape(column(dtype, 2, 82), [-1, 2]).numpy().tolist()
