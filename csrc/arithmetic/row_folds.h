@@ -59,6 +59,12 @@ inline Quad LoadQuad(const float* x) {
   return quad;
 }
 
+template <class Combine>
+float FoldQuad(Quad x, Combine combine) {
+  x = combine(x, Quad{x[2], x[3], x[2], x[3]});
+  return combine(x, Quad{x[1], x[1], x[3], x[3]})[0];
+}
+
 // `count` is a multiple of kFoldLanes.
 template <class T, class Combine>
 [[gnu::noinline]] T FoldLongRow(const T* x, int64_t count, T start, Combine combine) {
@@ -71,12 +77,19 @@ template <class T, class Combine>
         lanes[lane] = combine(lanes[lane], x[i + lane]);
       }
     }
-    for (int64_t width = kFoldLanes / 2; width > 0; width /= 2) {
-      for (int64_t lane = 0; lane < width; ++lane) {
-        lanes[lane] = combine(lanes[lane], lanes[lane + width]);
+    if constexpr (std::is_same_v<T, float>) {
+      const auto pair = [&](int lane) {
+        return combine(LoadQuad(lanes + lane), LoadQuad(lanes + lane + 16));
+      };
+      return FoldQuad(combine(combine(pair(0), pair(8)), combine(pair(4), pair(12))), combine);
+    } else {
+      for (int64_t width = kFoldLanes / 2; width > 0; width /= 2) {
+        for (int64_t lane = 0; lane < width; ++lane) {
+          lanes[lane] = combine(lanes[lane], lanes[lane + width]);
+        }
       }
+      return lanes[0];
     }
-    return lanes[0];
   });
 }
 
@@ -92,9 +105,7 @@ T FoldInLanes(const T* x, int64_t count, T start, Combine combine) {
         even = combine(even, LoadQuad(x + done));
         odd = combine(odd, LoadQuad(x + done + 4));
       }
-      even = combine(even, odd);
-      even = combine(even, Quad{even[2], even[3], even[2], even[3]});
-      total = combine(even, Quad{even[1], even[1], even[3], even[3]})[0];
+      total = FoldQuad(combine(even, odd), combine);
     }
     for (int left = count - done; left > 0; --left) {
       total = combine(total, x[count - left]);

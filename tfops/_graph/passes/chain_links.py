@@ -83,7 +83,7 @@ def _filled_like(number: int, node: Node) -> Link | None:
 
 
 def _power(node: Node) -> Link | None:
-    return Link("Cube", [node.x]) if node.y.known == 3 else None
+    return Link("Cube", [node.x]) if node.y.shape.rank == 0 and node.y.known == 3 else None
 
 
 def _clip(node: Node) -> Link | None:
