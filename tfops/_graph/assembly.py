@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import itertools
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, TypeAlias
 
 from tfops._base.dtype import bool_, resource
@@ -156,6 +156,7 @@ class _Assembler:
         has_room = len(self.lines) < _MOST_LINES and self._depth < _DEEPEST
         if not has_room or any(each.dtype is resource for each in node.outputs):
             return False
+        add: Callable[[Node, Numbers, range], None]
         if node.is_a("If", "StatelessIf") and _is_plain_branch(node):
             add = self._add_branch
         elif node.is_a("While", "StatelessWhile") and _is_plain_loop(node):

@@ -1,5 +1,6 @@
 """A graph that passes can rewrite."""
 
+from bisect import bisect_left, bisect_right, insort
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -35,6 +36,7 @@ class Draft:
         self._values: list[Value] = []
         # A cell for each of the graph's nodes, so that an edit moves no other cell.
         self._cells: list[list[Node]] = [[] for _ in graph.nodes]
+        self._writing_cells: list[int] = []  # Sorted. At least those with a node that may write.
         self.inputs = [self._new_value(spec) for spec in graph.inputs]
         self.results = self.copy_in(graph, self.inputs, None)
         for value in self.results:
@@ -155,24 +157,37 @@ class Draft:
             values.extend(node.outputs)
         return [values[number] for number in graph.outputs]
 
+    def spread(self) -> None:
+        """Gives each node a cell of its own again, after many have been added in one place."""
+        nodes = list(self.nodes())
+        self._cells, self._writing_cells = [[] for _ in nodes], []
+        for index, node in enumerate(nodes):
+            self._put(node, index)
+
+    def _has_write_between(self, first: Node, last: Node) -> bool:
+        start, end = self.position(first), self.position(last)
+        cells = self._writing_cells
+        return any(
+            node.may_write and start <= self.position(node) <= end
+            for index in range(bisect_left(cells, first.cell), bisect_right(cells, last.cell))
+            for node in self._cells[cells[index]]
+        )
+
     def _followers(self, members: list[Node]) -> list[Node] | None:
         """The nodes between the members that depend on them, or None if they forbid a fusion."""
-        inside, followers = set(members), list[Node]()
-        made: set[Value] = set()
-        late: set[Value] = set()
-        (first, skipped), (last, _) = self.position(members[0]), self.position(members[-1])
-        for node in [e for cell in self._cells[first : last + 1] for e in cell][skipped:]:
-            if node.may_write or (node in inside and not late.isdisjoint(node.needs)):
-                return None
-            if node in inside:
-                made.update(node.outputs)
-            elif not made.isdisjoint(node.needs):
-                followers.append(node)
-                made.update(node.outputs)
-                late.update(node.outputs)
-            if node is members[-1]:
-                break
-        return followers
+        if self._has_write_between(members[0], members[-1]):
+            return None
+        inside, end = set(members), self.position(members[-1])
+        followers, pending = set[Node](), list(members)
+        while pending:
+            node = pending.pop()
+            for user in (user for value in node.outputs for user in value.users):
+                if user in inside and node not in inside:
+                    return None
+                if user not in inside and user not in followers and self.position(user) < end:
+                    followers.add(user)
+                    pending.append(user)
+        return sorted(followers, key=self.position)
 
     def _new_value(self, spec: TensorSpec, constant: Tensor | None = None) -> Value:
         self._values.append(Value(spec, constant))
@@ -205,6 +220,8 @@ class Draft:
         else:
             node.cell, cell = before.cell, self._cells[before.cell]
             cell.insert(cell.index(before), node)
+        if node.may_write:
+            insort(self._writing_cells, node.cell)
 
     def _insert(self, node: Node, outputs: list[Value], before: Node | int) -> None:
         self._put(node, before)

@@ -39,6 +39,8 @@ def inline_calls(draft: Draft) -> None:
                 closure, inputs = call
                 room -= 1 + len(closure.graph.nodes)
                 if room < 0:
-                    return
+                    break
                 draft.bypass(node, draft.copy_in(closure.graph, [*inputs, *closure.captures], node))
                 has_changed = True
+        if has_changed:
+            draft.spread()
