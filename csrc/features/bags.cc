@@ -11,13 +11,22 @@
 namespace tfops {
 namespace {
 
+// Ids repeat, so a table is larger than its rows in use.
+bool IsCached(const TableRows& table) { return table.bytes() <= 4 * kCacheBytes; }
+
 // Where some rows of a table lie, in the order in which they are added.
 class Picked {
  public:
   Picked(const TableRows& table, int64_t most)
-      : table_(table), rows_(most), is_cached_(table.bytes() <= kCacheBytes) {}
+      : table_(table), rows_(most), is_cached_(IsCached(table)) {}
 
   void Pick(int64_t id) { rows_[count_++] = table_.Row(id); }
+  void Pick(const Tensor& ids, int64_t begin, int64_t end) {
+    WithIntegers(
+        ids, [&](auto* id) { table_.FindRows(id + begin, end - begin, rows_.data() + count_); });
+    count_ += end - begin;
+  }
+
   int64_t count() const { return count_; }
 
   const float* const* operator()(int64_t first, int64_t size) const {
@@ -46,9 +55,7 @@ void AddWeighted(const Picked& picked, int64_t begin, int64_t end, int64_t width
 }
 
 // What adding a row costs, in the elements of ForPieces.
-int64_t CostOfRow(const TableRows& table) {
-  return table.width() / (table.bytes() <= kCacheBytes ? 4 : 1) + 4;
-}
+int64_t CostOfRow(const TableRows& table) { return table.width() / (IsCached(table) ? 4 : 1) + 4; }
 
 const float* WeightsFor(const Tensor& ids, const Tensor& weights) {
   CheckDType("weights", weights, DType::kFloat32);
@@ -73,9 +80,7 @@ Kernel PoolRows(const Attributes& attributes) {
     ForPieces(ids.size() / length, CheckedBytes(length, CostOfRow(table)),
               [&](int64_t begin, int64_t end) {
                 Picked picked(table, (end - begin) * length);
-                WithIntegers(ids, [&](auto* id) {
-                  for (int64_t i = begin * length; i < end * length; ++i) picked.Pick(id[i]);
-                });
+                picked.Pick(ids, begin * length, end * length);
                 float* const totals = out[0].mutable_data<float>() + begin * width;
                 for (int64_t bag = 0; bag < end - begin; ++bag) {
                   AddWeighted(picked, bag * length, (bag + 1) * length, width,

@@ -51,10 +51,15 @@ class TableRows {
     return first_ + id * width_;
   }
 
+  template <class Id>
+  void FindRows(const Id* ids, int64_t count, const float** __restrict rows) const {
+    for (int64_t i = 0; i < count; ++i) rows[i] = Row(ids[i]);
+  }
+
  private:
   [[noreturn]] static void FailId(int64_t id) { FailArgument("no row has the id ", id); }
 
-  const float* RowOfParts(int64_t given) const {
+  [[gnu::noinline]] const float* RowOfParts(int64_t given) const {
     const auto [rows, longer] = partitioning_;
     const uint64_t id = given;
     uint64_t part, row;

@@ -103,7 +103,39 @@ Kernel Bucketize(const Attributes& attributes) {
   };
 }
 
-const KernelEntry kKernels[] = {{"Bucketize", Bucketize}};
+// tf.Transform's rule: a number that equals a boundary stays below it, and the last does not count.
+Tensor PlaceInQuantiles(const Tensor& numbers, const Tensor& boundaries) {
+  CheckDType("float_values", numbers, DType::kFloat32);
+  CheckDType("bucket_boundaries", boundaries, DType::kFloat32);
+  if (boundaries.rank() != 1) {
+    FailArgument("`bucket_boundaries` must have a rank of 1, but one is ", Describe(boundaries));
+  }
+  if (numbers.rank() != 1 && (numbers.rank() != 2 || numbers.shape()[1] != 1)) {
+    FailArgument("`float_values` must be vectors or columns, but one is ", Describe(numbers));
+  }
+  const float* const first = boundaries.data<float>();
+  const float* const last = first + std::max<int64_t>(boundaries.size() - 1, 0);
+  Tensor buckets = Tensor::Allocate(DType::kInt32, {numbers.size()});
+  ForPieces(numbers.size(), 16, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) {
+      buckets.mutable_data<int32_t>()[i] =
+          std::lower_bound(first, last, numbers.data<float>()[i]) - first;
+    }
+  });
+  return buckets;
+}
+
+void BoostedTreesBucketize(Inputs in, Outputs out) {
+  const size_t count = out.size();
+  if (in.size() != 2 * count) {
+    FailArgument("`float_values` has ", count, " features, but `bucket_boundaries` has ",
+                 in.size() - count);
+  }
+  for (size_t i = 0; i < count; ++i) out[i] = PlaceInQuantiles(in[i], in[count + i]);
+}
+
+const KernelEntry kKernels[] = {{"Bucketize", Bucketize},
+                                {"BoostedTreesBucketize", Direct<BoostedTreesBucketize>}};
 
 }  // namespace
 }  // namespace tfops

@@ -10,6 +10,7 @@
 #include "hash/siphash.h"
 #include "kernel/arguments.h"
 #include "kernel/stack_array.h"
+#include "ragged/splits.h"
 #include "sparse/columns.h"
 #include "sparse/entries.h"
 
@@ -226,31 +227,46 @@ Hashing ReadHashing(const Attributes& attributes) {
           Modulus(buckets > 0 ? buckets : INT64_MAX)};
 }
 
-Kernel Cross(const Attributes& attributes) {
-  return [hashing = ReadHashing(attributes), kinds = attributes.Bytes("kinds"),
-          separator = attributes.Bytes("separator"),
-          is_sparse = attributes.Bool("is_sparse")](Inputs in, Outputs out) {
+// `finish(rows, values, out)` lays the result out.
+template <class Finish>
+Kernel Cross(const Attributes& attributes, Finish finish) {
+  return [finish, hashing = ReadHashing(attributes), kinds = attributes.Bytes("kinds"),
+          separator = attributes.Bytes("separator")](Inputs in, Outputs out) {
     Columns columns = ReadColumns(kinds, in);
     const Rows rows(columns);
-    out[1] = hashing.rule == Rule::kText ? CrossAsText(columns, rows, separator)
-                                         : CrossAsHashes(columns, rows, hashing);
-    out[0] = is_sparse ? SparseIndices(rows) : rows.splits;
-    out[2] = AsVector({rows.count, rows.longest});
+    finish(rows,
+           hashing.rule == Rule::kText ? CrossAsText(columns, rows, separator)
+                                       : CrossAsHashes(columns, rows, hashing),
+           out);
   };
+}
+
+Kernel SparseCross(const Attributes& attributes) {
+  return Cross(attributes, [](const Rows& rows, Tensor values, Outputs out) {
+    out[0] = SparseIndices(rows);
+    out[1] = std::move(values);
+    out[2] = AsVector({rows.count, rows.longest});
+  });
+}
+
+Kernel RaggedCross(const Attributes& attributes) {
+  return Cross(attributes,
+               [dtype = attributes.Type("Tsplits")](const Rows& rows, Tensor values, Outputs out) {
+                 out[0] = std::move(values);
+                 out[1] = WriteSplits(rows.splits, dtype);
+               });
 }
 
 // Of dense columns, whose rows all get as many values.
 Kernel DenseCross(const Attributes& attributes) {
-  return [hashing = ReadHashing(attributes), kinds = attributes.Bytes("kinds")](Inputs in,
-                                                                                Outputs out) {
-    Columns columns = ReadColumns(kinds, in);
-    const Rows rows(columns);
-    out[0] = CrossAsHashes(columns, rows, hashing);
-    out[0].Reshape({rows.count, rows.longest});
-  };
+  return Cross(attributes, [](const Rows& rows, Tensor values, Outputs out) {
+    values.Reshape({rows.count, rows.longest});
+    out[0] = std::move(values);
+  });
 }
 
-const KernelEntry kKernels[] = {{"_Cross", Cross}, {"_DenseCross", DenseCross}};
+const KernelEntry kKernels[] = {
+    {"_SparseCross", SparseCross}, {"_RaggedCross", RaggedCross}, {"_DenseCross", DenseCross}};
 
 }  // namespace
 }  // namespace tfops

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdint>
 #include <cstring>
+#include <type_traits>
 
 #include "base/bits.h"
 
@@ -58,8 +59,10 @@ void ForTiles(int64_t width, const Body& body) {
     for (; column + tile.kWidth <= width; column += tile.kWidth) body(column, tile);
   };
   cover(Tile<T, 32, 8>{});
+  if constexpr (std::is_same_v<T, float>) cover(Tile<T, 32, 4>{});  // Embeddings get more sizes.
   cover(Tile<T, 32, 2>{});
   cover(Tile<T, 16, 1>{});
+  if constexpr (std::is_same_v<T, float>) cover(Tile<T, 8, 1>{});
   cover(Tile<T, sizeof(T), 1>{});
 }
 

@@ -86,7 +86,17 @@ class NGrams {
     MeasuredWriter out = writer;  // Copies stay in registers, which a store of bytes cannot alias.
     const std::string_view separator = separator_;
     ForWidths(end - begin, [&](int64_t width, int64_t pads, int64_t count) {
+      if (width == 1) return out.AddEach(tokens, begin, end);
       for (int64_t first = begin - pads; first < begin - pads + count; ++first) {
+        if (separator.size() == 1 && first >= begin && first + width <= end) {  // The usual kind.
+          out.Add(tokens, tokens[first]);
+          for (int64_t i = first + 1; i < first + width; ++i) {
+            *out.at++ = separator[0];
+            out.Add(tokens, tokens[i]);
+          }
+          out.End();
+          continue;
+        }
         for (int64_t i = first; i < first + width; ++i) {
           if (i > first) out.Add(separator);
           if (i >= begin && i < end) {
@@ -101,16 +111,23 @@ class NGrams {
     writer = out;
   }
 
-  // The same in one step for each n-gram, however wide.
+  // The same in at most one step for each n-gram, however wide.
   void WriteRow(const Strings& tokens, int64_t begin, int64_t end, Measurer& out) const {
     ForWidths(end - begin, [&](int64_t width, int64_t pads, int64_t count) {
       const size_t separators = CheckedBytes(width - 1, separator_.size());
+      out.count += count;
+      if (pads == 0 && width < count) {  // The tokens in place i of all windows lie end to end.
+        out.Grow(CheckedBytes(count, separators));
+        for (int64_t i = begin; i < begin + width; ++i) {
+          out.Grow(tokens.Offset(i + count) - tokens.Offset(i));
+        }
+        return;
+      }
       for (int64_t first = begin - pads; first < begin - pads + count; ++first) {
         const int64_t from = std::max(first, begin), to = std::min(first + width, end);
         out.Grow(tokens.Offset(to) - tokens.Offset(from) + separators +
                  (from - first) * left_pad_.size() + (first + width - to) * right_pad_.size());
       }
-      out.count += count;
     });
   }
 

@@ -177,13 +177,15 @@ class ClassSequence {
   }
 
   bool Matches(std::string_view text) const {
-    uint64_t state = WithSkips(1);
+    uint64_t state = WithSkips(1), last_taken = ~uint64_t{0};
     for (size_t at = 0; at < text.size() && state != 0;) {
       const uint8_t lead = text[at];
       const uint64_t taken =
           lead < 0x80 ? state & steps_of_ascii_[lead] : TakeWide(state, text.substr(at));
       at += lead < 0x80 ? 1 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
+      if (taken == last_taken) continue;  // So a run of one step does not wait for its state.
       state = WithSkips(taken << 1 | (taken & repeated_));
+      last_taken = taken;
     }
     return state >> steps_.size() & 1;
   }

@@ -143,6 +143,13 @@ struct MeasuredWriter {
 
   void End() { *++offset = at - start; }
 
+  // Adds and ends each of the strings [begin, end).
+  void AddEach(const Strings& source, int64_t begin, int64_t end) {
+    const int64_t first = source.Offset(begin), shift = at - start - first;
+    Add({source.bytes + first, static_cast<size_t>(source.Offset(end) - first)});
+    for (int64_t i = begin; i < end; ++i) *++offset = source.Offset(i + 1) + shift;
+  }
+
   const char* start;
   char* at;
   const char* limit;

@@ -11,6 +11,7 @@
 #include "kernel/arguments.h"
 #include "kernel/kernel.h"
 #include "lookup/static_table.h"
+#include "text/marks.h"
 
 namespace tfops {
 namespace {
@@ -66,11 +67,14 @@ struct Piece {
 };
 
 std::vector<Piece> CutIntoPieces(const Tensor& texts) {
-  constexpr int64_t kPieceBytes = 1 << 15, kBytesPerRow = 8;
+  constexpr int64_t kFewestBytes = 1 << 13, kMostBytes = 1 << 15, kBytesPerRow = 8;
+  // A modest batch is cut finer, so that all threads end together.
+  const int64_t total = AllBytes(texts).size() + kBytesPerRow * texts.size();
+  const int64_t piece_bytes = std::clamp(total / (4 * ThreadCount()), kFewestBytes, kMostBytes);
   std::vector<Piece> pieces;
-  int64_t bytes = kPieceBytes;
+  int64_t bytes = piece_bytes;
   for (int64_t row = 0; row < texts.size(); ++row) {
-    if (bytes >= kPieceBytes) {
+    if (bytes >= piece_bytes) {
       pieces.push_back({row});
       bytes = 0;
     }
@@ -97,7 +101,7 @@ class Vectorizer {
     const StaticTable& table = VocabularyOf(in[0]);
     const Tensor& texts = in[1];
     CheckDType("texts", texts, DType::kString);
-    ReleaseHostFor(texts.size() + texts.strings().Offset(texts.size()) - texts.strings().Offset(0));
+    ReleaseHostFor(texts.size() + AllBytes(texts).size());
     std::vector<Piece> pieces = CutIntoPieces(texts);
     ParallelFor(pieces.size(), [&](int64_t number) {
       Piece& piece = pieces[number];

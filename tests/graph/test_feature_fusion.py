@@ -196,7 +196,35 @@ def test_crosses_with_constant_options_run_natively():
         hashed = ops.sparse_cross_hashed(*inputs, 50, True, [1, 2])
         return hashed, ops.sparse_cross_v2(*inputs, "+"), ops.sparse_cross_v2(*inputs, separator)
 
-    assert run(cross, integers(9, 3, 2), "-") == {"_Cross", "SparseCrossV2"}
+    assert run(cross, integers(9, 3, 2), "-") == {"_SparseCross", "SparseCrossV2"}
+
+
+@pytest.mark.parametrize("splits_type", [tf.int32, tf.int64])
+def test_ragged_cross_runs_natively(splits_type):
+    def cross(values, splits, dense):
+        lists = [values], [splits], [], [], [], [dense]
+        return ops.ragged_cross(*lists, "DR", False, 0, 0, tf.string, splits_type)
+
+    assert run(cross, WORDS, [0, 4, 4, 6], integers(9, 3, 2)) == {"_RaggedCross"}
+
+
+@pytest.mark.parametrize(
+    ("dense", "missing", "is_fused"),
+    [
+        ([["a", "", "bc"], ["", "", "d"]], "", True),
+        ([[""]], "", True),
+        (np.zeros((0, 2), "S"), "", True),
+        (integers(3, 40, 2, 5, lowest=-1), -1, True),
+        (np.int32([4, 0, 4]), 4, True),
+        (["a", "", "b"], "a", False),
+    ],
+)
+def test_missing_values_are_left_out_in_one_op(dense, missing, is_fused):
+    def to_sparse(x):
+        indices = ops.where(x != missing)
+        return indices, ops.gather_nd(x, indices)
+
+    assert (run(to_sparse, dense) == {"_PresentEntries"}) == is_fused
 
 
 def test_negative_indices_are_wrapped_only_if_there_are_any():

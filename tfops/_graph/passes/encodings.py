@@ -2,10 +2,17 @@
 
 from typing import Any, NamedTuple
 
-from tfops._base.dtype import float32
+from tfops._base.dtype import float32, string
 from tfops._graph.draft import Draft
 from tfops._graph.draft_nodes import Node, Value
-from tfops._graph.passes.idioms import EMPTY, is_index, plain_ids, table_rows, with_own_rows
+from tfops._graph.passes.idioms import (
+    EMPTY,
+    compared,
+    is_index,
+    plain_ids,
+    table_rows,
+    with_own_rows,
+)
 from tfops._graph.patterns import (
     Found,
     Pattern,
@@ -132,6 +139,27 @@ def _join(draft: Draft, node: Node, features: list[_Feature]) -> None:
 
 def _is_matrix(value: Value) -> bool:
     return value.dtype is float32 and value.shape.rank == 2
+
+
+def _present_entries(dense: Pattern, missing: Any) -> Pattern:
+    indices = made("Where", condition=compared("NotEqual", named("dense", dense), missing))
+    return made("GatherNd", indices=indices, params=named("dense"))
+
+
+# How a feature column makes a dense input sparse.
+_PRESENT_ENTRIES = either(
+    _present_entries(where(is_index), integer("missing")),
+    _present_entries(where(lambda dense: dense.dtype is string), b""),
+)
+
+
+def fuse_present_entries(draft: Draft) -> None:
+    for node, found in matches(draft, "GatherNd", _PRESENT_ENTRIES):
+        if found["dense"].shape.rank:
+            outputs, missing = [node.indices, node.result], found.get("missing", 0)
+            draft.fuse(
+                found.nodes, "_PresentEntries", outputs, dense=found["dense"], missing=missing
+            )
 
 
 def fuse_encodings(draft: Draft) -> None:

@@ -47,15 +47,15 @@ def _hashing_of(found: Found) -> dict[str, Any]:
 
 
 def _cross(output: int) -> Any:
-    return made("_Cross", output, kinds=where(lambda kinds: set(kinds) == set(b"D")))
+    return made("_SparseCross", output, kinds=where(lambda kinds: set(kinds) == set(b"D")))
 
 
 _DENSE_CROSS = made(
     "SparseToDense",
     sparse_indices=_cross(0),
-    sparse_values=where(lambda values: values.dtype is int64, _cross(1)),
+    sparse_values=_cross(1),
     output_shape=_cross(2),
-    default_value=of_rank(0, where(lambda value: value.dtype is int64)),
+    default_value=of_rank(0),
     validate_indices=anything,
 )
 
@@ -69,7 +69,8 @@ def fuse_hashing(draft: Draft) -> None:
         if match(_INTEGERS, node.input) and (each := match(_BUCKETS, node.result)):
             shortcut(draft, each.nodes, "_ToBuckets", node.outputs, known=[], **_hashing_of(each))
     for node, found in matches(draft, "SparseToDense", _DENSE_CROSS):
-        if len(found.nodes) == 2:  # All three parts come from one cross.
-            names = ("parts", "kinds", "rule", "num_buckets", "key0", "key1")
+        is_one_cross = len(found.nodes) == 2
+        if is_one_cross and node.default_value.dtype is node.sparse_values.dtype:
+            names = ("parts", "kinds", "rule", "separator", "num_buckets", "key0", "key1")
             arguments = {name: getattr(found.nodes[1], name) for name in names}
             draft.fuse(found.nodes, "_DenseCross", node.outputs, **arguments)

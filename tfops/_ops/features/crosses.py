@@ -23,7 +23,6 @@ from tfops._dispatch.declaration import NO_GRADIENT, Native, NativeForm
 from tfops._dispatch.registry import Decorator, op
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor, array_view
-from tfops._ops import ops
 from tfops._ops.arrays.common import Bools, index_dtype, known_integers, run_kernel
 from tfops._ops.features.sparse_layout import IndicesList
 from tfops._ops.features.splits import row_count, splits_spec
@@ -37,25 +36,44 @@ _TEXT, _KEYED, _UNKEYED, _SALTED = range(4)
 _SEPARATOR = b"_X_"
 
 
-@op(
-    kernel=Native(),
-    outputs=("places", "values", "shape"),
-    shape=lambda call: [
-        TensorSpec(None, each) for each in (int64, string if call.rule == _TEXT else int64, int64)
-    ],
-    gradients=NO_GRADIENT,
-)
-def _Cross(
+@op(kernel=Native(), outputs=("indices", "values", "shape"), eager=False)
+def _SparseCross(
     parts: Inputs,
     kinds: Bytes,
-    is_sparse: Bool,
     rule: Count,
     separator: Bytes,
     num_buckets: Int,
     key0: Int,
     key1: Int,
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """`places` are sparse indices or row splits. csrc/sparse/columns.h explains `kinds`."""
+    """The cross as a sparse matrix. csrc/sparse/columns.h explains `kinds`."""
+
+
+@op(kernel=Native(), outputs=("values", "row_splits"), eager=False)
+def _RaggedCross(
+    parts: Inputs,
+    kinds: Bytes,
+    rule: Count,
+    separator: Bytes,
+    num_buckets: Int,
+    key0: Int,
+    key1: Int,
+    Tsplits: Type,
+) -> tuple[Tensor, Tensor]:
+    """The cross as a ragged matrix."""
+
+
+@op(kernel=Native(), eager=False)
+def _DenseCross(
+    parts: Inputs,
+    kinds: Bytes,
+    rule: Count,
+    separator: Bytes,
+    num_buckets: Int,
+    key0: Int,
+    key1: Int,
+) -> Tensor:
+    """The cross of dense inputs as a dense matrix."""
 
 
 def _grouped(names: str, *lists: Sequence[Tensor]) -> list[tuple[Tensor, ...]]:
@@ -74,13 +92,12 @@ def _cross_arguments(
     num_buckets: int = 0,
     keys: Sequence[int] = (0, 0),
 ) -> dict[str, Any]:
-    """Those of _Cross, in its order, for a sparse result."""
+    """Those of _SparseCross, in its order."""
     indices, values, shapes, dense = inputs
     sparse = _grouped("`indices`, `values` and `shapes`", indices, values, shapes)
     return {
         "parts": (*[part for each in sparse for part in each], *dense),
         "kinds": b"S" * len(sparse) + b"D" * len(dense),
-        "is_sparse": True,
         "rule": rule,
         "separator": separator,
         "num_buckets": num_buckets,
@@ -90,7 +107,7 @@ def _cross_arguments(
 
 
 def _run_cross(arguments: dict[str, Any]) -> Any:
-    return run_kernel(_Cross, *arguments.values())
+    return run_kernel(_SparseCross, *arguments.values())
 
 
 def _scalar(argument: str, tensor: Tensor) -> Any:
@@ -123,7 +140,7 @@ def _sparse_cross_op(
         options = [getattr(each, "constant", each) for each in node.arguments[4:-1]]
         if any(each is None for each in options):
             return None
-        return NativeForm("_Cross", arguments_for(node.arguments[:4], *options))
+        return NativeForm("_SparseCross", arguments_for(node.arguments[:4], *options))
 
     def specs(call: Call) -> list[TensorSpec]:
         values = TensorSpec([None], call.out_type if dtype is None else dtype)
@@ -223,7 +240,53 @@ def _ragged_specs(call: Call) -> list[TensorSpec]:
     return [TensorSpec([None], call.out_values_type), splits]
 
 
-@op(outputs=("output_values", "output_row_splits"), shape=_ragged_specs, gradients=NO_GRADIENT)
+def _ragged_cross(
+    lists: Sequence[Sequence[Any]],
+    input_order: bytes,
+    hashed_output: bool,
+    num_buckets: int,
+    hash_key: int,
+    out_values_type: DType,
+    out_row_splits_type: DType,
+) -> dict[str, Any]:
+    """The arguments of _RaggedCross, in its order."""
+    ragged_values, ragged_row_splits, sparse_indices, sparse_values, sparse_shape, dense_inputs = (
+        lists
+    )
+    inputs: dict[str, list[tuple[Tensor, ...]]] = {
+        "R": _grouped("`ragged_values` and `ragged_row_splits`", ragged_values, ragged_row_splits),
+        "S": _grouped("the three sparse arguments", sparse_indices, sparse_values, sparse_shape),
+        "D": [(each,) for each in dense_inputs],
+    }
+    order = input_order.decode("latin-1")
+    letters = "".join(kind * len(each) for kind, each in inputs.items())
+    if sorted(order) != sorted(letters):
+        raise invalid_argument(
+            f"`input_order` must have the letters {letters!r} in some order, but is {order!r}"
+        )
+    waiting = {kind: iter(each) for kind, each in inputs.items()}
+    return {
+        "parts": tuple([part for kind in order for part in next(waiting[kind])]),
+        "kinds": input_order,
+        "rule": _rule_for("out_values_type", out_values_type),
+        "separator": _SEPARATOR,
+        "num_buckets": num_buckets,
+        "key0": hash_key,
+        "key1": 0,
+        "Tsplits": index_dtype("out_row_splits_type", out_row_splits_type),
+    }
+
+
+def _ragged_form(node: Any) -> NativeForm:
+    return NativeForm("_RaggedCross", _ragged_cross(node.arguments[:6], *node.arguments[6:-1]))
+
+
+@op(
+    outputs=("output_values", "output_row_splits"),
+    shape=_ragged_specs,
+    native_form=_ragged_form,
+    gradients=NO_GRADIENT,
+)
 def RaggedCross(
     ragged_values: Inputs,
     ragged_row_splits: Inputs,
@@ -242,23 +305,20 @@ def RaggedCross(
 
     `input_order` lists the inputs of the cross: R for ragged, S for sparse and D for dense.
     """
-    inputs: dict[str, list[tuple[Tensor, ...]]] = {
-        "R": _grouped("`ragged_values` and `ragged_row_splits`", ragged_values, ragged_row_splits),
-        "S": _grouped("the three sparse arguments", sparse_indices, sparse_values, sparse_shape),
-        "D": [(each,) for each in dense_inputs],
-    }
-    order = input_order.decode("latin-1")
-    letters = "".join(kind * len(each) for kind, each in inputs.items())
-    if sorted(order) != sorted(letters):
-        raise invalid_argument(
-            f"`input_order` must have the letters {letters!r} in some order, but is {order!r}"
-        )
-    waiting = {kind: iter(each) for kind, each in inputs.items()}
-    parts = tuple([part for kind in order for part in next(waiting[kind])])
-    rule = _rule_for("out_values_type", out_values_type)
-    splits, values, _ = run_kernel(
-        _Cross, parts, input_order, False, rule, _SEPARATOR, num_buckets, hash_key, 0
+    lists = (
+        ragged_values,
+        ragged_row_splits,
+        sparse_indices,
+        sparse_values,
+        sparse_shape,
+        dense_inputs,
     )
-    if index_dtype("out_row_splits_type", out_row_splits_type) is not int64:
-        splits = run_kernel(ops.Cast, splits, out_row_splits_type, False)
-    return values, splits
+    options = (
+        input_order,
+        hashed_output,
+        num_buckets,
+        hash_key,
+        out_values_type,
+        out_row_splits_type,
+    )
+    return run_kernel(_RaggedCross, *_ragged_cross(lists, *options).values())

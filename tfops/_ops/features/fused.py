@@ -67,11 +67,9 @@ def _JoinFeatures(inputs: Inputs, kinds: Bytes, widths: Ints, largest_ids: Ints)
     """
 
 
-@_fused
-def _DenseCross(
-    parts: Inputs, kinds: Bytes, rule: Int, num_buckets: Int, key0: Int, key1: Int
-) -> Tensor:
-    """As _Cross for dense inputs and a hashing rule, into a dense matrix."""
+@op(kernel=Native(), outputs=("indices", "values"), eager=False)
+def _PresentEntries(dense: Input, missing: Int) -> tuple[Tensor, Tensor]:
+    """The integers other than `missing`, or the strings that are not empty, as sparse entries."""
 
 
 @_fused

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from typing import Annotated, Any
 
-import numpy as np
-
 from tfops._base.dtype import float32, int32
 from tfops._base.errors import invalid_argument
 from tfops._base.tensor_spec import TensorSpec
 from tfops._dispatch.arguments import InputOf, ListOf
-from tfops._dispatch.declaration import NO_GRADIENT, list_output
+from tfops._dispatch.declaration import NO_GRADIENT, Native, list_output
+from tfops._dispatch.registry import op
 from tfops._native.tape import Call
-from tfops._ops.arrays.common import check_rank, dims, numpy_op
+from tfops._native.tensor import Tensor
+from tfops._ops.arrays.common import check_rank, dims
 
 _FloatList = Annotated[Sequence[Any], ListOf(InputOf(float32))]
 
@@ -31,24 +31,14 @@ def _bucket_specs(call: Call) -> list[TensorSpec]:
     return [TensorSpec(shape[:1], int32) for shape in shapes if shape]
 
 
-def _buckets(values: Any, boundaries: Any) -> Any:
-    (count,) = boundaries.shape
-    if values.ndim == 0 or values.shape[1:] not in ((), (1,)):
-        raise ValueError  # The shape rule says why.
-    values = values.reshape(-1)
-    buckets = np.searchsorted(boundaries[: count - 1], values)
-    return np.where(np.isnan(values), 0, buckets).astype(np.int32)
-
-
-@numpy_op(
+@op(
+    kernel=Native(),
     outputs=[list_output("buckets", counted_by="float_values")],
     shape=_bucket_specs,
     gradients=NO_GRADIENT,
-    like=None,
 )
-def BoostedTreesBucketize(float_values: _FloatList, bucket_boundaries: _FloatList) -> list[Any]:
+def BoostedTreesBucketize(float_values: _FloatList, bucket_boundaries: _FloatList) -> list[Tensor]:
     """For each feature's values, the place of the first of its sorted boundaries that is not less.
 
     A value above them all gets the last place, and NaN gets 0.
     """
-    return [_buckets(*feature) for feature in zip(float_values, bucket_boundaries, strict=True)]
