@@ -233,7 +233,7 @@ def test_negative_indices_are_wrapped_only_if_there_are_any():
     def embed(ids):
         return gather(table, wrapped(through_floats(ids), 6))
 
-    assert run(embed, np.array([5, 0])) == {"GatherV2"}
+    assert run(embed, np.array([5, 0])) == {"_GatherInRange"}
     assert "SelectV2" in run(embed, np.array([5, -2]))
     assert_same_error(embed, np.array([6]))
     assert "Cast" in run(lambda ids: gather(table, ops.cast(ids, tf.int32)), np.array([2**32 + 1]))
@@ -279,7 +279,7 @@ def parts_of(height, count, width=5):
 
 
 @pytest.mark.parametrize("strategy", ["div", "mod"])
-@pytest.mark.parametrize(("height", "count"), [(10, 2), (11, 3), (13, 5)])
+@pytest.mark.parametrize(("height", "count"), [(10, 2), (11, 3), (13, 5), (130, 64)])
 def test_rows_come_straight_from_their_parts(height, count, strategy):
     parts = parts_of(height, count)
     look_up = lambda ids: rows_of(parts, ids, strategy)  # noqa: E731
@@ -381,7 +381,9 @@ def joined(numbers, ids):
 def test_features_are_written_straight_into_their_matrix(rows, every_kernel):
     ran = run(joined, floats(rows, 2), integers(7, rows, 3))
     assert "_JoinFeatures" in ran
-    assert ran.isdisjoint(["DenseBincount", "OneHot", "GatherV2", "Cast", "ConcatV2", "Sum"])
+    assert ran.isdisjoint(
+        ["DenseBincount", "OneHot", "GatherV2", "_GatherInRange", "Cast", "ConcatV2", "Sum"]
+    )
 
 
 def test_features_that_are_unusual_keep_their_meaning():

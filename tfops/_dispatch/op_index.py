@@ -319,6 +319,7 @@ INDEX: dict[str, tuple[str, str | None]] = {
     "_EncodeEach": ("strings.unicode", None),
     "_Finite": ("arrays.checks", None),
     "_GatherFromParts": ("features.fused", None),
+    "_GatherInRange": ("features.fused", None),
     "_GatherOrZero": ("arrays.segments", None),
     "_GatherPlaces": ("arrays.gathering", None),
     "_GroupRecords": ("records.structure", None),

@@ -311,13 +311,7 @@ def fuse_embeddings(draft: Draft) -> None:
 def fuse_index_wraps(draft: Draft) -> None:
     """A gather refuses a negative index, and only then do the nodes that wrap it have to run."""
     for node, found in matches(draft, "GatherV2", picked(named("table"), named("ids"))):
-        if not node.replaces and (ids := _ids_to_look_up(found)) is not node.indices:
+        if (ids := _ids_to_look_up(found)) is not node.indices:
             shortcut(
-                draft,
-                found.nodes,
-                "GatherV2",
-                node.outputs,
-                params=node.params,
-                indices=ids,
-                axis=node.axis,
+                draft, found.nodes, "_GatherInRange", node.outputs, params=node.params, indices=ids
             )

@@ -13,6 +13,11 @@ from tfops._native.tensor import Tensor
 _fused = op(kernel=Native(), eager=False)
 
 
+@op(kernel=Native("Gather"), eager=False)
+def _GatherInRange(params: Input, indices: Input) -> Tensor:
+    """Gather, under a name that tells other passes that an index out of range may be no error."""
+
+
 @_fused
 def _GatherFromParts(ids: Input, parts: Inputs, part_rows: Int, longer_parts: Int) -> Tensor:
     """Returns the row of each id."""
