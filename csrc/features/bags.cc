@@ -27,6 +27,12 @@ class Picked {
     count_ += end - begin;
   }
 
+  // Puts `zeros` in the place of each row that is not kept.
+  void Mask(const char* is_kept, const float* zeros) {
+    const float** const rows = rows_.data();
+    for (int64_t i = 0, count = count_; i < count; ++i) rows[i] = is_kept[i] ? rows[i] : zeros;
+  }
+
   int64_t count() const { return count_; }
 
   const float* const* operator()(int64_t first, int64_t size) const {
@@ -57,12 +63,11 @@ void AddWeighted(const Picked& picked, int64_t begin, int64_t end, int64_t width
 // What adding a row costs, in the elements of ForPieces.
 int64_t CostOfRow(const TableRows& table) { return table.width() / (IsCached(table) ? 4 : 1) + 4; }
 
-const float* WeightsFor(const Tensor& ids, const Tensor& weights) {
-  CheckDType("weights", weights, DType::kFloat32);
+void CheckWeights(const Tensor& ids, const Tensor& weights, DType dtype) {
+  CheckDType("weights", weights, dtype);
   Shape shape = ids.shape();
   shape.push_back(1);
   if (weights.shape() != shape) FailArgument("there must be a weight for each id");
-  return weights.data<float>();
 }
 
 // Each run along the last axis of the ids is a bag.
@@ -71,20 +76,24 @@ Kernel PoolRows(const Attributes& attributes) {
   return [=, partitioning = Partitioning(attributes)](Inputs in, Outputs out) {
     const Tensor ids = AsIndices("ids", in[0]);
     if (ids.rank() == 0 || ids.size() == 0) FailArgument("`ids` must not be empty");
-    const float* const weights = has_weights ? WeightsFor(ids, in[1]) : nullptr;
+    const bool is_masked = has_weights && in[1].dtype() == DType::kBool;
+    if (has_weights) CheckWeights(ids, in[1], is_masked ? DType::kBool : DType::kFloat32);
+    const float* const weights = has_weights && !is_masked ? in[1].data<float>() : nullptr;
     const TableRows table(in.Part(1 + has_weights, in.size()), partitioning);
     const int64_t length = ids.shape().back(), width = table.width();
     Shape shape = ids.shape();
     shape[ids.rank() - 1] = width;
     out[0] = Zeros(DType::kFloat32, std::move(shape));
+    const Tensor zeros = is_masked ? Zeros(DType::kFloat32, {width}) : Tensor();
     ForPieces(ids.size() / length, CheckedBytes(length, CostOfRow(table)),
               [&](int64_t begin, int64_t end) {
                 Picked picked(table, (end - begin) * length);
                 picked.Pick(ids, begin * length, end * length);
+                if (is_masked) picked.Mask(in[1].bytes() + begin * length, zeros.data<float>());
                 float* const totals = out[0].mutable_data<float>() + begin * width;
                 for (int64_t bag = 0; bag < end - begin; ++bag) {
                   AddWeighted(picked, bag * length, (bag + 1) * length, width,
-                              has_weights ? weights + begin * length : nullptr,
+                              weights == nullptr ? nullptr : weights + begin * length,
                               totals + bag * width);
                 }
                 const float divisor = length;
@@ -151,7 +160,8 @@ Kernel CombineSegments(const Attributes& attributes) {
     if (ids.rank() != 1 || count == 0 || segments.shape() != ids.shape()) {
       FailArgument("`ids` and `segment_ids` must be vectors of one length");
     }
-    const float* const weights = has_weights ? WeightsFor(ids, in[2]) : nullptr;
+    if (has_weights) CheckWeights(ids, in[2], DType::kFloat32);
+    const float* const weights = has_weights ? in[2].data<float>() : nullptr;
     const TableRows table(in.Part(2 + has_weights, in.size()), partitioning);
     const int64_t last =
         WithIntegers(segments, [=](auto* bag) -> int64_t { return bag[count - 1]; });

@@ -98,15 +98,18 @@ class Vectorizer {
   // Calls finish(piece) as soon as each has its ids. It may free them.
   template <class Finish>
   std::vector<Piece> Vectorize(Inputs in, const Finish& finish) const {
-    const StaticTable& table = VocabularyOf(in[0]);
+    const Table& table = VocabularyOf(in[0]);
+    const auto* const fixed = dynamic_cast<const StaticTable*>(&table);
     const Tensor& texts = in[1];
     CheckDType("texts", texts, DType::kString);
     ReleaseHostFor(texts.size() + AllBytes(texts).size());
-    std::vector<Piece> pieces = CutIntoPieces(texts);
+    // A table that can change is asked once, by this thread, so that the batch sees one state.
+    std::vector<Piece> pieces = fixed ? CutIntoPieces(texts) : std::vector{Piece{0, texts.size()}};
     ParallelFor(pieces.size(), [&](int64_t number) {
       Piece& piece = pieces[number];
       auto [tokens, splits] = Tokenize(texts.View({piece.rows}, piece.first_row));
-      piece.ids = table.FindInTask(tokens, Tensor::Borrow(DType::kInt64, {}, &unknown_id_));
+      const Tensor unknown = Tensor::Borrow(DType::kInt64, {}, &unknown_id_);
+      piece.ids = fixed ? fixed->FindInTask(tokens, unknown) : table.Find(tokens, unknown, nullptr);
       piece.splits = std::move(splits);
       finish(piece);
     });
@@ -114,11 +117,12 @@ class Vectorizer {
   }
 
  private:
-  static const StaticTable& VocabularyOf(const Tensor& handle) {
-    const auto* const table = dynamic_cast<const StaticTable*>(handle.resource());
+  static const Table& VocabularyOf(const Tensor& handle) {
+    const Table* const table = handle.resource() ? handle.resource()->AsTable() : nullptr;
     if (table == nullptr || table->key_dtype() != DType::kString ||
-        table->value_dtype() != DType::kInt64) {
-      FailArgument("`table_handle` must be a static table from string to int64");
+        table->value_dtype() != DType::kInt64 || !table->key_shape().empty() ||
+        !table->value_shape().empty()) {
+      FailArgument("`table_handle` must be a table from one string to one int64");
     }
     return *table;
   }

@@ -130,7 +130,8 @@ def test_text_steps_that_only_resemble_keras_keep_their_meaning(options, shape, 
 def test_text_is_looked_up_in_a_mutable_table_too():
     table = tf.lookup.experimental.MutableHashTable(tf.string, tf.int64, -1)
     table.insert(["cat"], [9])
-    assert "LookupTableFindV2" in run(lambda texts: token_ids(texts, table)[0], TEXTS)
+    for texts in (TEXTS * 500, np.zeros(0, "S")):
+        assert run(lambda texts: token_ids(texts, table)[0], texts) == {"_TextToRaggedIds"}
 
 
 def test_split_keeps_indices_that_are_used():
@@ -258,6 +259,17 @@ def test_rows_are_pooled_without_being_gathered(height, width, shape, reduce, ev
 
     ran = run(pool, ids, floats(*shape, 1), tolerance=1e-5)
     assert ran - {"ReadVariableOp"} == {"_PoolRows"}
+
+
+def test_masked_row_adds_nothing_even_if_it_is_not_finite():
+    table = np.float32([[np.nan, np.inf], [1, 2], [10, 20]])
+
+    def pool(ids, mask):
+        return tf.reduce_sum(ops.select_v2(mask, gather(table, ids), 0.0), 1)
+
+    ids = np.array([[1, 2, 0], [0, 0, 0]])
+    assert run(pool, ids, ids[..., None] != 0) == {"_PoolRows"}
+    assert_same_error(pool, ids + 3, np.zeros((2, 3, 1), bool))
 
 
 def test_pooling_that_is_unusual_keeps_its_meaning():

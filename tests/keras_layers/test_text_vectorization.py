@@ -255,5 +255,5 @@ def test_batch_without_texts_and_a_length_beyond_memory(tf):
 def test_fused_op_refuses_another_table(tf):
     """A graph from another process may hold any arguments."""
     for make in (tf.ops.anonymous_mutable_hash_table, tf.ops.anonymous_hash_table):
-        with pytest.raises(tf.errors.InvalidArgumentError, match="static table from string"):
+        with pytest.raises(tf.errors.InvalidArgumentError, match="table from one string"):
             ops._TextToPaddedIds(make(tf.string, tf.int32), TEXTS, True, True, [1], 1, -1)

@@ -248,10 +248,11 @@ def _fuse_segments(draft: Draft, node: Node, found: Found) -> None:
 
 
 _GATHERED = named("rows", where(Value.only_user, table_rows("table", named("ids"))))
+_SCALED = either(
+    made("Mul", x=_GATHERED, y=_WEIGHTS), made("SelectV2", t=_GATHERED, e=0, condition=_WEIGHTS)
+)
 _POOLED = made(
-    "Sum Mean",
-    input=either(_GATHERED, where(Value.only_user, made("Mul", x=_GATHERED, y=_WEIGHTS))),
-    axis=named("axis"),
+    "Sum Mean", input=either(_GATHERED, where(Value.only_user, _SCALED)), axis=named("axis")
 )
 
 

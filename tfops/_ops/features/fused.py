@@ -33,7 +33,10 @@ def _PoolRows(
     has_weights: Bool,
     is_mean: Bool,
 ) -> Tensor:
-    """Adds up the rows along the last axis of `ids`. `weights` has one more axis, of length 1."""
+    """Adds up the rows along the last axis of `ids`.
+
+    `weights` has one more axis, of length 1, and holds factors or a mask of bools.
+    """
 
 
 @_fused
