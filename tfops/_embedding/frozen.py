@@ -6,7 +6,7 @@ import numpy as np
 
 from tfops._base.checks import checked_integer
 from tfops._base.dtype import DType, as_dtype, float32, int32, int64, string, uint8
-from tfops._base.errors import invalid_argument
+from tfops._base.errors import InvalidArgumentError, invalid_argument
 from tfops._dispatch.context import with_elements
 from tfops._embedding.reading import ReadableEmbeddings
 from tfops._embedding.settings import LARGEST_DIM
@@ -58,7 +58,7 @@ def _encoded(keys: Tensor, values: Tensor, form: str) -> Tensor:
         if form != "float32" and (infinite := np.isinf(rounded)).any():
             for row, column in np.argwhere(infinite & np.isfinite(exact))[:1]:
                 raise invalid_argument(
-                    f"{_OWNER}: the row of the key {keys.numpy().item(row)!r} holds "
+                    f"the row of the key {keys.numpy().item(row)!r} holds "
                     f"{exact[row, column]}, which is too large for {form}"
                 )
     return from_array(rounded.view(np.uint8), uint8)
@@ -95,7 +95,10 @@ class FrozenEmbeddingTable(ReadableEmbeddings, Storable, is_public=True):
                 f"but their shapes are {keys.shape} and {values.shape}"
             )
         dim = checked_integer(_OWNER, "values.shape[1]", values.shape[1], 1, LARGEST_DIM)
-        image = embedding.arrange_rows(keys, _encoded(keys, values, form))
+        try:
+            image = embedding.arrange_rows(keys, _encoded(keys, values, form))
+        except InvalidArgumentError as error:
+            raise invalid_argument(f"{_OWNER}: {error.message}") from None
         self._attach(keys.dtype, number, dim, *image)
 
     def _attach(self, key_dtype: DType, form: int, dim: int, *image: Any) -> None:
