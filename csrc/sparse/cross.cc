@@ -265,8 +265,9 @@ Kernel DenseCross(const Attributes& attributes) {
   });
 }
 
-const KernelEntry kKernels[] = {
-    {"_SparseCross", SparseCross}, {"_RaggedCross", RaggedCross}, {"_DenseCross", DenseCross}};
+const KernelEntry kKernels[] = {{"_CrossToSparse", SparseCross},
+                                {"_CrossToRagged", RaggedCross},
+                                {"_CrossToDense", DenseCross}};
 
 }  // namespace
 }  // namespace tfops

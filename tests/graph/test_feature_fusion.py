@@ -188,7 +188,7 @@ def test_cross_of_dense_features_stays_dense(rows):
         return ops.sparse_to_dense(indices, shape, ids, 0)
 
     words = np.array(WORDS, "S").reshape(3, 2)[:rows]
-    assert run(cross, integers(9, rows, 3), words) == {"_DenseCross"}
+    assert run(cross, integers(9, rows, 3), words) == {"_CrossToDense"}
 
 
 def test_crosses_with_constant_options_run_natively():
@@ -197,7 +197,7 @@ def test_crosses_with_constant_options_run_natively():
         hashed = ops.sparse_cross_hashed(*inputs, 50, True, [1, 2])
         return hashed, ops.sparse_cross_v2(*inputs, "+"), ops.sparse_cross_v2(*inputs, separator)
 
-    assert run(cross, integers(9, 3, 2), "-") == {"_SparseCross", "SparseCrossV2"}
+    assert run(cross, integers(9, 3, 2), "-") == {"_CrossToSparse", "SparseCrossV2"}
 
 
 @pytest.mark.parametrize("splits_type", [tf.int32, tf.int64])
@@ -206,7 +206,7 @@ def test_ragged_cross_runs_natively(splits_type):
         lists = [values], [splits], [], [], [], [dense]
         return ops.ragged_cross(*lists, "DR", False, 0, 0, tf.string, splits_type)
 
-    assert run(cross, WORDS, [0, 4, 4, 6], integers(9, 3, 2)) == {"_RaggedCross"}
+    assert run(cross, WORDS, [0, 4, 4, 6], integers(9, 3, 2)) == {"_CrossToRagged"}
 
 
 @pytest.mark.parametrize(
@@ -349,6 +349,18 @@ def test_lookup_sees_the_assignment_before_it_and_not_the_one_after():
         return tf.reduce_sum(rows, 1)
 
     assert pool(tf.constant([[0, 3, 1]])).numpy().tolist() == [[3, 3]]
+
+
+def test_rows_that_are_used_twice_are_not_read_again_after_an_assignment():
+    table = tf.Variable(np.ones((4, 2), np.float32))
+
+    @tf.function
+    def weigh(ids, weights):
+        rows = ops.resource_gather(table.handle, ids, tf.float32)
+        table.assign(np.zeros((4, 2), np.float32))
+        return rows, ops.segment_sum(rows * weights, [0, 0])
+
+    assert weigh(tf.constant([0, 3]), tf.ones([2, 1]))[1].numpy().tolist() == [[2, 2]]
 
 
 @pytest.mark.parametrize("count", [1, 2])

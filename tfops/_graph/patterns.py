@@ -157,16 +157,23 @@ def shortcut(
     """As `Draft.fuse`, for nodes that others may share.
 
     The fused node gets its own copy of a shared one, so that the original can go once its other
-    users have. What makes its arguments stays outside.
+    users have. What makes its arguments stays outside. A read of a resource cannot be copied, and
+    must not be done twice, since the second could see a later write.
     """
     taken = set(tensors_in(list(arguments.values())))
     members = {each.producer for each in outputs if each.producer}
+    shared: list[Node] = []
     for node in sorted(set(nodes) - members, key=draft.position, reverse=True):
-        users = {user for each in node.outputs for user in each.users}
-        if users.isdisjoint(members) or any(e in taken or e.is_result for e in node.outputs):
+        if not taken.isdisjoint(node.outputs):
             continue
-        if users <= members:
+        users = {user for each in node.outputs for user in each.users}
+        is_returned = any(each.is_result for each in node.outputs)
+        if users <= members and not is_returned:
             members.add(node)
-        elif not node.has_effects and not node.replaces:
-            members.add(_copy_for(draft, node, members))
+        elif node.has_effects:
+            return None
+        elif not is_returned and not node.replaces and not users.isdisjoint([*members, *shared]):
+            shared.append(node)
+    for node in shared:
+        members.add(_copy_for(draft, node, members))
     return draft.fuse(members, op, outputs, **arguments)

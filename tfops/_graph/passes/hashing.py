@@ -47,7 +47,7 @@ def _hashing_of(found: Found) -> dict[str, Any]:
 
 
 def _cross(output: int) -> Any:
-    return made("_SparseCross", output, kinds=where(lambda kinds: set(kinds) == set(b"D")))
+    return made("_CrossToSparse", output, kinds=where(lambda kinds: set(kinds) == set(b"D")))
 
 
 _DENSE_CROSS = made(
@@ -73,4 +73,4 @@ def fuse_hashing(draft: Draft) -> None:
         if is_one_cross and node.default_value.dtype is node.sparse_values.dtype:
             names = ("parts", "kinds", "rule", "separator", "num_buckets", "key0", "key1")
             arguments = {name: getattr(found.nodes[1], name) for name in names}
-            draft.fuse(found.nodes, "_DenseCross", node.outputs, **arguments)
+            draft.fuse(found.nodes, "_CrossToDense", node.outputs, **arguments)

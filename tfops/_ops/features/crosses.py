@@ -37,7 +37,7 @@ _SEPARATOR = b"_X_"
 
 
 @op(kernel=Native(), outputs=("indices", "values", "shape"), eager=False)
-def _SparseCross(
+def _CrossToSparse(
     parts: Inputs,
     kinds: Bytes,
     rule: Count,
@@ -50,7 +50,7 @@ def _SparseCross(
 
 
 @op(kernel=Native(), outputs=("values", "row_splits"), eager=False)
-def _RaggedCross(
+def _CrossToRagged(
     parts: Inputs,
     kinds: Bytes,
     rule: Count,
@@ -64,7 +64,7 @@ def _RaggedCross(
 
 
 @op(kernel=Native(), eager=False)
-def _DenseCross(
+def _CrossToDense(
     parts: Inputs,
     kinds: Bytes,
     rule: Count,
@@ -92,7 +92,7 @@ def _cross_arguments(
     num_buckets: int = 0,
     keys: Sequence[int] = (0, 0),
 ) -> dict[str, Any]:
-    """Those of _SparseCross, in its order."""
+    """Those of _CrossToSparse, in its order."""
     indices, values, shapes, dense = inputs
     sparse = _grouped("`indices`, `values` and `shapes`", indices, values, shapes)
     return {
@@ -107,7 +107,7 @@ def _cross_arguments(
 
 
 def _run_cross(arguments: dict[str, Any]) -> Any:
-    return run_kernel(_SparseCross, *arguments.values())
+    return run_kernel(_CrossToSparse, *arguments.values())
 
 
 def _scalar(argument: str, tensor: Tensor) -> Any:
@@ -140,7 +140,7 @@ def _sparse_cross_op(
         options = [getattr(each, "constant", each) for each in node.arguments[4:-1]]
         if any(each is None for each in options):
             return None
-        return NativeForm("_SparseCross", arguments_for(node.arguments[:4], *options))
+        return NativeForm("_CrossToSparse", arguments_for(node.arguments[:4], *options))
 
     def specs(call: Call) -> list[TensorSpec]:
         values = TensorSpec([None], call.out_type if dtype is None else dtype)
@@ -249,7 +249,7 @@ def _ragged_cross(
     out_values_type: DType,
     out_row_splits_type: DType,
 ) -> dict[str, Any]:
-    """The arguments of _RaggedCross, in its order."""
+    """The arguments of _CrossToRagged, in its order."""
     ragged_values, ragged_row_splits, sparse_indices, sparse_values, sparse_shape, dense_inputs = (
         lists
     )
@@ -278,7 +278,7 @@ def _ragged_cross(
 
 
 def _ragged_form(node: Any) -> NativeForm:
-    return NativeForm("_RaggedCross", _ragged_cross(node.arguments[:6], *node.arguments[6:-1]))
+    return NativeForm("_CrossToRagged", _ragged_cross(node.arguments[:6], *node.arguments[6:-1]))
 
 
 @op(
@@ -321,4 +321,4 @@ def RaggedCross(
         out_values_type,
         out_row_splits_type,
     )
-    return run_kernel(_RaggedCross, *_ragged_cross(lists, *options).values())
+    return run_kernel(_CrossToRagged, *_ragged_cross(lists, *options).values())
