@@ -19,6 +19,7 @@ from pass_support import assert_same_both_ways, without_passes
 
 import tfops as tf
 from tfops import ops
+from tfops._ops import ops as private_ops
 
 TEXTS = ["The cat, the HAT!", "", " ?! ", "on the\tmat the cat", "é cat's"]
 WORDS = ["the", "cat", "hat", "the cat", "cats", ""]
@@ -74,6 +75,16 @@ def test_op_whose_attributes_choose_its_kernel_runs_natively():
     assert run(edit, TEXTS) == {*chosen, "_MatchLiteral", "StaticRegexReplace"}
     assert_same_error(lambda texts: ops.static_regex_replace(texts, "(", ""), TEXTS)
     assert_same_error(lambda texts: ops.string_lower(texts, "latin1"), TEXTS)
+
+
+def test_op_that_trusts_its_attributes_can_be_neither_called_nor_traced():
+    def join(x):
+        return private_ops._JoinFeatures([x], "EE", [], [])
+
+    with pytest.raises(RuntimeError):
+        join(tf.constant([1]))
+    with pytest.raises(NotImplementedError, match="cannot be traced"):
+        tf.function(join)(tf.constant([1]))
 
 
 def checked(x):
@@ -241,7 +252,8 @@ def test_negative_indices_are_wrapped_only_if_there_are_any():
 
 
 def test_cast_that_rounds_an_index_of_a_long_table_is_kept():
-    table = np.resize(np.int8([0, 1]), 2**24 + 2)
+    table = np.zeros(2**24 + 2, np.int8)
+    table[-1] = 1
     call, *tensors = traced(lambda ids: gather(table, through_floats(ids)), np.array([2**24 + 1]))
     assert call(*tensors).numpy().tolist() == [0]
 
