@@ -236,8 +236,7 @@ def find_tokens_in_list(scale: int) -> Row:
     )
 
 
-@benchmark_at_two_sizes
-def load_vocabulary(scale: int) -> Row:
+def race_to_load(scale: int, with_polars: bool) -> Row:
     words = bert_vocabulary()
     lines = [f"{words[n % len(words)]}_{n // len(words)}" for n in range(10**6 * scale)]
     with tempfile.TemporaryDirectory() as folder:
@@ -255,14 +254,32 @@ def load_vocabulary(scale: int) -> Row:
             ids = dict(zip(path.read_bytes().split(b"\n"), itertools.count()))
             return lambda: [ids[line.encode()] for line in lines]
 
+        def load_enum() -> Call:
+            options: Any = {"has_header": False, "separator": "\t", "quote_char": None}
+            ids = pl.Enum(pl.read_csv(path, infer_schema=False, **options).to_series())
+            return lambda: pl.Series(lines).cast(ids).to_physical()
+
+        work = f"Load a vocabulary of {short(len(lines))} lines"
+        peers = {"TensorFlow": lambda: load_table(tensorflow), "dict": load_dict}
         return race(
-            f"Load a vocabulary of {short(len(lines))} lines",
+            f"{work}, which Polars holds as an `Enum`" if with_polars else work,
             lambda: load_table(tfops),
-            {"TensorFlow": lambda: load_table(tensorflow), "dict": load_dict},
-            speedup=6,
+            {"Polars": load_enum} if with_polars else peers,
+            speedup=None if with_polars else 6,
             items=len(lines),
             view=lambda find_all: np.asarray(find_all()),
         )
+
+
+@benchmark_at_two_sizes
+def load_vocabulary(scale: int) -> Row:
+    return race_to_load(scale, with_polars=False)
+
+
+@benchmark_at_two_sizes
+def load_vocabulary_beside_polars(scale: int) -> Row:
+    """Polars is the fastest peer, but the target is a ratio to TensorFlow, so it is apart."""
+    return race_to_load(scale, with_polars=True)
 
 
 def small_call(source: str, speedup: float) -> Row:

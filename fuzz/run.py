@@ -15,7 +15,7 @@ WORK = ROOT / "build" / "fuzz"
 KERNEL = ["kernel/arguments.cc", "kernel/kernel.cc", "records/parts.cc"]
 # What each C++ harness needs of csrc, beside base/.
 NATIVE = {
-    "vocabulary": ["lookup/vocabulary_parser.cc"],
+    "vocabulary": ["lookup/vocabulary_parser.cc", "lookup/plain_lines.cc"],
     "messages": ["rendezvous/message.cc", "rendezvous/ring.cc"],
     "examples": ["records/example_kernels.cc", "records/examples.cc", *KERNEL],
     "record_files": ["hash/crc32c.cc", "records/framing.cc"],

@@ -15,8 +15,8 @@ namespace {
 
 constexpr size_t kHugePageBuckets = (size_t{2} << 20) / 64;
 
-// The move then ends before the keys have increased by 2%, so the unmoved part is never crowded.
-constexpr size_t kBucketsMovedPerKey = 32;
+// The move then ends before the keys have increased by 5%, so the unmoved part is never crowded.
+constexpr size_t kBucketsMovedPerKey = 16;
 
 // The fewest buckets that are worth a task, or a step.
 constexpr size_t kLeastPiece = 256;

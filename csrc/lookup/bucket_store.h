@@ -42,7 +42,7 @@ class BucketStore {
   // Gives the store, which holds `entries` keys, `count` buckets.
   void Resize(size_t count, int64_t entries);
 
-  // Comes before `keys` are added, and moves a hundred or so of the old ones for each.
+  // Comes before `keys` are added, and moves a few dozen of the old ones for each.
   void KeepGrowing(int64_t keys) noexcept {
     if (unmoved_ > 0) MoveShareOf(keys);
   }

@@ -200,6 +200,16 @@ class Filler {
 
 }  // namespace
 
+bool SuitsBulkFill(const Tensor& keys) {
+  constexpr int64_t kLeastKeys = 1 << 16, kSample = 256;
+  if (keys.size() < kLeastKeys || keys.size() > UINT32_MAX) return false;
+  int64_t long_ones = 0;
+  for (int64_t i = 0; keys.dtype() == DType::kString && i < kSample; ++i) {
+    long_ones += keys.strings()[keys.size() / kSample * i].size() > StringCodec::kLongestInline;
+  }
+  return 3 * long_ones < kSample;
+}
+
 template <class Codec, class Keys>
 std::optional<BulkFill> FillBuckets(const BucketArray<Codec>& array, Keys keys,
                                     const Tensor& values) {

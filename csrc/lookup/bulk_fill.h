@@ -24,8 +24,8 @@ struct BulkFill {
       left;  // The positions of keys that are still to be added, such as long ones.
 };
 
-// Whether FillBuckets takes this many keys, and is quicker than adding them in order.
-inline bool SuitsBulkFill(int64_t count) { return count >= 1 << 16 && count <= UINT32_MAX; }
+// Whether FillBuckets takes these keys, and is quicker than adding them in order.
+bool SuitsBulkFill(const Tensor& keys);
 
 // `values` has a scalar of at most 8 bytes for each key, which becomes its payload. The buckets
 // have room for all the keys. Returns nothing if a key repeats with another payload, or with NaN.

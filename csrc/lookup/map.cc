@@ -158,7 +158,7 @@ std::optional<int64_t> Map::FillOnce(const Tensor& keys, const Tensor& values) {
     values_.Reserve(values, count, room);
     index.ReserveLongKeys(view, count);
     index.Resize(room, kFrozenLoad);
-    const bool in_bulk = room == count && values_.is_inline() && SuitsBulkFill(count);
+    const bool in_bulk = room == count && values_.is_inline() && SuitsBulkFill(keys);
     if (!in_bulk) {
       index.Upsert(view, count, room, put_once);
     } else if (!index.FillInBulk(view, values, put_once) || conflict) {

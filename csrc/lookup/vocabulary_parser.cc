@@ -1,8 +1,11 @@
 #include "lookup/vocabulary_parser.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/host.h"
 #include "base/numbers.h"
+#include "lookup/plain_lines.h"
 
 namespace tfops {
 namespace {
@@ -11,6 +14,19 @@ using namespace std::string_view_literals;
 
 bool StartsWith(std::string_view text, std::string_view prefix) {
   return text.substr(0, prefix.size()) == prefix;
+}
+
+// Returns the start of `buffer`, which then has at least `size` bytes.
+char* WithRoom(Pages& buffer, size_t size) {
+  if (TFOPS_UNLIKELY(size > buffer.size())) {
+    // Untouched pages cost nothing, and a long step soon reaches huge ones.
+    buffer.Grow(std::max(size, (buffer.size() < size_t{2} << 20 ? 8 : 2) * buffer.size() + 1024));
+  }
+  return buffer.data();
+}
+
+int64_t* WithRoomForWords(Pages& buffer, size_t count) {
+  return reinterpret_cast<int64_t*>(WithRoom(buffer, count * sizeof(int64_t)));
 }
 
 void CheckColumn(const char* argument, int64_t index, const char* role, DType dtype) {
@@ -56,7 +72,14 @@ bool VocabularyParser::Feed(const char* bytes, size_t size) {
   const KernelScope scope;
   ReleaseHostFor(size / 8);
   std::string_view rest(bytes, size);
+  bool has_tried_plain_lines = false;
   while (!done()) {
+    // Only lines before the first entry can be skipped ones, or start with a byte-order mark.
+    if (entries_ > 0 && carried_.empty() && !std::exchange(has_tried_plain_lines, true)) {
+      const std::string_view whole_lines = rest.substr(0, rest.rfind('\n') + 1);
+      if (TakePlainLines(whole_lines)) rest.remove_prefix(whole_lines.size());
+      continue;
+    }
     const size_t end = rest.find('\n');
     if (end == std::string_view::npos) {
       Carry(rest);
@@ -110,6 +133,26 @@ void VocabularyParser::TakeLine(std::string_view line) {
   ++entries_;
 }
 
+// Takes all of `text`, or leaves it to TakeLine if the layout is another or any line is special.
+bool VocabularyParser::TakePlainLines(std::string_view text) {
+  Column& texts = keys_.index == kWholeLine ? keys_ : values_;
+  Column& ids = keys_.index == kWholeLine ? values_ : keys_;
+  const bool is_plain =
+      texts.index == kWholeLine && texts.dtype == DType::kString && ids.index == kLineNumber;
+  if (!is_plain || saw_empty_line_) return false;
+  const PlainLines lines(text);
+  const int64_t entries = entries_ + lines.count();
+  const bool has_too_many = options_.vocab_size >= 0 && entries > options_.vocab_size;
+  if (lines.has_empty_line() || has_too_many || options_.offset > INT64_MAX - entries) return false;
+  const size_t used_bytes = texts.used_bytes + lines.bytes();
+  lines.Write(WithRoom(texts.bytes, used_bytes + StringsBuilder::kPadding), texts.used_bytes,
+              WithRoomForWords(texts.numbers, entries + 1) + entries_ + 1,
+              WithRoomForWords(ids.numbers, entries) + entries_, options_.offset + entries_);
+  texts.used_bytes = used_bytes;
+  entries_ = entries;
+  return true;
+}
+
 std::string_view VocabularyParser::Field(std::string_view line, int64_t index) const {
   std::string_view rest = line;
   for (int64_t column = 0;; ++column) {
@@ -134,7 +177,7 @@ void VocabularyParser::TakeField(Column& column, std::string_view line) {
   const std::string_view field = column.index == kWholeLine ? line : Field(line, column.index);
   switch (column.dtype) {
     case DType::kString:
-      return column.strings.Append(field);
+      return AppendString(column, field);
     case DType::kInt32:
       return ParseNumber<int32_t>(column, field);
     case DType::kInt64:
@@ -155,16 +198,27 @@ void VocabularyParser::ParseNumber(Column& column, std::string_view field) {
   AppendNumber(column, number);
 }
 
+void VocabularyParser::AppendString(Column& column, std::string_view text) {
+  const size_t start = column.used_bytes, end = start + text.size();
+  CopyShort(WithRoom(column.bytes, end + StringsBuilder::kPadding) + start, text.data(),
+            text.size());
+  WithRoomForWords(column.numbers, entries_ + 2)[entries_ + 1] = column.used_bytes = end;
+}
+
 template <class Number>
 void VocabularyParser::AppendNumber(Column& column, Number number) {
   const size_t used = entries_ * sizeof(Number);
-  if (used == column.numbers.size()) column.numbers.Resize(2 * used + 1024);
-  Store(column.numbers.data() + used, number);
+  Store(WithRoom(column.numbers, used + sizeof(Number)) + used, number);
 }
 
 Tensor VocabularyParser::FinishColumn(Column& column) const {
-  if (column.dtype == DType::kString) return column.strings.Finish({entries_});
-  return Tensor::Adopt(column.dtype, {entries_}, std::move(column.numbers));
+  const int64_t readable = column.used_bytes + StringsBuilder::kPadding;
+  const Strings strings = {column.numbers.data(), false, column.bytes.data(), readable};
+  Tensor tensor = column.dtype == DType::kString
+                      ? Tensor::BorrowStrings({entries_}, strings)
+                      : Tensor::Borrow(column.dtype, {entries_}, column.numbers.data());
+  tensor.SetOwner(OwnerRef(new Holder(std::move(column))));
+  return tensor;
 }
 
 Entries VocabularyParser::Finish() {

@@ -45,19 +45,22 @@ class VocabularyParser {
   struct Column {
     DType dtype;
     int64_t index;
-    StringsBuilder strings;
-    Buffer numbers;
+    Pages numbers;  // For strings, their offsets. Unlike a Buffer, Pages grow without a copy.
+    Pages bytes;
+    size_t used_bytes = 0;
   };
 
   bool done() const { return entries_ == options_.vocab_size; }
   bool at_first_line() const { return skipped_ + entries_ == 0 && !saw_empty_line_; }
   void Carry(std::string_view start_of_line);
   void TakeLine(std::string_view line);
+  bool TakePlainLines(std::string_view text);
   std::string_view WithoutByteOrderMark(std::string_view first_line) const;
   void TakeField(Column& column, std::string_view line);
   std::string_view Field(std::string_view line, int64_t index) const;
   Tensor FinishColumn(Column& column) const;
 
+  void AppendString(Column& column, std::string_view text);
   template <class Number>
   void AppendNumber(Column& column, Number number);
   template <class Number>

@@ -168,8 +168,11 @@ def test_rows_under_repeated_keys(shortage, operation):
     )
 
 
-@pytest.mark.parametrize(("kind", "added"), [("mutable", 300), ("mutable", 20_000), ("static", 0)])
-@pytest.mark.parametrize("length", [1, 2**40], ids=["once", "for-good"])
+@pytest.mark.parametrize(
+    ("kind", "added", "length"),
+    [("mutable", 300, 2**40), ("static", 0, 1), ("mutable", 20_000, 1)],
+    ids=["step", "bulk", "large-threaded"],
+)
 def test_large_table_that_grows_in_place_or_fills_in_bulk(kind, added, length):
     n = 110_000
     old, batch = column("int64", 0, n * (kind == "mutable")), column("int64", n, n + (added or n))

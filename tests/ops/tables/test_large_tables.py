@@ -140,3 +140,25 @@ def test_bounded_embedding_table_keeps_its_rows_as_its_index_grows_by_a_little()
     for batch in np.split(keys, range(120_000, len(keys), 200)):
         table.insert(batch, batch[:, None].astype(np.float32))
     np.testing.assert_array_equal(table.lookup(keys[-120_500:])[:, 0], keys[-120_500:])
+
+
+@pytest.mark.parametrize("ends", [[b"\n"], [b"\r\n"], [b"\n", b"\r\n", b"\n"]])
+def test_threads_share_the_lines_of_a_large_vocabulary(every_kernel, tmp_path, ends):
+    words = [b"%0*d" % (n % 90, n) for n in range(110_000)]
+    path = tmp_path / "words"
+    path.write_bytes(b"".join(word + ends[n % len(ends)] for n, word in enumerate(words)))
+    ids = RawTable(tfops, "static", "string").load(path, offset=3)
+    np.testing.assert_array_equal(ids.find(words, -1), np.arange(len(words)) + 3)
+    texts = RawTable(tfops, "static", "int64", "string").load(path, -1, -2, vocab_size=109_000)
+    assert texts.find(np.arange(109_001), "").numpy().tolist() == [*words[:109_000], b""]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+@pytest.mark.parametrize("position", [1, 2, 9_000, 29_999])
+def test_empty_line_is_found_anywhere_in_a_large_vocabulary(tmp_path, end, position):
+    words = [f"word{n}" for n in range(30_000)]
+    words.insert(position, "")
+    path = tmp_path / "words"
+    path.write_bytes(end.join([*words, ""]).encode())
+    with pytest.raises(tfops.errors.InvalidArgumentError, match=f"line {position + 1} .* is empty"):
+        RawTable(tfops, "static", "string").load(path)

@@ -1,5 +1,6 @@
 """Reads the lines of a vocabulary file as keys and values, and warns of keys that look wrong."""
 
+import itertools
 import os
 import warnings
 from collections.abc import Generator, Iterator
@@ -19,6 +20,8 @@ from tfops._native.tensor import Tensor, array_view
 WHOLE_LINE = -2
 LINE_NUMBER = -1
 _PIECE_BYTES = 1 << 18
+# Threads share a large piece better, but its memory costs a small file more than that saves.
+_SMALL_PIECES, _LARGE_PIECE_FACTOR = 128, 16
 _KEYS_PER_CHECK = 1 << 14
 
 
@@ -35,7 +38,10 @@ class TextLayout(NamedTuple):
 
 def read_pieces(path: bytes, argument: str) -> Generator[bytes, None, None]:
     with file_errors(f"read `{argument}`", path), open(path, "rb", buffering=0) as file:
-        while piece := file.read(_PIECE_BYTES):
+        for number in itertools.count():
+            factor = 1 if number < _SMALL_PIECES else _LARGE_PIECE_FACTOR
+            if not (piece := file.read(factor * _PIECE_BYTES)):
+                return
             yield piece
 
 
