@@ -34,7 +34,7 @@ void CheckFloats(const Tensor& keys, const Tensor& rows, int64_t width, const ch
 EmbeddingTable::EmbeddingTable(DType key_dtype, int64_t dim, Initializer initializer,
                                Optimizer optimizer, int64_t max_size, int64_t steps)
     : RowSource(key_dtype, Form::kFloat32, dim),
-      state_width_(dim * optimizer.state_parts()),
+      state_width_(optimizer.StateWidth(dim)),
       initializer_(initializer),
       serial_(++tables_made),
       optimizer_(optimizer),
@@ -116,20 +116,21 @@ void EmbeddingTable::Initialize(const RowStore::Admission& admission, bool with_
     for (int64_t i = begin; i < end; ++i) {
       float* const record = store_.record(admission.slots[i]);
       if (with_rows) initializer_.Fill(KeyDigest(admission.keys, i), record, dim_);
-      std::fill_n(record + dim_, state_width_, static_cast<float>(optimizer_.initial_state));
+      optimizer_.FillFirstState(record + dim_, dim_);
     }
   });
 }
 
-Tensor EmbeddingTable::Lookup(const Tensor& keys, bool creates, Evicted* evicted) {
+Tensor EmbeddingTable::Lookup(const Tensor& keys, Access access, Evicted* evicted) {
   const KernelScope scope;
+  const bool creates = access == Access::kCreate;
   CheckKeys(keys);
   Tensor rows = Tensor::Allocate(DType::kFloat32, RowsShape(keys, dim_));
   float* const out = rows.mutable_data<float>();
   const int64_t count = keys.size();
   ReleaseHostFor(count + rows.size() / 16);
   const Scratch<int64_t> slots(count);
-  if (!creates && !store_.bounded()) {
+  if (access == Access::kPeek || (!creates && !store_.bounded())) {
     const std::shared_lock reading(lock_);
     Read(keys, slots.data(), out);
     return rows;

@@ -20,7 +20,7 @@ namespace tfops {
 struct Snapshot {
   Tensor keys;
   Tensor values;
-  Tensor state;  // [size, state_parts * dim]
+  Tensor state;  // [size, the optimizer's StateWidth]
   int64_t steps = 0;
 };
 
@@ -35,8 +35,7 @@ class EmbeddingTable final : public RowSource {
   int64_t Steps() const;
   Tensor Contains(const Tensor& keys) const;
 
-  // An absent key gives its first row, which is kept if `creates`.
-  Tensor Lookup(const Tensor& keys, bool creates, Evicted* evicted);
+  Tensor Lookup(const Tensor& keys, Access access, Evicted* evicted);
 
   // The last of equal keys wins. Without `state`, a key that is present keeps its own.
   Evicted Insert(const Tensor& keys, const Tensor& values, const Tensor* state);

@@ -12,13 +12,6 @@
 
 namespace tfops {
 
-// What a lookup does to a live table. An absent key gives its first row in any case.
-enum class Access : int {
-  kPeek,    // Nothing.
-  kUse,     // In a bounded table, the keys become the most recently used.
-  kCreate,  // That, and absent keys are kept.
-};
-
 // Fills the empty `pooled` with each feature's result. Features may share a table. The rows that
 // leave one go to evicted[f], for the first feature f that has it. A table that may change also
 // sets `found` in its features.

@@ -10,6 +10,13 @@
 
 namespace tfops {
 
+// What a lookup does to a live table. An absent key gives its first row in any case.
+enum class Access : int {
+  kPeek,    // Nothing.
+  kUse,     // In a bounded table, the keys become the most recently used.
+  kCreate,  // That, and absent keys are kept.
+};
+
 struct RowBlock {
   static constexpr int kMostKeys = 512;
 

@@ -51,3 +51,15 @@ def test_shards_pool_step_and_freeze_as_one_table_does():
     for ours, theirs in zip(found[2:], expected[2:], strict=True):
         np.testing.assert_allclose([ours[key] for key in theirs], [*theirs.values()], atol=2e-3)
     np.testing.assert_allclose(found[0][-2], expected[0][-2], atol=1e-5)
+
+
+def test_peeking_creates_and_reorders_nothing_on_shards():
+    local = EmbeddingTable("int64", 3, max_size=100)
+    local.insert(np.arange(20), np.arange(60).reshape(20, 3))
+    bags = [Bags(tfops.constant(np.array([[3, 0, 77], [1, 3, 2]])), 0)]
+    with ShardedTable(local, 2) as sharded:
+        order = list(contents(sharded))
+        found, expected = (pool_features([t._rows], bags, Access.PEEK)[0] for t in (sharded, local))
+        np.testing.assert_array_equal(found, expected)
+        assert (3 in sharded, 77 in sharded, sharded.contains(3).shape) == (True, False, [])
+        assert list(contents(sharded)) == order

@@ -6,7 +6,7 @@ from support import assert_tensor, run_script
 import tfops
 from tfops._native import host
 from tfops.lookup import EmbeddingTable
-from tfops.optimizers import SGD, Adagrad, Adam
+from tfops.optimizers import SGD, Adagrad, Adam, Ftrl, RowwiseAdagrad
 
 
 def batches(dim, size=30):
@@ -46,7 +46,9 @@ def test_steps_follow_the_formulas(every_kernel, optimizer, dim):
     np.testing.assert_allclose(after, rows, atol=2e-6)
 
 
-@pytest.mark.parametrize("optimizer", [SGD(), Adagrad(), Adam()], ids=repr)
+@pytest.mark.parametrize(
+    "optimizer", [SGD(), Adagrad(), Adam(), RowwiseAdagrad(), Ftrl(0.1), Ftrl(0.1, -0.3)], ids=repr
+)
 def test_bits_depend_on_neither_threads_nor_instructions(every_kernel, optimizer):
     ours = trained(optimizer, 19, 20_000)[1]
     host.allow_avx2(False)
@@ -70,6 +72,74 @@ def test_numbers_are_torchs_at_its_defaults(ours, theirs, rate):
         optimizer.step()
     tolerance = 2e-5 * ours(*rate).learning_rate
     np.testing.assert_allclose(after, layer.weight.detach(), rtol=1e-6, atol=tolerance)
+
+
+@pytest.mark.parametrize("dim", [1, 11, 64, 300])
+def test_rowwise_adagrad_follows_its_formula(every_kernel, dim):
+    before, after = trained(RowwiseAdagrad(0.1, 0.2, 0.01), dim)
+    rows, squares = before.astype(float), np.full(30, 0.2)
+    for keys, gradients in batches(dim):
+        for key in set(keys):
+            total = gradients[keys == key].astype(float).sum(0)
+            squares[key] += np.mean(total**2)
+            rows[key] -= 0.1 * total / (np.sqrt(squares[key]) + 0.01)
+    np.testing.assert_allclose(after, rows, atol=2e-6)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_rowwise_adagrad_gives_fbgemms_numbers_at_its_defaults():
+    torch = pytest.importorskip("torch")
+    fbgemm = pytest.importorskip("fbgemm_gpu.split_table_batched_embeddings_ops_training")
+    before, after = trained(RowwiseAdagrad(), 12)
+    layer = fbgemm.SplitTableBatchedEmbeddingBagsCodegen(
+        [(30, 12, fbgemm.EmbeddingLocation.HOST, fbgemm.ComputeDevice.CPU)],
+        optimizer=fbgemm.OptimType.EXACT_ROWWISE_ADAGRAD,
+    )
+    (weights,) = layer.split_embedding_weights()
+    weights.copy_(torch.tensor(before))
+    for keys, gradients in batches(12):
+        if len(keys):
+            layer(torch.tensor(keys), torch.arange(len(keys) + 1)).backward(torch.tensor(gradients))
+    np.testing.assert_allclose(after, weights, rtol=1e-6, atol=2e-8)
+
+
+FTRL_SETTINGS = [(), (0.1, -0.5, 0.2, 0.5, 0.3, 0.2, 1.5), (0.1, -0.3, 0, 0.5), (0.1, 0)]
+
+
+@pytest.mark.parametrize("settings", FTRL_SETTINGS)
+def test_ftrl_follows_its_formula(every_kernel, settings):
+    rate, power, start, l1, l2, shrinkage, beta = vars(Ftrl(*settings)).values()
+    before, after = trained(Ftrl(*settings), 75)
+    rows, squares, linear = before.astype(float), np.full((30, 75), start), np.zeros((30, 75))
+    for keys, gradients in batches(75):
+        for key in set(keys):
+            total, old = gradients[keys == key].astype(float).sum(0), squares[key] ** -power
+            squares[key] += total**2
+            new = squares[key] ** -power
+            linear[key] += total + (2 * shrinkage - (new - old) / rate) * rows[key]
+            excess = np.sign(linear[key]) * np.maximum(abs(linear[key]) - l1, 0)
+            rows[key] = -excess / ((new + beta) / rate + 2 * l2)
+    np.testing.assert_allclose(after, rows, atol=2e-6)
+    assert (after == 0).any() == (l1 > 0)
+
+
+@pytest.mark.parametrize("settings", FTRL_SETTINGS)
+@pytest.mark.tensorflow
+def test_ftrl_gives_the_numbers_of_keras(tensorflow, settings):
+    tf, keras = tensorflow, tensorflow.keras
+    gradients = np.random.default_rng(0).standard_normal((4, 3, 11), np.float32)
+    table = EmbeddingTable("int64", 11, optimizer=Ftrl(*settings))
+    variable, theirs = keras.Variable(table[[0, 1, 2]].numpy()), keras.optimizers.Ftrl(*settings)
+    for gradient in gradients:
+        table.apply_gradients(tfops.IndexedSlices(gradient, [0, 1, 2]))
+        theirs.apply([tf.constant(gradient)], [variable])
+    np.testing.assert_allclose(table[[0, 1, 2]], variable.numpy(), rtol=1e-5, atol=1e-7)
+
+
+def test_ftrl_without_any_squares_gives_zero_and_not_nan():
+    table = EmbeddingTable("int64", 2, initializer="zeros", optimizer=Ftrl(1, -0.5, 0))
+    table.apply_gradients(tfops.IndexedSlices([[0, 2]], [1]))
+    assert contents(table) == {1: [0, -1]}
 
 
 def test_pytorch_model_of_the_manual_learns(tmp_path):
@@ -107,6 +177,10 @@ def test_traced_step_sees_a_new_rate():
         (lambda: Adagrad(float("nan")), ValueError, "Adagrad: `learning_rate`.*nan"),
         (lambda: Adagrad(epsilon=0), ValueError, "Adagrad: `epsilon`"),
         (lambda: Adagrad(epsilon=np.float16(0)), ValueError, "Adagrad: `epsilon`"),
+        (lambda: RowwiseAdagrad(epsilon=0), ValueError, "RowwiseAdagrad: `epsilon`"),
+        (lambda: Ftrl(0), ValueError, "Ftrl: `learning_rate`.* 0"),
+        (lambda: Ftrl(1, 0.5), ValueError, "Ftrl: `learning_rate_power`.* 0.5"),
+        (lambda: Ftrl(beta=-1), ValueError, "Ftrl: `beta`.* -1"),
         (lambda: Adam(beta_2=1), ValueError, "Adam: `beta_2`.* 1"),
     ],
 )

@@ -6,14 +6,27 @@ from typing import Any, NamedTuple, TypeAlias
 from tfops._base.checks import checked_integer
 from tfops._base.dtype import DType, DTypeLike, as_dtype, int32, int64, string
 from tfops._base.errors import UnimplementedError
-from tfops._embedding.optimizers import SGD, Adagrad, Adam, Optimizer
+from tfops._embedding.optimizers import SGD, Adagrad, Adam, Ftrl, Optimizer, RowwiseAdagrad
 from tfops._native.embedding import LocalEngine
 
 InitializerLike: TypeAlias = str | float | tuple[str, float]
 
 # Both are in the order of their enums in csrc/embedding.
 _DISTRIBUTIONS = ("constant", "uniform", "normal")
-_RULES = (type(None), SGD, Adagrad, Adam)
+_RULES = (type(None), SGD, Adagrad, Adam, RowwiseAdagrad, Ftrl)
+# In the order of the fields of the struct Optimizer.
+_OPTIMIZER_FIELDS = (
+    "learning_rate",
+    "epsilon",
+    "beta_1",
+    "beta_2",
+    "initial_accumulator_value",
+    "learning_rate_power",
+    "l1_regularization_strength",
+    "l2_regularization_strength",
+    "l2_shrinkage_regularization_strength",
+    "beta",
+)
 _NAMED_INITIALIZERS = {
     "zeros": ("constant", 0.0),
     "uniform": ("uniform", 0.05),
@@ -39,8 +52,8 @@ def _checked_initializer(given: Any) -> tuple[str, float]:
 
 
 def native_optimizer(optimizer: Optimizer | None) -> tuple[float, ...]:
-    fields = "learning_rate", "epsilon", "beta_1", "beta_2", "initial_accumulator_value"
-    return _RULES.index(type(optimizer)), *(getattr(optimizer, name, 0.0) for name in fields)
+    fields = (getattr(optimizer, name, 0.0) for name in _OPTIMIZER_FIELDS)
+    return _RULES.index(type(optimizer)), *fields
 
 
 class EmbeddingSettings(NamedTuple):
@@ -68,8 +81,8 @@ class EmbeddingSettings(NamedTuple):
             )
         if type(optimizer) not in _RULES:
             raise TypeError(
-                f"{owner}: `optimizer` must be an SGD, Adagrad or Adam of tfops.optimizers, "
-                f"or None, but is {optimizer!r}"
+                f"{owner}: `optimizer` must be an SGD, Adagrad, RowwiseAdagrad, Adam or Ftrl of "
+                f"tfops.optimizers, or None, but is {optimizer!r}"
             )
         return cls(
             dtype,
@@ -90,7 +103,7 @@ class EmbeddingSettings(NamedTuple):
         fields = {name: stored[name] for name in cls._fields}
         if fields["optimizer"] is not None:
             options = dict(fields["optimizer"])
-            rules: dict[str, type[Optimizer]] = {"SGD": SGD, "Adagrad": Adagrad, "Adam": Adam}
+            rules = {each.__name__: each for each in _RULES[1:]}
             rule = options.pop("rule")
             if isinstance(rule, str) and rule not in rules:
                 message = f"this tfops lacks the stored table's optimizer, {rule!r}; upgrade tfops"

@@ -22,6 +22,9 @@ cdef extern from "embedding/row_source.h" namespace "tfops":
     cdef enum class Form(int):
         pass
 
+    cdef enum class Access(int):
+        kPeek, kUse, kCreate
+
     cdef cppclass BagOptions:
         Combiner combiner
         const Value* offsets
@@ -61,6 +64,7 @@ cdef extern from "embedding/embedding_table.h" namespace "tfops":
     cdef cppclass Optimizer:
         Rule rule
         double learning_rate, epsilon, beta_1, beta_2, initial_state
+        double power, l1, l2, shrinkage, beta
 
     cdef cppclass Evicted:
         int64_t count
@@ -81,7 +85,7 @@ cdef extern from "embedding/embedding_table.h" namespace "tfops":
         int64_t Size() except +raise_error
         int64_t Steps() except +raise_error
         Value Contains(const Value& keys) except +raise_error
-        Value Lookup(const Value& keys, bint creates, Evicted* evicted) except +raise_error
+        Value Lookup(const Value& keys, Access access, Evicted* evicted) except +raise_error
         Evicted Insert(
             const Value& keys, const Value& values, const Value* state
         ) except +raise_error
@@ -95,9 +99,6 @@ cdef extern from "embedding/embedding_table.h" namespace "tfops":
         ) except +raise_error
 
 cdef extern from "embedding/pooling.h" namespace "tfops":
-    cdef enum class Access(int):
-        kPeek
-
     void PoolFeatures(
         vector[Feature]& features, Access access, vector[Value]& pooled,
         vector[Evicted]& evicted
@@ -179,7 +180,8 @@ cdef Optimizer optimizer_from(tuple numbers) except *:
     cdef Optimizer optimizer
     optimizer.rule = <Rule><int>numbers[0]
     optimizer.learning_rate, optimizer.epsilon = numbers[1:3]
-    optimizer.beta_1, optimizer.beta_2, optimizer.initial_state = numbers[3:]
+    optimizer.beta_1, optimizer.beta_2, optimizer.initial_state = numbers[3:6]
+    optimizer.power, optimizer.l1, optimizer.l2, optimizer.shrinkage, optimizer.beta = numbers[6:]
     return optimizer
 
 
@@ -355,8 +357,14 @@ cdef class LocalEngine(NativeEngine):
         cdef tuple pair = self.pair_for_evicted() if creates else None
         alone = rows, None
         with_evicted = alone if pair is None else (rows, pair)
-        rows.value = self.table.get().Lookup(keys.value, creates, &evicted)
+        cdef Access access = Access.kCreate if creates else Access.kUse
+        rows.value = self.table.get().Lookup(keys.value, access, &evicted)
         return alone if filled_or_none(pair, evicted) is None else with_evicted
+
+    def peek(self, Tensor keys not None):
+        cdef Tensor rows = new_tensor()
+        rows.value = self.table.get().Lookup(keys.value, Access.kPeek, NULL)
+        return rows
 
     def insert(self, Tensor keys not None, Tensor values not None, Tensor state=None):
         cdef const Value* given = value_or_null(state)

@@ -4,9 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from tfops._base.dtype import bool_
 from tfops._embedding.settings import EmbeddingSettings
 from tfops._graph.tracing import init_scope
 from tfops._native import elements, embedding
+from tfops._native.readers import adopt_array
 from tfops._native.tensor import Tensor, array_view
 from tfops._ops import ops
 from tfops._ops.tables.embedding import Evicted
@@ -51,9 +53,15 @@ class ShardedEngine:
         rows = embedding.stitch_rows(tuple(part for part, _ in results), places, self._dim)
         return rows, None
 
-    def contains(self, key: Tensor) -> Tensor:
-        found: Tensor = self._actors.call("contains", self._partition(key)[0])[0]
-        return elements.reshape(found, ())
+    def peek(self, keys: Tensor) -> Tensor:
+        arguments, places = self._partition(keys)
+        return embedding.stitch_rows(tuple(self._actors.call("peek", arguments)), places, self._dim)
+
+    def contains(self, keys: Tensor) -> Tensor:
+        arguments, places = self._partition(keys)
+        parts = map(array_view, self._actors.call("contains", arguments))
+        found = np.concatenate([np.empty(0, bool), *parts])
+        return adopt_array(np.array(found[array_view(places)]), bool_)
 
     def insert(self, keys: Tensor, values: Tensor) -> None:
         pieces = split(keys, [self._matrix(keys, values, b"values")], self._actors.count)

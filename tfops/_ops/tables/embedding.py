@@ -51,8 +51,11 @@ class Engine(Protocol):
     def lookup(self, keys: Tensor, creates: bool, /) -> tuple[Tensor, Evicted]:
         """The row of each key. An absent key gives its initial row, which is kept if `creates`."""
 
-    def contains(self, key: Tensor, /) -> Tensor:
-        """Whether one key has a row, as a bool scalar."""
+    def peek(self, keys: Tensor, /) -> Tensor:
+        """As `lookup`, but it creates and reorders nothing."""
+
+    def contains(self, keys: Tensor, /) -> Tensor:
+        """Whether each key has a row."""
 
     def insert(self, keys: Tensor, values: Tensor, /) -> Evicted: ...
 
@@ -106,6 +109,11 @@ class Rows(Resource, Generic[_EngineT]):
     def pool(self, bags: Bags, access: Access) -> Tensor:
         if isinstance(self.engine, NativeEngine):
             return self._find(self.engine.pool, bags, access, access is Access.CREATE)
+        if access is Access.PEEK:
+            self.catch_up()
+            keys = bags.used_keys()
+            firsts, places = number_keys(keys)
+            return bags.pool(self.engine.peek(elements.take(keys, array_view(firsts))), places)
         return self.pool_with_rows(bags, access is Access.CREATE)[0]
 
     def pool_with_rows(self, bags: Bags, creates: bool) -> tuple[Tensor, Tensor]:
@@ -129,12 +137,7 @@ class Rows(Resource, Generic[_EngineT]):
 
     def contains(self, keys: Tensor) -> Tensor:
         self.catch_up()
-        if isinstance(self.engine, NativeEngine):
-            return self.engine.contains(keys)
-        firsts, places = map(array_view, number_keys(keys))
-        flat = elements.reshape(keys, (places.size,))
-        found = [bool(self.engine.contains(elements.take(flat, [first]))) for first in firsts]
-        return adopt_array(np.array(np.array(found, bool)[places]), bool_)
+        return self.engine.contains(keys)
 
     def needs_own_call(self) -> bool:
         """Whether it cannot share a native call with other tables, which drops evicted rows."""
