@@ -13,8 +13,8 @@ def code_of(page):
 
 @pytest.mark.parametrize("page", list(filter(code_of, PAGES)), ids=lambda page: page.name)
 def test_code_in_the_docs_runs(page, tmp_path):
-    if "onnx" in page.name:
-        pytest.importorskip("onnx")
+    if page.stem in ("onnx", "torch"):
+        pytest.importorskip(page.stem)
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     script = tmp_path / "page.py"
     script.write_text(f"import os; os.chdir({str(tmp_path)!r})\n{code_of(page)}", "utf-8")

@@ -10,7 +10,7 @@ offer(
         "": """
             bitwise cluster config context debugging distributed dtypes errors io keras linalg
             lookup math nest nn onnx ops optimizers profiler ragged raw_ops saved_model sparse
-            strings subbyte train
+            strings subbyte torch train
         """,
         "_base.name_scope": "name_scope",
         "_base.shape": "TensorShape",
@@ -71,7 +71,8 @@ offer(
         """,
         "strings": "as_string",
     },
-    unlisted="distributed onnx",  # They import the extras, which `import *` and `help` should not.
+    # They import the extras, which `import *` and `help` should not.
+    unlisted="distributed onnx torch",
 )
 
 # The core loads now, so that its classes have their public paths, and a broken install shows.

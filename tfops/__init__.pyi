@@ -188,6 +188,7 @@ from tfops._tensors.picking import tensor_scatter_nd_sub as tensor_scatter_nd_su
 from tfops._tensors.picking import tensor_scatter_nd_update as tensor_scatter_nd_update
 from tfops._tensors.products import tensordot as tensordot
 from tfops._tensors.repeating import tile as tile
+from tfops import torch as torch
 from tfops import train as train
 from tfops._tensors.arrays import transpose as transpose
 from tfops.math import truediv as truediv

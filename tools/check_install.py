@@ -46,6 +46,7 @@ def check(way: str, folder: Path) -> None:
         sys.exit(f"{way}: the installed package has {size:,} bytes, over {MOST_BYTES:,}")
     examples = sorted((clone / "examples").glob("*.py"))
     examples.remove(clone / "examples" / "score_with_ray.py")  # `tox -e ray` runs it.
+    examples.remove(clone / "examples" / "train_dlrm.py")  # `tox -e twins` runs it.
     run(home / "bin" / "tfops", "show", clone / "examples" / "reviews", folder=home)
     for example in examples:
         run(python, example, folder=home)

@@ -17,7 +17,7 @@ import tfops
 
 LIST = Path(__file__).parent.parent / "tests" / "public_names.txt"
 # The package that a module needs, beyond those that tfops always has.
-EXTRAS = {"tfops.distributed": "ray", "tfops.onnx": "onnx"}
+EXTRAS = {"tfops.distributed": "ray", "tfops.onnx": "onnx", "tfops.torch": "torch"}
 
 # Special methods that Python adds by itself, or that serve only pickle, copy and subclasses.
 _NO_PROTOCOLS = {

@@ -134,6 +134,11 @@ class FrozenEmbeddingTable(ReadableEmbeddings, Storable, is_public=True):
             self._rows.engine.guard(contents.in_header(b"%d" % settings["secret"][0]))
             self._mapped = contents
 
+    def _take_over(self, other: "FrozenEmbeddingTable") -> None:
+        """Restores in place, from a table of the same key dtype and width."""
+        self._rows.take_over(other._rows)
+        self._form, self._mapped = other._form, other._mapped
+
     def __repr__(self) -> str:
         return (
             f"<{type(self).__name__}: {self.key_dtype.name} to {self._form}[{self.dim}], "

@@ -70,5 +70,10 @@ class EmbeddingTable(Embeddings, Storable, is_public=True):
             raise ValueError("its keys repeat, or are more than its `max_size`")
         self._attach(settings, engine)
 
+    def _take_over(self, other: "EmbeddingTable") -> None:
+        """Restores in place, from a table of the same key dtype, width and class of optimizer."""
+        self._rows.take_over(other._rows)
+        self._settings = other._settings
+
     def __repr__(self) -> str:
         return self._describe(f"{self._rows.engine.size():,} rows")

@@ -154,6 +154,15 @@ def to_dlpack(Tensor tensor not None, stream, max_version, dl_device, copy):
     return PyCapsule_New(managed, VERSIONED if versioned else LEGACY, destroy_capsule)
 
 
+def writable_array(Tensor tensor not None):
+    """For numbers that are handed over: shares them when DLPack would, at much less cost."""
+    if tensor.is_kept or not tensor.value.TryLend():
+        return tensor.to_array()
+    cdef cnp.ndarray array = tensor.view()
+    cnp.PyArray_ENABLEFLAGS(array, cnp.NPY_ARRAY_WRITEABLE)
+    return array
+
+
 # The CPU, and the host memory that CUDA and ROCm pin.
 cdef tuple host_devices = (CPU, 3, 11)
 # No tensor has these types, but `subbyte` reads them.

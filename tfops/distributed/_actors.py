@@ -23,6 +23,7 @@ from tfops.distributed._ctrl_c import ctrl_c_deferred
 from tfops.distributed._shard import Shard
 from tfops.distributed._transfer import pack, unpack
 
+_REFILLS = "load", "start"  # The calls after which all shards agree again.
 # A repeated or reordered call would apply a step twice, or on one shard before another.
 _FIXED_OPTIONS = ("max_concurrency", "max_task_retries", "allow_out_of_order_execution", "name")
 _REMEDY = "`restore()` goes back to the last save"
@@ -117,7 +118,7 @@ class Actors:
             results = self._await(pending)
         if failure := _first_failure(results):
             raise failure
-        if method == "load":
+        if method in _REFILLS:
             self._fault = None
         return results
 
@@ -191,7 +192,7 @@ class Actors:
 
     def _check_usable(self, method: str) -> None:
         self._check_open()
-        if self._fault is not None and method != "load":
+        if self._fault is not None and method not in _REFILLS:
             raise errors.from_code(*self._fault)
 
     def await_restarts(self) -> None:

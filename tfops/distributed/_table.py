@@ -17,7 +17,6 @@ from tfops._ops.tables.embedding import EvictionHandler
 from tfops._storage.atomic_files import Path
 from tfops.distributed._actors import Actors
 from tfops.distributed._checkpoint import MOST_SHARDS, Checkpoint, absolute
-from tfops.distributed._engine import join_evicted
 from tfops.distributed._rows import ShardedRows
 from tfops.distributed._transfer import split
 from tfops.optimizers import Optimizer
@@ -50,10 +49,26 @@ class ShardedTable(Embeddings):
             raise TypeError(f"ShardedTable: `table` must be an EmbeddingTable, but is {table!r}")
         with self._starting(table._settings, num_shards, actor_options):
             self.on_evict = table.on_evict
-            keys, values, state, steps = table._rows.engine.export(True)
-            pieces = enumerate(split(keys, [values, state], self.num_shards))
-            arguments = {shard: (self._settings, steps, *piece) for shard, piece in pieces}
-            self._rows.report(join_evicted(self._actors.call("start", arguments)))
+            self._take_over(table)
+
+    @at_once
+    def _take_over(self, table: EmbeddingTable) -> None:
+        """Fills the shards anew, from a table of the same key dtype, width and optimizer class."""
+        keys, values, state, steps = table._rows.engine.export(True)
+        pieces = enumerate(split(keys, [values, state], self.num_shards))
+        arguments = {shard: (table._settings, steps, *piece) for shard, piece in pieces}
+        self._actors.call("start", arguments, writes=True)
+        self._settings = table._settings
+        self._rows.take_over(ShardedRows(self._settings, self._actors))
+        self._rows.report_writes()
+
+    @staticmethod
+    def _check_shares(settings: EmbeddingSettings, count: int) -> None:
+        if settings.max_size is not None and settings.max_size < count:
+            raise ValueError(
+                f"ShardedTable: `num_shards` is {count}, but a `max_size` of "
+                f"{settings.max_size} cannot give each a row"
+            )
 
     @contextlib.contextmanager
     def _starting(
@@ -61,11 +76,7 @@ class ShardedTable(Embeddings):
     ) -> Iterator[None]:
         """Starts the actors, and ends them again if filling them fails."""
         count = checked_integer("ShardedTable", "num_shards", num_shards, 1, MOST_SHARDS)
-        if settings.max_size is not None and settings.max_size < count:
-            raise ValueError(
-                f"ShardedTable: `num_shards` is {count}, but a `max_size` of "
-                f"{settings.max_size} cannot give each a row"
-            )
+        self._check_shares(settings, count)
         self._connect(settings, Actors(count, options or {}), None, None)
         try:
             yield

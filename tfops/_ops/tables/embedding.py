@@ -87,6 +87,10 @@ class Rows(Resource, Generic[_EngineT]):
         self.engine, self._is_bounded = engine, is_bounded
         self._evictions = EvictionQueue()
 
+    def take_over(self, other: "Rows[_EngineT]") -> None:
+        """From now on the handle refers to the rows of `other`. `on_evict` stays."""
+        self.engine, self._is_bounded = other.engine, other._is_bounded
+
     def snapshot(self) -> tuple[Tensor, Tensor]:
         self.catch_up()
         keys, values, _, _ = self.engine.export(False)
@@ -153,10 +157,6 @@ class Rows(Resource, Generic[_EngineT]):
             method(*arguments)
         if self._evictions:
             self._deliver()
-
-    def report(self, evicted: Evicted) -> None:
-        """For rows that left by another way than the engine's methods."""
-        self.write(lambda: evicted)
 
     def catch_up(self) -> None:
         """Offers `on_evict` the rows that it missed. If it fails, the table can still be read."""

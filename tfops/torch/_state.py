@@ -1,0 +1,164 @@
+"""Tables as entries of a state dict: what a table's file holds, in plain tensors."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+
+from tfops._base.dtype import as_dtype, int64, string
+from tfops._base.errors import OpError
+from tfops._embedding.frozen import FrozenEmbeddingTable
+from tfops._embedding.table import EmbeddingTable
+from tfops._graph.tracing import at_once
+from tfops._native import elements
+from tfops._native.readers import from_array
+from tfops._native.tensor import Tensor, array_view, owned
+from tfops._ops import ops
+from tfops._storage.stored_table import StoredTable
+from tfops.torch._autograd import to_torch
+
+# Of the layout of the entries. A later one is refused.
+_VERSION = 1
+
+
+def _is_sharded(table: Any) -> bool:
+    return not isinstance(table, EmbeddingTable | FrozenEmbeddingTable)
+
+
+def _start_of(prefix: str, name: str) -> str:
+    return f"{prefix}tables.{name}."
+
+
+def _sort_by_key(tensors: dict[str, Tensor]) -> None:
+    """So that equal tables give equal tensors, though each has its own order of rows."""
+    keys = tensors["keys"]
+    ranks = ops.StringToHashBucketFast(keys, 2**62) if keys.dtype is string else keys
+    order = from_array(np.argsort(array_view(ranks)), int64)
+    for name in ("keys", "values", "state"):
+        tensors[name] = ops.Gather(tensors[name], order)
+
+
+@at_once
+def _entries(table: Any) -> dict[str, torch.Tensor]:
+    local = table.to_local() if _is_sharded(table) else table
+    settings, tensors = local._store()
+    is_ordered = settings.get("max_size") or settings.get("steps_to_live")
+    if isinstance(local, EmbeddingTable) and not is_ordered:
+        _sort_by_key(tensors)
+    if settings.get("optimizer"):
+        del settings["optimizer"]["learning_rate"]  # As in torch, it is the Optimizer's to save.
+    text = json.dumps({"version": _VERSION, "class": local._kind, **settings})
+    arrays = {"settings": np.frombuffer(text.encode(), np.uint8)}
+    entries = {}
+    for name, tensor in tensors.items():
+        if tensor.dtype is string:
+            arrays[f"{name}.offsets"], arrays[f"{name}.bytes"] = elements.split_strings(tensor)
+        else:
+            entries[name] = to_torch(tensor)
+    return entries | {name: torch.from_numpy(array.copy()) for name, array in arrays.items()}
+
+
+def entries_of(tables: Mapping[str, Any], prefix: str) -> dict[str, torch.Tensor]:
+    """A copy of the tables' contents."""
+    return {
+        _start_of(prefix, name) + part: tensor
+        for name, table in tables.items()
+        for part, tensor in _entries(table).items()
+    }
+
+
+def _parts_of(table: Any) -> list[str]:
+    if isinstance(table, FrozenEmbeddingTable):
+        no_keys = table._keys([])
+        return list(_entries(FrozenEmbeddingTable(no_keys, np.empty((0, 1), np.float32))))
+    return list(_entries(EmbeddingTable._empty(table._settings, 0)))
+
+
+def keys_of(tables: Mapping[str, Any], prefix: str) -> list[str]:
+    """Those of `entries_of`, without the copy."""
+    return [_start_of(prefix, name) + part for name in tables for part in _parts_of(tables[name])]
+
+
+class _Contents(StoredTable):
+    """One table's entries, read as a table reads its file."""
+
+    in_place = False
+
+    def __init__(self, entries: Mapping[str, Any]) -> None:
+        self._arrays = {}
+        for part, tensor in entries.items():
+            if not isinstance(tensor, torch.Tensor):
+                raise TypeError(f"{part!r} must be a tensor, but is a {type(tensor).__name__}")
+            exact = tensor.float() if tensor.is_floating_point() else tensor
+            self._arrays[part] = exact.numpy(force=True)
+        self.settings = dict(json.loads(self._arrays["settings"].tobytes()))
+        if (version := self.settings["version"]) != _VERSION:
+            raise ValueError(f"it has version {version!r}, which this tfops lacks; upgrade tfops")
+        self.kind = self.settings["class"]
+
+    def has(self, name: str) -> bool:
+        return name in self._arrays or f"{name}.offsets" in self._arrays
+
+    def borrow(self, name: str, *, check: bool = True) -> Tensor:
+        if name in self._arrays:
+            return from_array(self._arrays[name], as_dtype(self._arrays[name].dtype))
+        offsets, data = self._arrays[f"{name}.offsets"], self._arrays[f"{name}.bytes"]
+        return elements.join_strings(offsets, data, [offsets.size - 1], check=True)
+
+    def copy(self, name: str) -> Tensor:
+        return owned(self.borrow(name))
+
+
+def _layout(table: Any) -> str:
+    """What a load cannot change."""
+    rule = None if isinstance(table, FrozenEmbeddingTable) else table._settings.optimizer
+    trained = "" if rule is None else f", for {type(rule).__name__}"
+    return f"{table.key_dtype.name} keys and rows of {table.dim}{trained}"
+
+
+def _rebuilt(table: Any, entries: Mapping[str, Any]) -> Any:
+    """A new table in this process, whose contents `table` can take over."""
+    contents = _Contents(entries)
+    cls = FrozenEmbeddingTable if isinstance(table, FrozenEmbeddingTable) else EmbeddingTable
+    if contents.kind != cls._kind:
+        raise ValueError(f"it is of the class {contents.kind}, but the model's is {cls._kind}")
+    if stored_rule := contents.settings.get("optimizer"):
+        stored_rule["learning_rate"] = getattr(table._settings.optimizer, "learning_rate", 1.0)
+    new = object.__new__(cls)
+    new._fill_from(contents)
+    if _layout(new) != _layout(table):
+        raise ValueError(f"it has {_layout(new)}, but the model's has {_layout(table)}")
+    if _is_sharded(table):
+        table._check_shares(new._settings, table.num_shards)
+        table._actors.await_restarts()
+    return new
+
+
+def load(tables: Mapping[str, Any], state_dict: Mapping[str, Any], prefix: str) -> list[str]:
+    """Restores the tables that have all their entries. If it returns complaints, none changed."""
+    pairs, complaints = [], []
+    for name, table in tables.items():
+        start = _start_of(prefix, name)
+        keys = {part: start + part for part in _parts_of(table)}
+        if not all(key in state_dict for key in keys.values()):
+            continue
+        try:
+            entries = {part: state_dict[key] for part, key in keys.items()}
+            pairs.append((table, _rebuilt(table, entries)))
+        except (
+            ArithmeticError,
+            LookupError,
+            OpError,
+            RuntimeError,
+            TypeError,
+            ValueError,
+        ) as error:
+            reason = f"its settings lack {error}" if isinstance(error, KeyError) else error
+            complaints.append(f'Cannot load the table "{start[:-1]}": {reason}')
+    if not complaints:
+        # Shards go first, since only they can still fail.
+        for table, new in sorted(pairs, key=lambda pair: not _is_sharded(pair[0])):
+            table._take_over(new)
+    return complaints
