@@ -15,7 +15,8 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
-# No -march: AVX2 is chosen at run time. Fused multiply-adds would change results between CPUs.
+# No -march: AVX2 is chosen at run time. The compiler may fuse no multiply-add by itself,
+# which would change results between CPUs.
 FLAGS = ["-std=c++17", "-g0", "-ffp-contract=off", "-fvisibility=hidden", "-pthread"]
 KERNEL_FLAGS = ["-O3", "-Wall", "-Wextra"]
 WRAPPER_FLAGS = ["-O2"]

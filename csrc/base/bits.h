@@ -51,7 +51,12 @@ inline void CopyShort(char* to, const char* from, size_t size) {
   }
 }
 
-inline void Prefetch(const void* address) { __builtin_prefetch(address); }
+// GCC takes a function that only prefetches for one with no effect, and drops the calls to it that
+// it has not yet inlined. The empty asm is an effect.
+inline void Prefetch(const void* address) {
+  __builtin_prefetch(address);
+  asm volatile("");
+}
 
 // `count` is from 1 to 63.
 inline uint64_t RotateRight(uint64_t bits, int count) {

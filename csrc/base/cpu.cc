@@ -12,7 +12,7 @@ bool CpuHasAvx2() {
   __builtin_cpu_init();
   // Every CPU with these also has F16C and POPCNT.
   return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi") &&
-         __builtin_cpu_supports("bmi2");
+         __builtin_cpu_supports("bmi2") && __builtin_cpu_supports("fma");
 #else
   return false;
 #endif

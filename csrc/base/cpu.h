@@ -7,10 +7,12 @@
 #ifdef __x86_64__
 #include <immintrin.h>
 #define TFOPS_HAS_AVX2 1
-// No FMA: a fused multiply-add would round differently from the portable twin.
 #define TFOPS_AVX2 __attribute__((target("avx2,bmi,bmi2,f16c,popcnt")))
+// For a routine that asks for fused multiply-adds. Its portable twin calls std::fma.
+#define TFOPS_FMA __attribute__((target("avx2,bmi,bmi2,f16c,popcnt,fma")))
 #else
 #define TFOPS_HAS_AVX2 0
+#define TFOPS_FMA
 #endif
 
 namespace tfops {
@@ -18,7 +20,7 @@ namespace tfops {
 struct Portable {};
 struct Avx2 {};
 
-// True if the CPU has AVX2 and it is not switched off. TFOPS_PORTABLE=1 starts with it off.
+// True if the CPU has AVX2 and FMA, and they are on. TFOPS_PORTABLE=1 starts with them off.
 bool UsesAvx2();
 void AllowAvx2(bool allowed);
 

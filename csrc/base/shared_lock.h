@@ -3,8 +3,8 @@
 // Fairness  A waiting writer holds the turnstile, so a stream of readers cannot starve it.
 // GIL       It is released before any wait.
 // Fork      A hook waits for every writer and holds off new ones, so the child inherits whole
-//           data and gets fresh locks. Hence: hold one SharedLock at a time, and neither create
-//           nor destroy one while holding another.
+//           data and gets fresh locks. Hence: take several SharedLocks only as the hook does,
+//           the newest first, and neither create nor destroy one while holding another.
 #pragma once
 
 #include <mutex>

@@ -117,10 +117,7 @@ void Softmax(const Block& block) {
 }
 
 template <Routine::Function function>
-#if TFOPS_HAS_AVX2
-__attribute__((target("avx2,bmi,bmi2,f16c,popcnt,fma"), flatten))
-#endif
-void WithFma(const Block& block) {
+[[gnu::flatten]] TFOPS_FMA void WithFma(const Block& block) {
   function(block);
 }
 
@@ -202,14 +199,6 @@ constexpr Routine kOthers[] = {
 };
 
 }  // namespace
-
-bool UsesFma() {
-#if TFOPS_HAS_AVX2
-  return UsesAvx2() && __builtin_cpu_supports("fma");
-#else
-  return false;
-#endif
-}
 
 const Routine& FindRoutine(std::string_view name, DType operand, DType result) {
   const Routine* found = nullptr;

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "base/cpu.h"
 #include "base/dtype.h"
 
 namespace tfops {
@@ -19,9 +20,6 @@ struct Block {
   int64_t size() const { return rows * width; }
 };
 
-// Whether routines run with AVX2 and fused multiply-adds.
-bool UsesFma();
-
 struct Routine {
   using Function = void (*)(const Block&);
 
@@ -31,9 +29,9 @@ struct Routine {
   DType result;
   bool folds_rows;       // Whether it gives one element for each row, and not for each element.
   int cost;              // Of an element, in additions.
-  Function versions[2];  // By UsesFma.
+  Function versions[2];  // By UsesAvx2.
 
-  void operator()(const Block& block) const { versions[UsesFma()](block); }
+  void operator()(const Block& block) const { versions[UsesAvx2()](block); }
 };
 
 // The routine that has these dtypes as its last operand and its result. Throws if there is none.

@@ -58,6 +58,6 @@ struct FloatProduct : Layout {
 };
 
 void MultiplyFloats(Portable, const FloatProduct& product);
-void MultiplyFloats(Avx2, const FloatProduct& product);  // Needs FMA too.
+void MultiplyFloats(Avx2, const FloatProduct& product);
 
 }  // namespace tfops

@@ -15,7 +15,6 @@
 #include "products/floats.h"
 
 #if TFOPS_HAS_AVX2
-#define TFOPS_FMA __attribute__((target("avx2,bmi,bmi2,f16c,popcnt,fma")))
 #define TFOPS_UNROLL _Pragma("GCC unroll 8")
 
 namespace tfops {
