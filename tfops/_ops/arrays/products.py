@@ -4,7 +4,6 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from tfops._base.dtype import float32
 from tfops._base.errors import invalid_argument
 from tfops._base.tensor_spec import TensorSpec
 from tfops._dispatch.arguments import Bool, Input, InputIn, Int, Ints, Type
@@ -12,7 +11,7 @@ from tfops._dispatch.declaration import Native
 from tfops._dispatch.registry import call_op, op, twin
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
-from tfops._ops.arrays.common import Alike, Dims, broadcast, dims, unknown_shapes
+from tfops._ops.arrays.common import Alike, Dims, broadcast, dims
 from tfops._ops.arrays.recipes import sum_like
 
 _First = Annotated[Tensor, InputIn("iufc", partner=1)]
@@ -101,7 +100,7 @@ twin(
 )
 
 
-@op(kernel=Native(ufunc=np.matmul), shape=unknown_shapes(float32))
+@op(kernel=Native(ufunc=np.matmul), eager=False)
 def _Contract(
     inputs: Alike,
     x_labels: Ints,
@@ -116,7 +115,7 @@ def _Contract(
     """
 
 
-@op(kernel=Native(), outputs=("values", "indices"), shape=unknown_shapes(float32, "index_type"))
+@op(kernel=Native(), outputs=("values", "indices"), eager=False)
 def _TopOfProduct(
     a: Input, b: Input, k: Int, transpose_b: Bool, index_type: Type
 ) -> tuple[Tensor, Tensor]:

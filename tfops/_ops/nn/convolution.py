@@ -4,7 +4,6 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from tfops._base.dtype import float32
 from tfops._base.errors import invalid_argument
 from tfops._base.tensor_spec import TensorSpec
 from tfops._dispatch.arguments import Bool, Input, InputIn, Ints
@@ -12,7 +11,7 @@ from tfops._dispatch.declaration import Native
 from tfops._dispatch.registry import op
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
-from tfops._ops.arrays.common import Alike, unknown_shapes
+from tfops._ops.arrays.common import Alike
 from tfops._ops.nn.windows import (
     DataFormat,
     Padding,
@@ -94,7 +93,7 @@ def DepthwiseConv2dNative(
     """
 
 
-@op(kernel=Native(ufunc=np.matmul), shape=unknown_shapes(float32))
+@op(kernel=Native(ufunc=np.matmul), eager=False)
 def _Convolve(
     inputs: Alike,
     strides: Ints,
@@ -107,7 +106,7 @@ def _Convolve(
     """Conv2D of two float32 `inputs`, which adds a third as a bias."""
 
 
-@op(kernel=Native(ufunc=np.matmul), shape=unknown_shapes(float32))
+@op(kernel=Native(ufunc=np.matmul), eager=False)
 def _ConvolveInBlocks(
     block_shape: Input,
     paddings: Input,
