@@ -40,16 +40,13 @@ struct BucketArray {
   using Line = Bucket<Codec::kWords>;
 
   size_t HomeOfHash(uint64_t hash) const {
-    return static_cast<__uint128_t>(hash) * Select(hash > last_unmoved_hash, count, old_count) >>
-           64;
+    size_t homes = count;
+    if (TFOPS_UNLIKELY(old_count != count))
+      homes = Select(hash > last_unmoved_hash, count, old_count);
+    return static_cast<__uint128_t>(hash) * homes >> 64;
   }
 
   size_t Home(const Code& code) const { return HomeOfHash(codec.Hash(code)); }
-
-  bool growing() const { return old_count != count; }
-
-  // The array as it is once it has grown. In this copy the compiler sees that Home has no choice.
-  BucketArray Settled() const { return {codec, buckets, count, count, 0, from_file}; }
 
   size_t Next(size_t bucket) const { return bucket + 1 >= count ? 0 : bucket + 1; }
 

@@ -77,6 +77,7 @@ void MoveKeys(Bucket<Codec::kWords>* from, BucketRange range, const BucketArray<
               uint8_t* fill, size_t first_filled) {
   using Line = Bucket<Codec::kWords>;
   constexpr size_t kBlock = 64;
+  const BucketArray<Codec> settled{to.codec, to.buckets, to.count, to.count};
   for (size_t first = range.begin; first < range.end; first += kBlock) {
     KeyCode<Codec::kWords> codes[kBlock * Line::kSlots];
     uint64_t payloads[kBlock * Line::kSlots];
@@ -89,7 +90,7 @@ void MoveKeys(Bucket<Codec::kWords>* from, BucketRange range, const BucketArray<
       gathered += from[b].used();
       from[b] = {};
     }
-    for (int i = 0; i < gathered; ++i) homes[i] = to.Settled().Home(codes[i]);
+    for (int i = 0; i < gathered; ++i) homes[i] = settled.Home(codes[i]);
     for (int i = 0; i < gathered; ++i) {
       size_t b = homes[i];
       Prefetch(to.buckets + b + kBlock);

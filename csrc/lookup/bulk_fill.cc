@@ -134,7 +134,7 @@ class Filler {
     // Counting on the side tells a key's slot without a wait for its bucket.
     std::vector<uint8_t> fill_counts(length);
     added_ += WithBestIsa([&](auto isa) {
-      const BucketArray<Codec> array = array_.Settled();
+      const BucketArray<Codec> array = array_;
       Line* const buckets = array.buckets + begin;
       uint8_t* const fill = fill_counts.data();
       const size_t limit = length;

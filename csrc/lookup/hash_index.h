@@ -81,12 +81,7 @@ class HashIndex {
             [&](auto isa) { FindInCache(isa, keys, first, count, payloads, found); });
       }
     }
-    WithBestIsa([&](auto isa) {
-      if (TFOPS_UNLIKELY(array().growing())) {
-        return FindInRounds(isa, array(), keys, first, count, payloads, found);
-      }
-      FindInRounds(isa, array().Settled(), keys, first, count, payloads, found);
-    });
+    WithBestIsa([&](auto isa) { FindInRounds(isa, keys, first, count, payloads, found); });
   }
 
   // Calls visit(i, payload&, is_new) for each key in order, adding those that are absent. The
@@ -350,7 +345,7 @@ class HashIndex {
   template <class Isa, class Keys>
   void FindInCache(Isa isa, const Keys keys, int64_t first, int count, uint64_t* payloads,
                    bool* found) const {
-    const BucketArray<Codec> table = array().Settled();
+    const BucketArray<Codec> table = array();
     for (int i = 0; i < count; ++i) {
       const Probe<Codec> probe = HomeProbe(table, keys, first + i);
       const Line& bucket = table.buckets[probe.bucket];
@@ -367,11 +362,11 @@ class HashIndex {
   }
 
   template <class Isa, class Keys>
-  void FindInRounds(Isa isa, const BucketArray<Codec> table, const Keys& keys, int64_t first,
-                    int count, uint64_t* payloads, bool* found) const {
+  void FindInRounds(Isa isa, const Keys& keys, int64_t first, int count, uint64_t* payloads,
+                    bool* found) const {
     Probe<Codec> probes[kFindBlock];
     uint64_t last_words = 0;
-    ProbeInRounds(table, keys, first, count, probes, [&](int i, const Line& bucket) {
+    ProbeInRounds(array(), keys, first, count, probes, [&](int i, const Line& bucket) {
       const unsigned matches = MatchSlots(isa, bucket, probes[i].code);
       payloads[i] = bucket.payloads[__builtin_ctz(matches | 1u << (Line::kSlots - 1))];
       found[i] = matches != 0;
