@@ -272,8 +272,15 @@ CASES = {
     **sparse_gradient_cases.CASES,
 }
 # Their rules are checked where there is a variable, a second task or a table: see test_tape.py,
-# test_other_tasks.py and embedding/test_gradients.py.
-CHECKED_ELSEWHERE = {"ReadVariableOp", "ResourceGather", "_CallInTask", "_EmbeddingLookup"}
+# test_other_tasks.py, and test_gradients.py and test_pooling.py in embedding.
+CHECKED_ELSEWHERE = {
+    "ReadVariableOp",
+    "ResourceGather",
+    "_CallInTask",
+    "_EmbeddingLookup",
+    "_EmbeddingPool",
+    "_PairedRowProducts",
+}
 
 
 def directional(f, directions):
