@@ -243,3 +243,80 @@ def memory_with_adagrad(scale: int) -> Row:
 @benchmark
 def memory_with_max_size(scale: int) -> Row:
     return memory_row(scale, "Adagrad", 2, bounded=True)
+
+
+@functools.cache
+def storage_peaks() -> tuple[float, float, float]:
+    """In bytes: a table's memory, and the peaks while it is saved and while it is loaded."""
+    source = f"""
+        import ctypes, pathlib, re, tempfile, numpy as np, tfops as tf
+        def memory(field):
+            status = pathlib.Path("/proc/self/status").read_text()
+            return 1024 * int(re.search(field + r":\\s+(\\d+)", status)[1])
+        def reset():
+            ctypes.CDLL(None).malloc_trim(0)
+            pathlib.Path("/proc/self/clear_refs").write_text("5")
+            return memory("VmRSS")
+        def filled(batches):
+            table = tf.lookup.EmbeddingTable("int64", {POOLED_DIM})
+            for batch in range(batches):
+                with tf.GradientTape():
+                    table.lookup(np.random.default_rng(batch).integers(0, 2**62, 2000))
+            return table
+        with tempfile.TemporaryDirectory() as folder:
+            path = folder + "/table"
+            filled(2).save(path)  # The first calls load code and start threads.
+            tf.lookup.load(path)
+            start = reset()
+            table = filled({POOLED_ROWS // 2000})
+            size = reset() - start
+            table.save(path)
+            saving = memory("VmHWM") - start
+            del table
+            start = reset()
+            assert int(tf.lookup.load(path).size()) == {POOLED_ROWS}
+            print(size, saving, memory("VmHWM") - start)
+    """
+    size, saving, loading = map(float, in_new_process(source).split())
+    return size, saving, loading
+
+
+def peak_row(call: str, size: float, peak: float) -> Row:
+    work = f"Peak memory of `{call}`, {short(POOLED_ROWS)} rows of {POOLED_DIM}"
+    ours, peer = f"{peak / 1e6:.0f} MB", f"the table {size / 1e6:.0f}"
+    return Row(work, ours, peer, f"{peak / size:.2f} of it", "at most 1.15", peak <= 1.15 * size)
+
+
+@benchmark
+def memory_of_save(scale: int) -> Row:
+    size, saving, _ = storage_peaks()
+    return peak_row("save", size, saving)
+
+
+@benchmark
+def memory_of_load(scale: int) -> Row:
+    size, _, loading = storage_peaks()
+    return peak_row("load", size, loading)
+
+
+@benchmark
+def memory_of_waiting_keys(scale: int) -> Row:
+    """The worst of many sizes, since the counts' table grows in steps."""
+    source = """
+        import numpy as np, psutil, tfops as tf
+        gradients = np.ones((10_000, 1), np.float32)
+        def grow(batches):
+            optimizer = tf.optimizers.SGD()
+            table = tf.lookup.EmbeddingTable("int64", 1, optimizer=optimizer, admit_after=3)
+            for batch in range(batches):
+                keys = np.random.default_rng(batch).integers(0, 2**62, len(gradients))
+                table.apply_gradients(tf.IndexedSlices(gradients, keys))
+                yield psutil.Process().memory_info().rss, (batch + 1) * len(keys)
+            assert int(table.size()) == 0
+        list(grow(2))  # The first calls load code and start threads.
+        start = psutil.Process().memory_info().rss
+        print(max((rss - start) / n for rss, n in grow(800) if n >= 4_000_000))
+    """
+    ours = float(in_new_process(source))
+    work = "Bytes a key that waits for `admit_after`, at worst from 4M to 8M keys"
+    return Row(work, f"{ours:.1f} B", "", "", "under 8, the key itself", ours < 8)

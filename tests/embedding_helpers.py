@@ -64,3 +64,21 @@ def pooled_by_numpy(rows, weights, offsets, combiner):
         divisor = {"sum": 1, "mean": shares.sum(), "sqrtn": np.linalg.norm(shares)}[combiner]
         pooled.append(shares @ np.asarray(rows)[bag] / (divisor or 1))
     return np.array(pooled)
+
+
+def whole_state(table):
+    """All that a table stores, in no order."""
+    settings, tensors = table._store()
+    waiting = sorted(tensors.pop("waiting").numpy().tolist()) if "waiting" in tensors else None
+    rows = zip(*(each.numpy().tolist() for each in tensors.values()), strict=True)
+    return settings, sorted(rows), waiting
+
+
+def version_2_table():
+    """What tests/storage/stored/v2 holds. Key k has had a gradient of 1 in k of three steps."""
+    options = {"initializer": "zeros", "max_size": 50, "admit_after": 2, "steps_to_live": 4}
+    rule = tfops.optimizers.RowwiseAdagrad(0.5)
+    table = tfops.lookup.EmbeddingTable("int64", 2, optimizer=rule, **options)
+    for keys in ([1, 2, 3], [2, 3], [3]):
+        table.apply_gradients(tfops.IndexedSlices(np.ones((len(keys), 2), np.float32), keys))
+    return table

@@ -29,17 +29,31 @@ void CheckFloats(const Tensor& keys, const Tensor& rows, int64_t width, const ch
   }
 }
 
+// A copy, which nobody else can rewrite.
+Scratch<int64_t> CheckedLastSteps(const Tensor& keys, const Tensor& given, const RowStore& store) {
+  if (given.dtype() != DType::kInt64 || given.shape() != keys.shape() || !store.ages()) {
+    FailArgument("`last_steps` must be an int64 for each key, in a table with `steps_to_live`");
+  }
+  Scratch<int64_t> steps(given.size());
+  for (int64_t i = 0; i < given.size(); ++i) {
+    steps[i] = given.data<int64_t>()[i];
+    if (steps[i] < 0 || steps[i] > store.steps()) {
+      FailArgument("`last_steps` has ", steps[i], ", which is not in [0, ", store.steps(), "]");
+    }
+  }
+  return steps;
+}
+
 }  // namespace
 
 EmbeddingTable::EmbeddingTable(DType key_dtype, int64_t dim, Initializer initializer,
-                               Optimizer optimizer, int64_t max_size, int64_t steps)
+                               Optimizer optimizer, Lifetime lifetime, int64_t steps)
     : RowSource(key_dtype, Form::kFloat32, dim),
       state_width_(optimizer.StateWidth(dim)),
       initializer_(initializer),
       serial_(++tables_made),
       optimizer_(optimizer),
-      steps_(steps),
-      store_(key_dtype, dim, dim + state_width_, max_size) {}
+      store_(key_dtype, dim, dim + state_width_, lifetime, steps) {}
 
 void EmbeddingTable::CheckRows(const Tensor& keys, const Tensor& rows, const char* argument) const {
   CheckKeys(keys);
@@ -55,7 +69,7 @@ int64_t EmbeddingTable::Size() const {
 int64_t EmbeddingTable::Steps() const {
   const KernelScope scope;
   const std::shared_lock reading(lock_);
-  return steps_;
+  return store_.steps();
 }
 
 Tensor EmbeddingTable::Contains(const Tensor& keys) const {
@@ -123,7 +137,7 @@ void EmbeddingTable::Initialize(const RowStore::Admission& admission, bool with_
 
 Tensor EmbeddingTable::Lookup(const Tensor& keys, Access access, Evicted* evicted) {
   const KernelScope scope;
-  const bool creates = access == Access::kCreate;
+  const bool creates = access == Access::kCreate && !store_.delays();
   CheckKeys(keys);
   Tensor rows = Tensor::Allocate(DType::kFloat32, RowsShape(keys, dim_));
   float* const out = rows.mutable_data<float>();
@@ -153,7 +167,8 @@ Tensor EmbeddingTable::Lookup(const Tensor& keys, Access access, Evicted* evicte
   return rows;
 }
 
-Evicted EmbeddingTable::Insert(const Tensor& keys, const Tensor& values, const Tensor* state) {
+Evicted EmbeddingTable::Insert(const Tensor& keys, const Tensor& values, const Tensor* state,
+                               const Tensor* last_steps) {
   const KernelScope scope;
   CheckRows(keys, values, "values");
   if (state != nullptr) CheckFloats(keys, *state, state_width_, "state");
@@ -161,6 +176,8 @@ Evicted EmbeddingTable::Insert(const Tensor& keys, const Tensor& values, const T
   ReleaseHostFor(count + values.size() / 16);
   const Scratch<int64_t> slots(count);
   const std::unique_lock writing(lock_);
+  Scratch<int64_t> steps;
+  if (last_steps != nullptr) steps = CheckedLastSteps(keys, *last_steps, store_);
   RowStore::Admission admission = store_.Admit(keys, slots.data());
   if (state == nullptr) Initialize(admission, false);
   for (int64_t i = 0; i < count; ++i) {
@@ -172,7 +189,27 @@ Evicted EmbeddingTable::Insert(const Tensor& keys, const Tensor& values, const T
     }
   }
   store_.Touch(slots.data(), count);
+  store_.Renew(slots.data(), count);
+  for (size_t i = 0; i < steps.size(); ++i) store_.RestoreAge(slots[i], steps[i]);
   return store_.Evict(std::move(admission));
+}
+
+void EmbeddingTable::Expect(int64_t rows) {
+  const KernelScope scope;
+  const Tensor no_keys = KeyWriter(key_dtype_, 0, 0).Finish();
+  ReleaseHostFor(rows);
+  const std::unique_lock writing(lock_);
+  store_.Expect(no_keys, rows);
+}
+
+void EmbeddingTable::InsertWaiting(const Tensor& entries) {
+  const KernelScope scope;
+  if (entries.dtype() != DType::kInt64 || entries.rank() != 1 || !store_.delays()) {
+    FailArgument("`waiting` must be an int64 vector, for a table with `admit_after`");
+  }
+  ReleaseHostFor(entries.size());
+  const std::unique_lock writing(lock_);
+  store_.RestoreWaiting(entries);
 }
 
 Evicted EmbeddingTable::Apply(const Tensor& keys, const Tensor& gradients) {
@@ -215,9 +252,31 @@ Snapshot EmbeddingTable::Export(bool with_state) const {
   const int64_t count = store_.size();
   ReleaseHostFor(count + count * dim_ / 16);
   const Scratch<int64_t> slots(count);
-  Tensor keys = store_.List(slots.data());
-  return {std::move(keys), Columns(slots.data(), count, 0, dim_),
-          Columns(slots.data(), count, dim_, with_state ? state_width_ : 0), steps_};
+  Snapshot copy;
+  copy.keys = store_.List(slots.data());
+  copy.values = Columns(slots.data(), count, 0, dim_);
+  copy.state = Columns(slots.data(), count, dim_, with_state ? state_width_ : 0);
+  copy.steps = store_.steps();
+
+  const bool with_ages = with_state && store_.ages(), with_waiting = with_state && store_.waiting();
+  copy.last_steps = Tensor::Allocate(DType::kInt64, {with_ages ? count : 0});
+  for (int64_t i = 0; i < copy.last_steps.size(); ++i) {
+    copy.last_steps.mutable_data<int64_t>()[i] = store_.ages()->last_step(slots[i]);
+  }
+  copy.waiting = Tensor::Allocate(DType::kInt64, {with_waiting ? store_.waiting()->size() : 0});
+  if (with_waiting) {
+    ReleaseHostFor(copy.waiting.size());
+    int64_t* next = copy.waiting.mutable_data<int64_t>();
+    store_.waiting()->ForEach([&](uint64_t entry) { *next++ = entry; });
+  }
+  return copy;
+}
+
+WrittenArrays EmbeddingTable::Write(int descriptor, int64_t offset) const {
+  const KernelScope scope;
+  ReleaseHost();
+  const std::shared_lock reading(lock_);
+  return WriteArrays(store_, key_dtype_, dim_, state_width_, descriptor, offset);
 }
 
 }  // namespace tfops

@@ -3,7 +3,8 @@
 // Threads   Every method may be called from any thread. A reader sees a batch whole or not at all.
 //           Lookups overlap unless they may add rows, or reorder a bounded table.
 // Failure   A call that throws leaves the table as it was.
-// Bound     A call first applies whole. Then the least recently used rows leave, and are returned.
+// Bound     A call first applies whole. Then the rows that have expired and the least recently
+//           used leave, and are returned.
 #pragma once
 
 #include <cstdint>
@@ -14,22 +15,25 @@
 #include "embedding/optimizer.h"
 #include "embedding/row_source.h"
 #include "embedding/row_store.h"
+#include "embedding/table_file.h"
 
 namespace tfops {
 
 struct Snapshot {
   Tensor keys;
   Tensor values;
-  Tensor state;  // [size, the optimizer's StateWidth]
+  Tensor state;       // [size, the optimizer's StateWidth]
+  Tensor last_steps;  // int64, for each key. It is empty unless rows expire.
+  Tensor waiting;     // int64: the entries of WaitingKeys.
   int64_t steps = 0;
 };
 
 class EmbeddingTable final : public RowSource {
  public:
-  // The key dtype is int32, int64 or string, and `dim` is positive. max_size 0 is no bound.
+  // The key dtype is int32, int64 or string, and `dim` is positive.
   // Tables are made one at a time, under the GIL.
   EmbeddingTable(DType key_dtype, int64_t dim, Initializer initializer, Optimizer optimizer,
-                 int64_t max_size, int64_t steps);
+                 Lifetime lifetime, int64_t steps);
 
   int64_t Size() const;
   int64_t Steps() const;
@@ -37,8 +41,16 @@ class EmbeddingTable final : public RowSource {
 
   Tensor Lookup(const Tensor& keys, Access access, Evicted* evicted);
 
-  // The last of equal keys wins. Without `state`, a key that is present keeps its own.
-  Evicted Insert(const Tensor& keys, const Tensor& values, const Tensor* state);
+  // The last of equal keys wins. Without `state`, a key that is present keeps its own. Without
+  // `last_steps`, the rows count as written in the latest step. No key waits.
+  Evicted Insert(const Tensor& keys, const Tensor& values, const Tensor* state,
+                 const Tensor* last_steps);
+
+  // Sizes the index for the rows that are about to be inserted.
+  void Expect(int64_t rows);
+
+  // Adds the `waiting` of a Snapshot, or a part of it.
+  void InsertWaiting(const Tensor& entries);
 
   // One step. The gradients of equal keys are added first, and absent keys get their first rows.
   Evicted Apply(const Tensor& keys, const Tensor& gradients);
@@ -48,8 +60,11 @@ class EmbeddingTable final : public RowSource {
   // The rule must be the one that the table has.
   void SetOptimizer(Optimizer optimizer);
 
-  // Without `with_state`, the state has no columns.
+  // Without `with_state`, it has only keys and values.
   Snapshot Export(bool with_state) const;
+
+  // Writes what a Snapshot holds to a file, from `offset` on. Writers wait meanwhile.
+  WrittenArrays Write(int descriptor, int64_t offset) const;
 
   void CheckRows(const Tensor& keys, const Tensor& rows, const char* argument) const;
 
@@ -60,7 +75,8 @@ class EmbeddingTable final : public RowSource {
               RowBlock& block) const;
   float* record(int64_t slot) const { return store_.record(slot); }
   const Optimizer& optimizer() const { return optimizer_; }
-  float BeginStep() { return optimizer_.RateAt(++steps_); }
+  float BeginStep() { return optimizer_.RateAt(store_.BeginStep()); }
+  void Renew(const int64_t* slots, int64_t count) { store_.Renew(slots, count); }
 
  private:
   friend class TableGroup;
@@ -78,7 +94,6 @@ class EmbeddingTable final : public RowSource {
   mutable SharedLock lock_;
   const int64_t serial_;  // Rises in the order in which the locks were made.
   Optimizer optimizer_;
-  int64_t steps_;
   RowStore store_;
 };
 

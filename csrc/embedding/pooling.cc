@@ -121,10 +121,13 @@ void PoolFeatures(std::vector<Feature>& features, Access access, std::vector<Ten
                         : access == Access::kUse  ? Writes::kBounded
                                                   : Writes::kNone;
   TableGroup group(features, writes);
-  std::vector<Task> of_read_tables, of_written_tables;
+  std::vector<Task> before_admission, after_admission;
+  bool writes_any = false;
   for (size_t f = 0; f < features.size(); ++f) {
-    AddTasks(f, *features[f].bags, features[f].table->dim(),
-             group.slots(f) == nullptr ? of_read_tables : of_written_tables);
+    const Bags& bags = *features[f].bags;
+    const bool creates = access == Access::kCreate && group.AdmitsAll(f);
+    AddTasks(f, bags, features[f].table->dim(), creates ? after_admission : before_admission);
+    writes_any |= group.slots(f) != nullptr && bags.count() > 0;
   }
   const auto run = [&](const std::vector<Task>& tasks) {
     ForTasks(tasks.size(), work, [&](int64_t t) {
@@ -132,14 +135,14 @@ void PoolFeatures(std::vector<Feature>& features, Access access, std::vector<Ten
       PoolBags(features[f], group.slots(f), begin, end, pooled[f].mutable_data<float>());
     });
   };
-  // These come first, since they can fail.
-  run(of_read_tables);
+  if (writes_any) group.FindSlots();
+  // These come first, since they can fail: making up the rows of absent keys takes memory.
+  run(before_admission);
   for (const Feature& feature : features) feature.table->CheckIntact();
-  if (of_written_tables.empty()) return;
+  if (!writes_any) return;
 
-  group.FindSlots();
-  if (access == Access::kCreate) group.Admit();
-  run(of_written_tables);
+  if (access == Access::kCreate) group.Admit(/*is_step=*/false);
+  run(after_admission);
   group.ReportSlots(features);
   group.Touch();
   group.Evict(evicted.data());

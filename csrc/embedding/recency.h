@@ -1,4 +1,4 @@
-// The order in which a bounded table's slots were last used, and the key in each.
+// The order in which a table's slots were last used, and the key in each.
 //
 // Layout    One 16-byte node per slot, in a ring through node 0, which stands for no slot. A node
 //           holds an integer key, or the offset of a string key's record, | length | bytes |.
@@ -25,7 +25,8 @@ class Recency {
   // Makes room for `new_keys`, in slots below `slot_limit`.
   void Reserve(const Tensor& new_keys, int64_t slot_limit) {
     if (slot_limit > kMostSlots) {
-      Fail(Code::kResourceExhausted, "a table with `max_size` holds at most ", kMostSlots, " rows");
+      Fail(Code::kResourceExhausted, "a table with `max_size` or `steps_to_live` holds at most ",
+           kMostSlots, " rows");
     }
     const size_t bytes = (slot_limit + 1) * sizeof(Node);
     if (bytes > nodes_.size()) nodes_.Grow(bytes + bytes / 2);

@@ -14,7 +14,7 @@ namespace tfops {
 enum class Access : int {
   kPeek,    // Nothing.
   kUse,     // In a bounded table, the keys become the most recently used.
-  kCreate,  // That, and absent keys are kept.
+  kCreate,  // That, and absent keys are kept, unless the table has `admit_after`.
 };
 
 struct RowBlock {

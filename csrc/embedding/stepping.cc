@@ -37,13 +37,15 @@ class Stepper {
       places += features[f].bags->keys().size();
     }
     Update(*member.table, distinct);
+    member.table->Renew(slots_.data() + 1, distinct);
   }
 
  private:
   static int CellBits(int64_t keys) { return BitWidth(keys) + 1; }
 
   // Numbers the distinct slots from 1, and returns how many there are. Each key gets its slot's
-  // number in places_, and splits_[n] becomes where the keys of number n will start.
+  // number in places_, and splits_[n] becomes where the keys of number n will start. A key that
+  // waits for its row gets the number 0.
   //
   // A table's slots are small numbers that users do not choose, so a plain probe beats HashIndex.
   int64_t NumberSlots(const int64_t* slots, int64_t count) {
@@ -56,6 +58,10 @@ class Stepper {
     uint32_t distinct = 0;
     for (int64_t i = 0; i < count; ++i) {
       const int64_t slot = slots[i];
+      if (TFOPS_UNLIKELY(slot == RowStore::kAbsent)) {
+        places_[i] = 0;
+        continue;
+      }
       known[0] = slot;  // So that an empty cell ends the probe too.
       uint64_t cell = Scramble(slot) >> (64 - bits);
       while (known[cells[cell]] != slot) cell = (cell + 1) & mask;
@@ -65,7 +71,7 @@ class Stepper {
       places_[i] = cells[cell] = Select(is_new, distinct, cells[cell]);
     }
     for (int64_t i = 0; i < count; ++i) ++sizes[places_[i]];
-    for (int64_t n = 1, start = 0; n <= distinct; ++n) start += std::exchange(sizes[n], start);
+    for (int64_t n = 0, start = 0; n <= distinct; ++n) start += std::exchange(sizes[n], start);
     return distinct;
   }
 
@@ -155,7 +161,7 @@ void StepFeatures(const std::vector<Feature>& features, const std::vector<const 
   for (size_t s = 0; s < stepper_count; ++s) steppers.emplace_back(members[s]->key_count, widest);
 
   group.FindSlots();
-  group.Admit();
+  group.Admit(/*is_step=*/true);
   // Stepper s starts with table s, and those that follow are no larger.
   std::atomic<size_t> next{stepper_count};
   ForTasks(stepper_count, work, [&](int64_t s) {

@@ -15,7 +15,8 @@
 namespace tfops {
 
 // gradients[f] is that of the pooled rows of features[f], whose table must be live. Features that
-// share a table make one step, and absent keys get their first rows. `evicted` is as in pooling.h.
+// share a table make one step, and absent keys get their first rows unless they must wait.
+// `evicted` is as in pooling.h.
 void StepFeatures(const std::vector<Feature>& features, const std::vector<const Tensor*>& gradients,
                   std::vector<Evicted>& evicted);
 

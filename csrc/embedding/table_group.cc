@@ -51,6 +51,11 @@ TableGroup::TableGroup(const std::vector<Feature>& features, Writes writes)
   }
 }
 
+bool TableGroup::AdmitsAll(size_t feature) const {
+  const auto* const table = dynamic_cast<const EmbeddingTable*>(features_[feature].table);
+  return table != nullptr && !table->store_.delays();
+}
+
 void TableGroup::FindSlots() {
   struct Task {
     const RowStore* store;
@@ -107,16 +112,20 @@ Tensor TableGroup::KeysOf(const Member& member) const {
   return joined.Finish();
 }
 
-void TableGroup::Admit() {
+void TableGroup::Admit(bool is_step) {
   for (Member& member : members_) {
+    RowStore& store = member.table->store_;
+    if (store.delays() && !is_step) continue;
     int64_t signs = 0;  // Only an absent key's slot is negative.
     for (int64_t i = 0; i < member.key_count; ++i) signs |= member.slots[i];
-    if (signs < 0) member.admission = member.table->store_.Prepare(KeysOf(member), member.slots);
+    if (signs < 0 || (is_step && store.ages())) {
+      member.admission = store.Prepare(KeysOf(member), member.slots, is_step);
+    }
   }
   for (Member& member : members_) {
-    if (member.admission.count() == 0) continue;
-    member.table->store_.Commit(member.admission, member.slots);
-    member.table->Initialize(member.admission, true);
+    if (!member.admission) continue;
+    member.table->store_.Commit(*member.admission, member.slots);
+    member.table->Initialize(*member.admission, true);
   }
 }
 
@@ -130,8 +139,8 @@ void TableGroup::Touch() {
 
 void TableGroup::Evict(Evicted* evicted) {
   for (Member& member : members_) {
-    if (member.admission.count() == 0) continue;
-    evicted[member.features[0]] = member.table->store_.Evict(std::move(member.admission));
+    if (!member.admission) continue;
+    evicted[member.features[0]] = member.table->store_.Evict(std::move(*member.admission));
   }
 }
 

@@ -8,6 +8,7 @@
 
 #include <cstdint>
 #include <mutex>
+#include <optional>
 #include <shared_mutex>
 #include <vector>
 
@@ -27,7 +28,7 @@ class TableGroup {
     // The rest is for a table that is written.
     int64_t* slots = nullptr;  // Of the features' keys, end to end.
     int64_t key_count = 0;
-    RowStore::Admission admission;
+    std::optional<RowStore::Admission> admission;
   };
 
   enum class Writes { kNone, kBounded, kAll };
@@ -39,13 +40,17 @@ class TableGroup {
   // Those of a feature's keys, or null unless its table is written.
   const int64_t* slots(size_t feature) const { return feature_slots_[feature]; }
 
+  // Whether Admit gives every key of a feature a slot, also when it is not for a step.
+  bool AdmitsAll(size_t feature) const;
+
   void FindSlots();
 
   // Sets `found` in each feature whose table is written. It must come before Evict.
   void ReportSlots(std::vector<Feature>& features) const;
 
-  // Gives each absent key a slot, with its first row and state.
-  void Admit();
+  // Gives each absent key a slot, with its first row and state. In a table that delays that, a step
+  // counts the key, which may stay absent, and a lookup does nothing.
+  void Admit(bool is_step);
 
   // In each bounded table that is written, makes the keys the most recently used.
   void Touch();

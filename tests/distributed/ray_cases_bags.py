@@ -1,9 +1,10 @@
-"""Pooling and freezing on sharded tables, on the local Ray that ShardedTable starts."""
+"""Pooling, freezing and the life of rows on shards, on the local Ray that ShardedTable starts."""
 
 import numpy as np
 import pytest
 import ray
-from embedding_helpers import contents, keys_for, random_bags
+from embedding_helpers import contents, keys_for, random_bags, train, version_2_table, whole_state
+from support import ROOT
 
 import tfops
 from tfops._embedding.features import pool_features, step_features
@@ -11,7 +12,7 @@ from tfops._native.embedding import Bags
 from tfops._ops.tables.embedding import Access
 from tfops.distributed import ShardedTable
 from tfops.lookup import EmbeddingTable
-from tfops.optimizers import Adam
+from tfops.optimizers import Adam, Ftrl
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -63,3 +64,32 @@ def test_peeking_creates_and_reorders_nothing_on_shards():
         np.testing.assert_array_equal(found, expected)
         assert (3 in sharded, 77 in sharded, sharded.contains(3).shape) == (True, False, [])
         assert list(contents(sharded)) == order
+
+
+def test_rows_wait_and_expire_as_in_one_table_also_after_resharding(tmp_path):
+    local = EmbeddingTable("string", 3, optimizer=Ftrl(0.1), admit_after=3, steps_to_live=4)
+    train(local, 6)
+    left, expected = {}, {}
+
+    def collect_into(found, table):
+        table.on_evict = lambda keys, rows: found.update(
+            zip(keys.numpy().tolist(), rows.numpy().tolist(), strict=True)
+        )
+
+    collect_into(expected, local)
+    with ShardedTable(local, 2) as sharded:
+        collect_into(left, sharded)
+        assert train(sharded, 10, first=6) == train(local, 10, first=6)
+        assert whole_state(sharded.to_local()) == whole_state(local)
+        sharded.save(tmp_path)
+    with ShardedTable.load(tmp_path, num_shards=3) as resumed:
+        collect_into(left, resumed)
+        assert whole_state(resumed.to_local()) == whole_state(local)
+        assert train(resumed, 15, first=16) == train(local, 15, first=16)
+        assert whole_state(resumed.to_local()) == whole_state(local)
+    assert left == expected != {}
+
+
+def test_version_2_folder_keeps_opening():
+    with ShardedTable.load(ROOT / "tests/storage/stored/v2/sharded", num_shards=1) as table:
+        assert whole_state(table.to_local()) == whole_state(version_2_table())

@@ -189,7 +189,7 @@ def test_damaged_folder_is_refused(tmp_path):
     fields = json.loads(manifest.read_text())
     for change, error in [
         ({"steps": 2}, errors.DataLossError),
-        ({"version": 2}, errors.UnimplementedError),
+        ({"version": 3}, errors.UnimplementedError),
     ]:
         manifest.write_text(json.dumps(fields | change))
         with pytest.raises(error, match=r"sharded_table\.json"):

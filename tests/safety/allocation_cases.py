@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from embedding_helpers import create
+from embedding_helpers import create, whole_state
 from safety import call_families as families
 from stored_tables import SAMPLES, describe
 from support import RawTable
@@ -250,6 +250,34 @@ def test_embedding_writes(shortage, dtype, bounded, operation):
     }[operation]
     # A tape records the lookup once its rows exist.
     shortage.check(make, write, look, may_apply=operation == "taped")
+
+
+@DTYPES
+@pytest.mark.parametrize("operation", ["step", "pool"])
+def test_embedding_rows_that_wait_and_expire(shortage, dtype, operation):
+    n, evicted = min(shortage.size, 24), []  # Each waiting key may be an allocation.
+    options = {"optimizer": tfops.optimizers.SGD(), "admit_after": 2, "steps_to_live": 1}
+    bags, ones = Bags(column(dtype, n // 2, 3 * n), 0), tfops.ones([4])
+
+    def make():
+        evicted.clear()
+        table = tfops.lookup.EmbeddingTable(dtype, 4, max_size=n + 1, **options)
+        table._rows.step((Bags(column(dtype, n, 2 * n), 0),), (ones,))
+        table.insert(column(dtype, 0, n), np.zeros((n, 4), np.float32))
+        table.on_evict = lambda *pair: evicted.extend(pair)
+        return table, tfops.lookup.EmbeddingTable(dtype, 4)
+
+    def look(tables):
+        return whole_state(tables[0]), raw(*evicted), int(tables[1].size())
+
+    def pool(tables):
+        tables[0].on_evict = None  # So that one call serves both.
+        pool_features([each._rows for each in tables], [bags] * 2, Access.CREATE)
+
+    def step(tables):
+        tables[0]._rows.step((bags,), (ones,))
+
+    shortage.check(make, step if operation == "step" else pool, look)
 
 
 @DTYPES

@@ -33,4 +33,16 @@ def pooled_lookups():
     ]
 
 
-FAMILIES = [pooled_lookups]
+def rows_that_wait_and_expire():
+    options = {"optimizer": tf.optimizers.Ftrl(), "admit_after": 2, "steps_to_live": 1}
+    table = tf.lookup.EmbeddingTable("string", 9, on_evict=lambda *_: None, **options)
+    rows = np.ones((2, 9), np.float32)
+    first, second = (tf.IndexedSlices(rows, [key, key * 20]) for key in ("ash", "elm"))
+    return [
+        lambda: [table.apply_gradients(each) for each in (first, first, second, second)],
+        lambda: table.remove(["ash"]),
+        table._store,
+    ]
+
+
+FAMILIES = [pooled_lookups, rows_that_wait_and_expire]

@@ -242,9 +242,9 @@ def test_newer_format_says_so_and_an_unknown_index_is_rebuilt(path):
     header["__metadata__"]["index"] = json.dumps({"version": 99})
     rewrite(path, header, data)
     assert_tensor(lookup.load(path, mmap=True)["elm"], 9)
-    header["__metadata__"]["version"] = "2"
+    header["__metadata__"]["version"] = "3"
     rewrite(path, header, data)
-    with pytest.raises(errors.UnimplementedError, match=r"version 2, newer.*upgrade"):
+    with pytest.raises(errors.UnimplementedError, match=r"version 3, newer.*upgrade"):
         lookup.load(path)
 
 

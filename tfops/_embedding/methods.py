@@ -37,7 +37,9 @@ class Embeddings(ReadableEmbeddings):
 
     def _attach(self: Any, settings: EmbeddingSettings, engine: Engine) -> None:
         self._settings, is_bounded = settings, settings.max_size is not None
-        self._rows = Rows(settings.key_dtype, settings.dim, engine, is_bounded=is_bounded)
+        self._rows = Rows(
+            settings.key_dtype, settings.dim, engine, is_bounded=is_bounded, evicts=settings.evicts
+        )
         self._gradient_handle = new_handle(self._rows)
 
     @property
@@ -47,6 +49,14 @@ class Embeddings(ReadableEmbeddings):
     @property
     def max_size(self) -> int | None:
         return self._settings.max_size
+
+    @property
+    def admit_after(self) -> int | None:
+        return self._settings.admit_after
+
+    @property
+    def steps_to_live(self) -> int | None:
+        return self._settings.steps_to_live
 
     @property
     def steps(self) -> int:
@@ -78,7 +88,7 @@ class Embeddings(ReadableEmbeddings):
 
     @property
     def on_evict(self) -> EvictionHandler | None:
-        """Gets the keys and the rows that `max_size` pushed out. It is not saved or pickled."""
+        """Gets the keys and rows that `max_size` or `steps_to_live` drops. It is not stored."""
         return self._rows.on_evict
 
     @on_evict.setter
@@ -102,11 +112,17 @@ class Embeddings(ReadableEmbeddings):
         _EmbeddingInsert(self._gradient_handle, keys, values)
 
     def remove(self, keys: TensorLike) -> None:
-        """Removes those of the keys that are present, with their optimizer state."""
+        """Removes those of the keys that are present, with their optimizer state.
+
+        A key that waits for `admit_after` starts its count anew.
+        """
         _EmbeddingRemove(self._gradient_handle, self._keys(flat_values(keys)))
 
     def apply_gradients(self, gradient: IndexedSlices) -> None:
-        """Takes one step of the optimizer. Equal keys are summed, and absent ones are created."""
+        """Takes one step of the optimizer. Equal keys are summed.
+
+        An absent key gets a row, with `admit_after` only once it has come in enough steps.
+        """
         owner = type(self).__name__
         if not isinstance(gradient, IndexedSlices):
             hint = "; the loss used no lookup under the tape" if gradient is None else ""
@@ -133,6 +149,10 @@ class Embeddings(ReadableEmbeddings):
 
     def _describe(self, extent: str) -> str:
         bound = "" if self.max_size is None else f", at most {self.max_size:,} rows"
+        if self.admit_after is not None:
+            bound += f", admit_after={self.admit_after}"
+        if self.steps_to_live is not None:
+            bound += f", steps_to_live={self.steps_to_live}"
         return (
             f"<{type(self).__name__}: {self.key_dtype.name} to float32[{self.dim}], "
             f"{extent}{bound}, optimizer {self._settings.optimizer}>"

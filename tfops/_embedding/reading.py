@@ -68,8 +68,8 @@ class ReadableEmbeddings:
     ) -> Any:
         """The row of each key, or with a `combiner` one row for each bag of keys.
 
-        An unseen key gives its first row, which is kept under a tape. In a frozen table it gives
-        zeros.
+        An unseen key gives its first row, which is kept under a tape unless the table has
+        `admit_after`. In a frozen table it gives zeros.
 
         Args:
             keys: Of any shape, and dense, ragged or sparse. Their last axis is a bag. Sparse keys

@@ -34,6 +34,9 @@ _NAMED_INITIALIZERS = {
 }
 LARGEST_DIM = 2**24
 _LARGEST_SCALE = 1e37
+_LONGEST_WAIT = 2**24  # As in csrc/embedding/waiting_keys.h.
+# These came with format version 2, and are stored only if they are set.
+_LATER_FIELDS = "admit_after", "steps_to_live"
 
 
 def _checked_initializer(given: Any) -> tuple[str, float]:
@@ -51,6 +54,10 @@ def _checked_initializer(given: Any) -> tuple[str, float]:
     )
 
 
+def _optional_count(name: str, given: int | None, most: int) -> int | None:
+    return None if given is None else checked_integer("EmbeddingTable", name, given, 1, most)
+
+
 def native_optimizer(optimizer: Optimizer | None) -> tuple[float, ...]:
     fields = (getattr(optimizer, name, 0.0) for name in _OPTIMIZER_FIELDS)
     return _RULES.index(type(optimizer)), *fields
@@ -63,6 +70,8 @@ class EmbeddingSettings(NamedTuple):
     optimizer: Optimizer | None
     max_size: int | None
     seed: int
+    admit_after: int | None
+    steps_to_live: int | None
 
     @classmethod
     def checked(
@@ -73,6 +82,8 @@ class EmbeddingSettings(NamedTuple):
         optimizer: Optimizer | None,
         max_size: int | None,
         seed: int,
+        admit_after: int | None = None,
+        steps_to_live: int | None = None,
     ) -> "EmbeddingSettings":
         owner, dtype = "EmbeddingTable", as_dtype(key_dtype)
         if dtype not in (int32, int64, string):
@@ -89,17 +100,31 @@ class EmbeddingSettings(NamedTuple):
             checked_integer(owner, "dim", dim, 1, LARGEST_DIM),
             _checked_initializer(initializer),
             optimizer,
-            None if max_size is None else checked_integer(owner, "max_size", max_size, 1, 2**62),
+            _optional_count("max_size", max_size, 2**62),
             checked_integer(owner, "seed", seed, 0, 2**64 - 1),
+            _optional_count("admit_after", admit_after, _LONGEST_WAIT),
+            _optional_count("steps_to_live", steps_to_live, 2**62),
         )
+
+    @property
+    def evicts(self) -> bool:
+        return self.max_size is not None or self.steps_to_live is not None
+
+    @property
+    def format_version(self) -> int:
+        """A release that knows only version 1 must refuse the later settings, not ignore them."""
+        return 1 if self.admit_after is None and self.steps_to_live is None else 2
 
     def to_json(self) -> dict[str, Any]:
         rule = self.optimizer
         optimizer = rule and {"rule": type(rule).__name__, **vars(rule)}
-        return {**self._asdict(), "key_dtype": self.key_dtype.name, "optimizer": optimizer}
+        fields = {**self._asdict(), "key_dtype": self.key_dtype.name, "optimizer": optimizer}
+        unset = [name for name in _LATER_FIELDS if fields[name] is None]
+        return {name: value for name, value in fields.items() if name not in unset}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "EmbeddingSettings":
+        stored = {**dict.fromkeys(_LATER_FIELDS), **stored}
         fields = {name: stored[name] for name in cls._fields}
         if fields["optimizer"] is not None:
             options = dict(fields["optimizer"])
@@ -120,6 +145,6 @@ class EmbeddingSettings(NamedTuple):
             scale,
             self.seed,
             native_optimizer(self.optimizer),
-            self.max_size or 0,
+            (self.max_size or 0, self.admit_after or 0, self.steps_to_live or 0),
             checked_integer("EmbeddingTable", "steps", steps, 0, 2**62),
         )

@@ -10,6 +10,8 @@ from tfops._native.cpp cimport DType, Shape, Value, string_view
 from tfops._native.host cimport raise_error
 from tfops._native.tensor cimport Tensor, kept, new_tensor
 
+import os
+
 from tfops._base.errors import invalid_argument
 
 ctypedef const Value* ValuePointer
@@ -65,6 +67,7 @@ cdef extern from "embedding/embedding_table.h" namespace "tfops":
         Rule rule
         double learning_rate, epsilon, beta_1, beta_2, initial_state
         double power, l1, l2, shrinkage, beta
+        int64_t StateWidth(int64_t dim)
 
     cdef cppclass Evicted:
         int64_t count
@@ -75,20 +78,32 @@ cdef extern from "embedding/embedding_table.h" namespace "tfops":
         Value keys
         Value values
         Value state
+        Value last_steps
+        Value waiting
         int64_t steps
+
+    cdef cppclass Lifetime:
+        int64_t max_size, admit_after, steps_to_live
+
+    cdef cppclass WrittenArrays:
+        int error
+        int64_t steps, rows, waiting, key_bytes
 
     cdef cppclass EmbeddingTable(RowSource):
         EmbeddingTable(
             DType key_dtype, int64_t dim, Initializer initializer, Optimizer optimizer,
-            int64_t max_size, int64_t steps
+            Lifetime lifetime, int64_t steps
         ) except +raise_error
         int64_t Size() except +raise_error
         int64_t Steps() except +raise_error
         Value Contains(const Value& keys) except +raise_error
         Value Lookup(const Value& keys, Access access, Evicted* evicted) except +raise_error
         Evicted Insert(
-            const Value& keys, const Value& values, const Value* state
+            const Value& keys, const Value& values, const Value* state, const Value* last_steps
         ) except +raise_error
+        void Expect(int64_t rows) except +raise_error
+        void InsertWaiting(const Value& entries) except +raise_error
+        WrittenArrays Write(int descriptor, int64_t offset) except +raise_error
         Evicted Apply(const Value& keys, const Value& gradients) except +raise_error
         void Remove(const Value& keys) except +raise_error
         void SetOptimizer(Optimizer optimizer) except +raise_error
@@ -317,28 +332,32 @@ def step_features(engines, bags, gradients):
 
 
 cdef class LocalEngine(NativeEngine):
-    """See csrc/embedding/embedding_table.h. `optimizer` lists the fields of its struct.
+    """See csrc/embedding/embedding_table.h. `optimizer` and `lifetime` list their structs' fields.
 
     A write makes the objects that it returns first, so that it cannot fail once it has applied.
     """
 
     cdef unique_ptr[EmbeddingTable] table
-    cdef bint is_bounded
+    cdef bint evicts
+    cdef readonly int64_t state_width
 
     def __cinit__(
         self, key_dtype, int64_t dim, int distribution, float scale, uint64_t seed,
-        tuple optimizer not None, int64_t max_size, int64_t steps,
+        tuple optimizer not None, tuple lifetime not None, int64_t steps,
     ):
         cdef Initializer initializer
         initializer.distribution = <Distribution>distribution
         initializer.scale, initializer.seed = scale, seed
         cdef DType number = <DType><int>key_dtype._enum
         cdef Optimizer rule = optimizer_from(optimizer)
-        self.table.reset(new EmbeddingTable(number, dim, initializer, rule, max_size, steps))
-        self.source, self.is_bounded = self.table.get(), max_size > 0
+        self.state_width = rule.StateWidth(dim)
+        cdef Lifetime life
+        life.max_size, life.admit_after, life.steps_to_live = lifetime
+        self.table.reset(new EmbeddingTable(number, dim, initializer, rule, life, steps))
+        self.source, self.evicts = self.table.get(), life.max_size > 0 or life.steps_to_live > 0
 
     cdef tuple pair_for_evicted(self):
-        return (new_tensor(), new_tensor()) if self.is_bounded else None
+        return (new_tensor(), new_tensor()) if self.evicts else None
 
     def size(self):
         return self.table.get().Size()
@@ -366,11 +385,21 @@ cdef class LocalEngine(NativeEngine):
         rows.value = self.table.get().Lookup(keys.value, Access.kPeek, NULL)
         return rows
 
-    def insert(self, Tensor keys not None, Tensor values not None, Tensor state=None):
-        cdef const Value* given = value_or_null(state)
+    def insert(
+        self, Tensor keys not None, Tensor values not None, Tensor state=None,
+        Tensor last_steps=None,
+    ):
         cdef tuple pair = self.pair_for_evicted()
-        cdef Evicted evicted = self.table.get().Insert(keys.value, values.value, given)
+        cdef Evicted evicted = self.table.get().Insert(
+            keys.value, values.value, value_or_null(state), value_or_null(last_steps)
+        )
         return filled_or_none(pair, evicted)
+
+    def expect(self, int64_t rows):
+        self.table.get().Expect(rows)
+
+    def insert_waiting(self, Tensor entries not None):
+        self.table.get().InsertWaiting(entries.value)
 
     def apply(self, Tensor keys not None, Tensor gradients not None):
         cdef tuple pair = self.pair_for_evicted()
@@ -392,6 +421,21 @@ cdef class LocalEngine(NativeEngine):
     def export(self, bint with_state):
         cdef Snapshot copy = self.table.get().Export(with_state)
         return taken(copy.keys), taken(copy.values), taken(copy.state), copy.steps
+
+    def contents(self):
+        """The steps and a Snapshot's tensors, in the order of `insert` and then `waiting`."""
+        cdef Snapshot copy = self.table.get().Export(True)
+        return (
+            copy.steps, taken(copy.keys), taken(copy.values), taken(copy.state),
+            taken(copy.last_steps), taken(copy.waiting),
+        )
+
+    def write(self, int descriptor, int64_t offset):
+        """Returns the steps, and the numbers of rows, of waiting keys and of the keys' bytes."""
+        cdef WrittenArrays written = self.table.get().Write(descriptor, offset)
+        if written.error:
+            raise OSError(written.error, os.strerror(written.error))
+        return written.steps, written.rows, written.waiting, written.key_bytes
 
     def check_keys(self, Tensor keys not None):
         self.table.get().CheckKeys(keys.value)

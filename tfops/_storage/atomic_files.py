@@ -5,13 +5,14 @@ import errno
 import mmap
 import os
 import stat
-from collections.abc import Iterable
-from typing import Any, TypeAlias
+from collections.abc import Iterable, Iterator
+from typing import IO, Any, TypeAlias
 
 from tfops._base import errors
 from tfops._base.files import file_errors
 from tfops._storage.safetensors_file import read_content, whole_content
 from tfops._storage.stored_table import INDEX_PARTS, StoredTable, read_header
+from tfops._storage.streamed_table import STREAMED_KINDS, StreamedTable
 
 Path: TypeAlias = "str | bytes | os.PathLike[Any]"
 
@@ -33,7 +34,16 @@ def _copy_access(status: os.stat_result, descriptor: int) -> None:
 
 
 def replace_file(path: Path, pieces: Iterable[Any]) -> None:
-    """Readers see the old file or the new one, whatever happens. A link keeps pointing at it."""
+    with replacing(path) as file:
+        file.writelines(pieces)
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """Gives an empty file, which takes the place of `path` if the block succeeds.
+
+    Readers see the old file or the new one, whatever happens. A link keeps pointing at it.
+    """
     with file_errors("write", os.fspath(path)):
         if not os.path.basename(os.fsdecode(path)):
             raise errors.invalid_argument(f"cannot write {path!r}: it names a folder")
@@ -42,10 +52,10 @@ def replace_file(path: Path, pieces: Iterable[Any]) -> None:
         replaced = _regular_file_status(target) if os.path.exists(target) else None
         draft = os.path.join(folder, f".tfops-{os.urandom(8).hex()}.tmp")
         try:
-            with open(draft, "xb") as file:
+            with open(draft, "x+b") as file:
                 if replaced is not None:
                     _copy_access(replaced, file.fileno())
-                file.writelines(pieces)
+                yield file
                 file.flush()
                 os.fsync(file.fileno())
             os.replace(draft, target)
@@ -69,15 +79,19 @@ def _sync_folder(folder: str) -> None:
             raise
 
 
-def read_file(path: str, *, in_place: bool, verify: bool) -> StoredTable:
-    """Reads a table file, or maps it. Another kind of file is not read past its header."""
+@contextlib.contextmanager
+def open_table(path: str, *, in_place: bool, verify: bool) -> Iterator[StoredTable]:
+    """Reads, maps or streams a table file. Another kind of file is not read past its header."""
     with file_errors("read", path):
         _regular_file_status(path)
         with open(path, "rb") as file:
             size = os.fstat(file.fileno()).st_size
             header = read_header(file, size)
+            if not in_place and header.metadata.get("class") in STREAMED_KINDS:
+                yield StreamedTable(file, size, header, repr(path))
+                return
             if in_place:
                 content = whole_content(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
             else:
                 content = read_content(file, size, header, unused=INDEX_PARTS)
-    return StoredTable(content, header, repr(path), in_place=in_place, verify=verify)
+    yield StoredTable(content, header, repr(path), in_place=in_place, verify=verify)

@@ -9,7 +9,7 @@ import json
 import math
 import mmap
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -50,6 +50,31 @@ class Content(NamedTuple):
     has_right_checksum: Callable[[], bool]
 
 
+class Place(NamedTuple):
+    """Where in a file an array lies."""
+
+    dtype: np.dtype[Any]
+    shape: list[int]
+    begin: int
+
+
+def encode_header(
+    metadata: Mapping[str, str],
+    arrays: Mapping[str, tuple[str, Sequence[int]]],
+    least_size: int = 0,
+) -> bytes:
+    """All that comes before the arrays, which are given in order by dtype name and shape."""
+    header: dict[str, Any] = {"__metadata__": metadata}
+    end = 0
+    for name, (dtype, shape) in {**arrays, "checksum": ("uint8", [_CHECKSUM_BYTES])}.items():
+        size = math.prod(shape) * as_dtype(dtype)._array_dtype.itemsize
+        offsets = [end, end := end + size]
+        header[name] = {"dtype": CODES[dtype], "shape": shape, "data_offsets": offsets}
+    text = json.dumps(header, separators=(",", ":")).encode().ljust(least_size - _LENGTH_BYTES)
+    text += b" " * (-(_LENGTH_BYTES + len(text)) % _ALIGNMENT)
+    return len(text).to_bytes(_LENGTH_BYTES, "little") + text
+
+
 def encode(metadata: Mapping[str, str], arrays: Mapping[str, NDArray[Any]]) -> Iterator[Any]:
     """Yields the file in pieces, with every array aligned.
 
@@ -57,18 +82,8 @@ def encode(metadata: Mapping[str, str], arrays: Mapping[str, NDArray[Any]]) -> I
     starts at a multiple of its elements' size, and one made of cache lines on a cache line.
     """
     order = sorted(arrays, key=lambda name: -math.gcd(arrays[name].nbytes, _ALIGNMENT))
-    header: dict[str, Any] = {"__metadata__": metadata}
-    end = 0
-    for name in [*order, "checksum"]:
-        array = arrays.get(name, np.empty(_CHECKSUM_BYTES, np.uint8))
-        header[name] = {
-            "dtype": CODES[array.dtype.name],
-            "shape": array.shape,
-            "data_offsets": [end, end := end + array.nbytes],
-        }
-    text = json.dumps(header, separators=(",", ":")).encode()
-    text += b" " * (-(_LENGTH_BYTES + len(text)) % _ALIGNMENT)
-    pieces: list[Any] = [len(text).to_bytes(_LENGTH_BYTES, "little") + text]
+    layout = {name: (arrays[name].dtype.name, arrays[name].shape) for name in order}
+    pieces: list[Any] = [encode_header(metadata, layout)]
     pieces += [arrays[name].reshape(-1).view(np.uint8).data for name in order]
     checksum = 0
     for piece in pieces:
@@ -90,6 +105,19 @@ def read_header(file: IO[bytes], file_size: int) -> Header:
 def _ends_in_checksum(data: NDArray[np.uint8]) -> bool:
     stored = int.from_bytes(data[-_CHECKSUM_BYTES:].data, "little")
     return zlib.crc32(data[:-_CHECKSUM_BYTES].data) == stored
+
+
+def checksum_of(file: IO[bytes], size: int) -> bytes:
+    """Reads the first `size` bytes of a file, and leaves it just after them."""
+    checksum = 0
+    file.seek(0)
+    for begin in range(0, size, _PIECE_BYTES):
+        checksum = zlib.crc32(file.read(min(_PIECE_BYTES, size - begin)), checksum)
+    return checksum.to_bytes(_CHECKSUM_BYTES, "little")
+
+
+def is_sound(file: IO[bytes], file_size: int) -> bool:
+    return checksum_of(file, file_size - _CHECKSUM_BYTES) == file.read(_CHECKSUM_BYTES)
 
 
 def whole_content(buffer: bytes | mmap.mmap) -> Content:
@@ -122,17 +150,25 @@ def check_shape(name: str, shape: Any) -> None:
         raise ValueError(f"{name!r} has an impossible shape")
 
 
-def read_arrays(content: Content, header: Header) -> dict[str, NDArray[Any]]:
-    """Views of `content`, which they must cover exactly. No element is read."""
-    data = content.data[header.size :]
-    arrays, end = {}, 0
+def locate_arrays(header: Header, file_size: int) -> dict[str, Place]:
+    """The arrays must cover the rest of the file exactly."""
+    places, end, size = {}, 0, file_size - header.size
     for name, entry in sorted(header.entries.items(), key=lambda item: item[1]["data_offsets"]):
         dtype, shape = as_dtype(_NAMES[entry["dtype"]])._array_dtype, entry["shape"]
         check_shape(name, shape)
         begin, end = end, end + math.prod(shape) * dtype.itemsize
-        if entry["data_offsets"] != [begin, end] or end > len(data):
+        if entry["data_offsets"] != [begin, end] or end > size:
             raise ValueError(f"the array {name!r} is cut short or out of place")
-        arrays[name] = data[begin:end].view(dtype).reshape(shape)
-    if end != len(data):
-        raise ValueError(f"it has {len(data) - end} bytes after its last array")
+        places[name] = Place(dtype, shape, header.size + begin)
+    if end != size:
+        raise ValueError(f"it has {size - end} bytes after its last array")
+    return places
+
+
+def read_arrays(content: Content, header: Header) -> dict[str, NDArray[Any]]:
+    """Views of `content`. No element is read."""
+    arrays = {}
+    for name, (dtype, shape, begin) in locate_arrays(header, len(content.data)).items():
+        end = begin + math.prod(shape) * dtype.itemsize
+        arrays[name] = content.data[begin:end].view(dtype).reshape(shape)
     return arrays

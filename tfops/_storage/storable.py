@@ -68,6 +68,9 @@ class Storable:
     def _static_handle(self) -> Tensor | None:
         return None
 
+    def _format_version(self) -> int:
+        return 1
+
     def _encode(self, *, with_index: bool) -> Iterator[Any]:
         handle = self._static_handle()
         if handle is not None and type(handle) is not Tensor:
@@ -77,7 +80,8 @@ class Storable:
         settings, tensors = self._store()  # First, since it notices an overwritten mapped file.
         if handle is not None:
             verify_source(handle)
-        return encode(self._kind, settings, tensors, handle if with_index else None)
+        indexed = handle if with_index else None
+        return encode(self._kind, settings, tensors, indexed, self._format_version())
 
     @at_once
     def _fill_from(self, contents: StoredTable) -> None:
@@ -131,16 +135,16 @@ def load(
         custom_objects: By name, the functions that a TextVectorization was given.
     """
     name = os.fsdecode(path)
-    with as_data_loss(repr(name)):
-        contents = atomic_files.read_file(name, in_place=mmap, verify=verify or not mmap)
+    opened = atomic_files.open_table(name, in_place=mmap, verify=verify or not mmap)
+    with as_data_loss(repr(name)), opened as contents:
         cls = _class_of(contents, name)
-    if mmap and not cls._can_be_mapped:
+        table, is_refused = object.__new__(cls), mmap and not cls._can_be_mapped
+        if not is_refused:
+            table._fill_from(contents)
+    if is_refused:  # Out here, since the file is not damaged.
         raise ValueError(
             f"lookup.load: `mmap` needs a static table or a frozen one, but the class in {name!r} "
             f"is {cls._kind}"
         )
-    table = object.__new__(cls)
-    with as_data_loss(repr(name)):
-        table._fill_from(contents)
     table._find_functions(custom_objects)
     return table

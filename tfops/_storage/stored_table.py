@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -17,7 +17,8 @@ from tfops._ops import ops
 from tfops._storage import safetensors_file
 
 FORMAT = "tfops.table"
-VERSION = 1
+# The newest that is read. A table is written in the oldest version that can hold it.
+VERSION = 2
 # Names the index's layout and hash. A file with another is opened by rebuilding the index.
 INDEX_VERSION = 1
 INDEX_PARTS = ("index.buckets", "index.long_keys", "index.values")
@@ -33,15 +34,29 @@ def _to_arrays(name: str, tensor: Tensor) -> dict[str, NDArray[Any]]:
     return {name: array}
 
 
+def metadata_of(
+    kind: str, settings: dict[str, Any], tensors: Mapping[str, tuple[str, list[Any]]], version: int
+) -> dict[str, str]:
+    """`tensors` has the dtype name and the shape of each."""
+    return {
+        "format": FORMAT,
+        "version": str(version),
+        "class": kind,
+        "settings": json.dumps(settings),
+        "tensors": json.dumps(tensors),
+    }
+
+
 def encode(
-    kind: str, settings: dict[str, Any], tensors: dict[str, Tensor], indexed: Tensor | None
+    kind: str,
+    settings: dict[str, Any],
+    tensors: dict[str, Tensor],
+    indexed: Tensor | None,
+    version: int = 1,
 ) -> Iterator[Any]:
     """Yields a table file in pieces. `indexed` is a static table whose index is to be stored."""
-    metadata = {"format": FORMAT, "version": str(VERSION), "class": kind}
-    metadata["settings"] = json.dumps(settings)
-    metadata["tensors"] = json.dumps(
-        {name: [tensor.dtype.name, tensor.shape.as_list()] for name, tensor in tensors.items()}
-    )
+    specs = {name: (each.dtype.name, each.shape.as_list()) for name, each in tensors.items()}
+    metadata = metadata_of(kind, settings, specs, version)
     arrays: dict[str, NDArray[Any]] = {}
     if indexed is not None:
         secret, parts = table_images.static_image(indexed)
@@ -74,12 +89,15 @@ class StoredTable:
         self._content, self._label, self.in_place = content, label, in_place
         self._metadata: dict[str, str] = header.metadata
         self._check_version(int(self._metadata["version"]))
-        self._arrays = safetensors_file.read_arrays(content, header)
+        self._find_arrays(header)
         if verify:
             self.verify()
         self._header_size = header.size
         self.kind = self._metadata["class"]
         self.settings, self._tensors = self._object("settings"), self._object("tensors")
+
+    def _find_arrays(self, header: safetensors_file.Header) -> None:
+        self._arrays = safetensors_file.read_arrays(self._content, header)
 
     def _object(self, field: str) -> dict[str, Any]:
         parsed = json.loads(self._metadata[field])
@@ -123,6 +141,13 @@ class StoredTable:
         if array.dtype != dtype._array_dtype or list(array.shape) != shape:
             raise ValueError(f"{name!r} is not the {dtype.name} of shape {shape} that it should be")
         return from_array(array, dtype)
+
+    def shape(self, name: str) -> list[Any]:
+        return self.borrow(name).shape.as_list()
+
+    def pieces(self, names: Sequence[str]) -> Iterator[tuple[Tensor, ...]]:
+        """Cuts tensors of one length along their first axis. In memory, one piece will do."""
+        yield tuple(map(self.borrow, names))
 
     def copy(self, name: str) -> Tensor:
         return owned(self.borrow(name))

@@ -19,7 +19,7 @@ from tfops._storage.atomic_files import Path, replace_file
 from tfops._storage.storable import as_data_loss
 
 FORMAT = "tfops.sharded_table"
-VERSION = 1
+VERSION = 2  # The newest that is read.
 MOST_SHARDS = 2**16
 _MANIFEST = "sharded_table.json"
 
@@ -88,7 +88,7 @@ class Checkpoint(NamedTuple):
         path, replaced = os.path.join(self.folder, _MANIFEST), self._committed()
         fields = {
             "format": FORMAT,
-            "version": VERSION,
+            "version": self.settings.format_version,
             "save_id": self.save_id,
             "num_shards": self.num_shards,
             "settings": self.settings.to_json(),

@@ -19,7 +19,9 @@ class ShardedRows(Rows[ShardedEngine]):
 
     def __init__(self, settings: EmbeddingSettings, actors: Actors) -> None:
         engine, is_bounded = ShardedEngine(settings, actors), settings.max_size is not None
-        super().__init__(settings.key_dtype, settings.dim, engine, is_bounded=is_bounded)
+        super().__init__(
+            settings.key_dtype, settings.dim, engine, is_bounded=is_bounded, evicts=settings.evicts
+        )
         self._actors = actors
         self._collecting = threading.RLock()  # A signal handler may use the table too.
 

@@ -1,21 +1,25 @@
 """The actor that holds one shard."""
 
+import contextlib
 import ctypes
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import ray
 
 from tfops._base import errors
 from tfops._embedding.settings import EmbeddingSettings
+from tfops._embedding.storage import Contents, fill, row_parts
 from tfops._embedding.table import EmbeddingTable
 from tfops._native import host
 from tfops._native.tensor import Tensor
 from tfops._ops.tables.embedding import Evicted
-from tfops._storage.atomic_files import read_file
+from tfops._storage.atomic_files import open_table
 from tfops._storage.storable import as_data_loss
+from tfops._storage.streamed_table import StreamedTable
 from tfops.distributed._checkpoint import Checkpoint
-from tfops.distributed._transfer import join, pack, split, unpack
+from tfops.distributed._transfer import join, join_in_order, pack, split, unpack, waiting_on
 from tfops.optimizers import Optimizer
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # From glibc's malloc.h.
@@ -67,11 +71,17 @@ class Shard:
     def ping(self) -> None:
         pass
 
-    def start(self, settings: EmbeddingSettings, steps: int, *entries: Tensor) -> Evicted:
-        table = EmbeddingTable._empty(_share_of(settings, self._shard, self._num_shards), steps)
-        evicted: Evicted = table._rows.engine.insert(*entries)
+    def _empty(self, settings: EmbeddingSettings, steps: int) -> EmbeddingTable:
+        return EmbeddingTable._empty(_share_of(settings, self._shard, self._num_shards), steps)
+
+    def start(self, settings: EmbeddingSettings, contents: Contents) -> Evicted:
+        table = self._empty(settings, contents.steps)
+        evicted = join_in_order(contents.put_into(table._rows.engine))
         self._table = table
         return evicted
+
+    def contents(self) -> Contents:
+        return self._held()._contents()
 
     def optimizer(self) -> Optimizer | None:
         return self._held().optimizer
@@ -84,13 +94,41 @@ class Shard:
         return self._held().steps, self.optimizer()
 
     def load(self, checkpoint: Checkpoint) -> Evicted:
-        paths = checkpoint.paths_for(self._shard, self._num_shards)
-        pieces = [self._own_entries(path) for path in paths]
-        entries = join(pieces, by_age=checkpoint.settings.max_size is not None)
-        return self.start(checkpoint.settings, checkpoint.steps, *entries)
+        settings, table = checkpoint.settings, self._empty(checkpoint.settings, checkpoint.steps)
+        with contextlib.ExitStack() as stack:
+            paths = checkpoint.paths_for(self._shard, self._num_shards)
+            files = {path: stack.enter_context(_opened(path)) for path in paths}
+            self._table = None  # The checksums are right, so its memory can go to the new rows.
 
-    def _own_entries(self, path: str) -> tuple[Tensor, ...]:
+            rows_a_file = sum(each.shape("keys")[0] for each in files.values()) / len(files)
+            table._rows.engine.expect(int(rows_a_file * checkpoint.num_shards / self._num_shards))
+            # The files are read abreast, which keeps the rows of a bounded table in order of age.
+            count = sum(each.piece_count for each in files.values())
+            streams = [self._own_rows(*pair, settings, count) for pair in files.items()]
+            by_age = settings.max_size is not None
+            rows = (join(pieces, by_age=by_age) for pieces in zip(*streams, strict=True))
+            waiting = () if settings.admit_after is None else self._own_waiting(files)
+            evicted = join_in_order(fill(table._rows.engine, rows, waiting))
+        self._table = table
+        return evicted
+
+    def _own_rows(
+        self, path: str, file: StreamedTable, settings: EmbeddingSettings, count: int
+    ) -> Iterator[tuple[Tensor, ...]]:
         with as_data_loss(repr(path)):
-            contents = read_file(path, in_place=True, verify=True)
-            keys, *columns = map(contents.borrow, ("keys", "values", "state"))
-            return next(split(keys, columns, self._num_shards, first=self._shard))
+            for keys, *columns in file.pieces(row_parts(settings), count):
+                yield next(split(keys, columns, self._num_shards, first=self._shard))
+
+    def _own_waiting(self, files: dict[str, StreamedTable]) -> Iterator[Tensor]:
+        for path, file in files.items():
+            with as_data_loss(repr(path)):
+                for (entries,) in file.pieces(["waiting"]):
+                    yield waiting_on(self._shard, self._num_shards, entries)
+
+
+@contextlib.contextmanager
+def _opened(path: str) -> Iterator[StreamedTable]:
+    with as_data_loss(repr(path)), open_table(path, in_place=False, verify=True) as file:
+        if not isinstance(file, StreamedTable):
+            raise ValueError(f"it holds a {file.kind}")
+        yield file

@@ -18,7 +18,7 @@ from tfops._storage.atomic_files import Path
 from tfops.distributed._actors import Actors
 from tfops.distributed._checkpoint import MOST_SHARDS, Checkpoint, absolute
 from tfops.distributed._rows import ShardedRows
-from tfops.distributed._transfer import split
+from tfops.distributed._transfer import join_contents, split_contents
 from tfops.optimizers import Optimizer
 
 
@@ -54,9 +54,8 @@ class ShardedTable(Embeddings):
     @at_once
     def _take_over(self, table: EmbeddingTable) -> None:
         """Fills the shards anew, from a table of the same key dtype, width and optimizer class."""
-        keys, values, state, steps = table._rows.engine.export(True)
-        pieces = enumerate(split(keys, [values, state], self.num_shards))
-        arguments = {shard: (table._settings, steps, *piece) for shard, piece in pieces}
+        pieces = enumerate(split_contents(table._contents(), self.num_shards))
+        arguments = {shard: (table._settings, piece) for shard, piece in pieces}
         self._actors.call("start", arguments, writes=True)
         self._settings = table._settings
         self._rows.take_over(ShardedRows(self._settings, self._actors))
@@ -171,9 +170,11 @@ class ShardedTable(Embeddings):
     def to_local(self) -> EmbeddingTable:
         """A copy in this process, with the optimizer's state."""
         self._rows.catch_up()
-        keys, values, state, steps = self._rows.engine.export(True)
-        table = EmbeddingTable._empty(self._settings._replace(optimizer=self.optimizer), steps)
-        table._rows.engine.insert(keys, values, state)
+        parts = self._actors.call_all("contents")
+        contents = join_contents(parts, by_age=self.max_size is not None)
+        settings = self._settings._replace(optimizer=self.optimizer)
+        table = EmbeddingTable._empty(settings, contents.steps)
+        contents.put_into(table._rows.engine)
         return table
 
     def close(self) -> None:

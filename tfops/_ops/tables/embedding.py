@@ -38,7 +38,7 @@ class Access(enum.IntEnum):
 
     PEEK = 0  # Nothing.
     USE = 1  # In a bounded table, the keys become the most recently used.
-    CREATE = 2  # That, and absent keys are kept.
+    CREATE = 2  # That, and absent keys are kept, unless the table has `admit_after`.
 
 
 class Engine(Protocol):
@@ -81,15 +81,24 @@ class Rows(Resource, Generic[_EngineT]):
     trainable = True
     on_evict: EvictionHandler | None = None
 
-    def __init__(self, key_dtype: DType, dim: int, engine: _EngineT, *, is_bounded: bool) -> None:
+    def __init__(
+        self,
+        key_dtype: DType,
+        dim: int,
+        engine: _EngineT,
+        *,
+        is_bounded: bool,
+        evicts: bool = False,
+    ) -> None:
         self.spec = ResourceSpec(TensorSpec((), key_dtype), TensorSpec([dim], float32))
         self.key_dtype, self.dim = key_dtype, dim
         self.engine, self._is_bounded = engine, is_bounded
+        self._evicts = evicts  # For a bound, or since rows expire.
         self._evictions = EvictionQueue()
 
     def take_over(self, other: "Rows[_EngineT]") -> None:
         """From now on the handle refers to the rows of `other`. `on_evict` stays."""
-        self.engine, self._is_bounded = other.engine, other._is_bounded
+        self.engine, self._is_bounded, self._evicts = other.engine, other._is_bounded, other._evicts
 
     def snapshot(self) -> tuple[Tensor, Tensor]:
         self.catch_up()
@@ -147,11 +156,11 @@ class Rows(Resource, Generic[_EngineT]):
         """Whether it cannot share a native call with other tables, which drops evicted rows."""
         if not isinstance(self.engine, NativeEngine):
             return True
-        return self._is_bounded and self.on_evict is not None
+        return self._evicts and self.on_evict is not None
 
     def write(self, method: Callable[..., Evicted], *arguments: Any) -> None:
         """Calls a method of the engine, and gives `on_evict` the rows that it pushed out."""
-        if self._is_bounded and self.on_evict is not None:
+        if self._evicts and self.on_evict is not None:
             self._evictions.write(method, *arguments)
         else:
             method(*arguments)
