@@ -15,8 +15,8 @@ from tfops._graph.tracing import init_scope
 from tfops._native import elements
 from tfops._native.dlpack import writable_array
 from tfops._native.embedding import Bags, number_keys
-from tfops._native.readers import adopt_array, from_array
-from tfops._native.tensor import Tensor, array_view, owned
+from tfops._native.readers import adopt_array
+from tfops._native.tensor import Tensor, array_view
 from tfops._ops.tables.bags import COMBINERS, PoolingGradient
 from tfops._ops.tables.embedding import Access
 
@@ -30,9 +30,8 @@ def to_torch(tensor: Tensor) -> torch.Tensor:
 
 
 def _copy_of(source: torch.Tensor) -> Tensor:
-    if source.is_contiguous():
-        return owned(from_array(source.numpy(force=True), float32))
-    return adopt_array(source.contiguous().numpy(force=True), float32)
+    """NumPy copies, since torch would wake its threads, which then spin beside those of tfops."""
+    return adopt_array(source.numpy(force=True).copy(), float32)
 
 
 class Lookup(NamedTuple):

@@ -126,7 +126,7 @@ def _rebuilt(table: Any, entries: Mapping[str, Any]) -> Any:
         raise ValueError(f"it is of the class {contents.kind}, but the model's is {cls._kind}")
     if stored_rule := contents.settings.get("optimizer"):
         stored_rule["learning_rate"] = getattr(table._settings.optimizer, "learning_rate", 1.0)
-    new = object.__new__(cls)
+    new: Any = object.__new__(cls)
     new._fill_from(contents)
     if _layout(new) != _layout(table):
         raise ValueError(f"it has {_layout(new)}, but the model's has {_layout(table)}")
