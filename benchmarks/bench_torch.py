@@ -13,7 +13,7 @@ import tfops as tf
 
 # 2M rows in all.
 TABLES, ROWS, DIM, BAG_LENGTH = 26, 77_000, 64, 20
-BAGS_PER_CALL = 8192  # In batches that are taken in turn, so that rare ids' rows are not in cache.
+BAGS_PER_CALL = 4096  # In batches that are taken in turn, so that rare ids' rows are not in cache.
 RATE, EPSILON = 0.05, 1e-3
 
 
