@@ -1,5 +1,6 @@
 """Imports run one way, in Python and in Cython."""
 
+import collections
 import re
 
 import pytest
@@ -53,3 +54,27 @@ def test_every_form_of_import_is_seen(line):
 def test_top_holds_public_modules_and_the_listed_packages():
     private = {path.name for path in PACKAGE.glob("_*") if not path.name.startswith("__")}
     assert private == set(ORDER)
+
+
+def shared_types(source):
+    """The full names of the C++ types that a file defines outside anonymous namespaces."""
+    namespaces = []
+    for line in source.splitlines():
+        if opening := re.match(r"namespace ?([\w:]*) \{$", line):
+            namespaces.append(opening[1])
+        elif line.startswith("}  // namespace"):
+            namespaces.pop()
+        elif "" not in namespaces:
+            kind = r"(?:struct|class|union|enum class|enum) (?:alignas\(\w+\) )?"
+            if defined := re.match(kind + r"([\w:]+) [^;]*\{", line):
+                yield "::".join([*namespaces, defined[1]])
+
+
+def test_no_two_cpp_types_have_one_name():
+    """The linker would silently give one the other's destructor, or its `std::vector`."""
+    files = collections.defaultdict(list)
+    for path in [*ROOT.glob("csrc/**/*.h"), *ROOT.glob("csrc/**/*.cc")]:
+        for name in shared_types(path.read_text()):
+            files[name].append(path.name)
+    assert files["tfops::Tensor"] == ["tensor.h"]
+    assert {name: paths for name, paths in files.items() if len(paths) > 1} == {}

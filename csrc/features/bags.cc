@@ -121,7 +121,7 @@ class Bags {
   }
 
   // An empty bag gives zeros.
-  Tensor Combine(Combiner combiner, const float* weights) {
+  Tensor Combine(SegmentCombiner combiner, const float* weights) {
     while (last_ < count_) starts_[++last_] = picked_.count();
     const int64_t width = table_.width();
     Tensor totals = Zeros(DType::kFloat32, {count_, width});
@@ -148,8 +148,8 @@ class Bags {
   int64_t last_ = 0;
 };
 
-Combiner ReadCombiner(const Attributes& attributes) {
-  return static_cast<Combiner>(attributes.Int("combiner"));
+SegmentCombiner ReadCombiner(const Attributes& attributes) {
+  return static_cast<SegmentCombiner>(attributes.Int("combiner"));
 }
 
 Kernel CombineSegments(const Attributes& attributes) {

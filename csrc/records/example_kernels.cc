@@ -36,11 +36,11 @@ DType CheckedValueType(const char* argument, DType dtype) {
   FailArgument("`", argument, "` must be float32, int64 or string, but one is ", NameOf(dtype));
 }
 
-Feature DenseFeature(std::string_view key, const Shape& shape, const Tensor& fallback) {
+WantedFeature DenseFeature(std::string_view key, const Shape& shape, const Tensor& fallback) {
   const bool is_sequence = !shape.empty() && shape[0] == -1;
-  const Feature feature{key, CheckedValueType("dense_defaults", fallback.dtype()),
-                        is_sequence ? Feature::kSequence : Feature::kFixed,
-                        shape.Part(is_sequence, shape.size()), &fallback};
+  const WantedFeature feature{key, CheckedValueType("dense_defaults", fallback.dtype()),
+                              is_sequence ? WantedFeature::kSequence : WantedFeature::kFixed,
+                              shape.Part(is_sequence, shape.size()), &fallback};
   if (std::any_of(feature.shape.begin(), feature.shape.end(), [](int64_t n) { return n <= 0; })) {
     FailArgument("the shape of the feature ", Quote(key), " must have positive lengths, of which ",
                  "only the first may be unknown, but is ", Describe(shape));
@@ -79,7 +79,7 @@ Tensor SparseIndices(const FeatureColumn& column, bool is_batch) {
 }
 
 // `shape` is that of the records.
-Tensor Padded(const FeatureColumn& column, const Feature& feature, Shape shape) {
+Tensor Padded(const FeatureColumn& column, const WantedFeature& feature, Shape shape) {
   const int64_t rows = column.splits.size() - 1, longest = LongestRow(column);
   const int64_t* const splits = column.splits.data<int64_t>();
   shape.push_back(longest / ElementCount(feature.shape));
@@ -148,7 +148,7 @@ class Request {
                    Describe(records.shape()), ", but has ", Describe(names.shape()));
     }
     CheckCount("dense_defaults", defaults.size(), "dense_shapes", dense_count());
-    const std::vector<Feature> features = Features(keys, defaults);
+    const std::vector<WantedFeature> features = Features(keys, defaults);
     std::vector<FeatureColumn> columns = ParseExamples(records, names, features);
 
     const bool is_batch = records.rank() > 0;
@@ -161,7 +161,7 @@ class Request {
     }
     for (size_t i = sparse; i < sparse + dense; ++i) {
       Shape shape = records.shape();
-      if (features[i].form == Feature::kSequence) {
+      if (features[i].form == WantedFeature::kSequence) {
         out[2 * sparse + i] = Padded(columns[i], features[i], shape);
       } else {
         shape.Append(features[i].shape);
@@ -176,13 +176,13 @@ class Request {
   }
 
  private:
-  std::vector<Feature> Features(const Keys& keys, Inputs defaults) const {
-    std::vector<Feature> features;
+  std::vector<WantedFeature> Features(const Keys& keys, Inputs defaults) const {
+    std::vector<WantedFeature> features;
     features.reserve(keys.size());
     const auto add_lists = [&](const char* argument, const Shape& types) {
       for (const int64_t type : types) {
         const DType dtype = CheckedValueType(argument, static_cast<DType>(type));
-        features.push_back({keys[features.size()], dtype, Feature::kList, {}, nullptr});
+        features.push_back({keys[features.size()], dtype, WantedFeature::kList, {}, nullptr});
       }
     };
     add_lists("sparse_types", sparse_types_);

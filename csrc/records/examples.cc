@@ -17,7 +17,7 @@ constexpr uint64_t kFirstField = Tag(1, kDelimited), kSecondField = Tag(2, kDeli
 // Finds a feature's number by its key. Only the caller's keys fill it, so records cannot crowd it.
 class KeyTable {
  public:
-  explicit KeyTable(const std::vector<Feature>& features)
+  explicit KeyTable(const std::vector<WantedFeature>& features)
       : features_(features),
         shift_(64 - BitWidth(4 * features.size() + 1)),
         slots_(size_t{1} << (64 - shift_), {{}, features.size()}) {
@@ -65,7 +65,7 @@ class KeyTable {
     }
   }
 
-  const std::vector<Feature>& features_;
+  const std::vector<WantedFeature>& features_;
   const int shift_;
   std::vector<Slot> slots_;
 };
@@ -116,8 +116,9 @@ uint64_t TagOf(DType dtype) {
 // Parses a run of records, on one thread.
 class ExampleParser {
  public:
-  ExampleParser(const Tensor& records, const Tensor& names, const std::vector<Feature>& features,
-                const KeyTable& keys, std::vector<FeatureColumn>& columns)
+  ExampleParser(const Tensor& records, const Tensor& names,
+                const std::vector<WantedFeature>& features, const KeyTable& keys,
+                std::vector<FeatureColumn>& columns)
       : records_(records.strings()),
         is_batch_(records.rank() > 0),
         names_(names),
@@ -126,12 +127,12 @@ class ExampleParser {
         found_(features.size() + 1),
         sinks_(features.size()) {
     for (size_t i = 0; i < features.size(); ++i) {
-      const Feature& feature = features[i];
+      const WantedFeature& feature = features[i];
       Sink& sink = sinks_[i];
       sink.feature = &feature;
       sink.tag = TagOf(feature.dtype);
       sink.width = feature.shape.Product(0, feature.shape.size());
-      if (feature.form != Feature::kFixed) {
+      if (feature.form != WantedFeature::kFixed) {
         sink.counts = columns[i].splits.mutable_data<int64_t>() + 1;
       } else if (feature.dtype != DType::kString) {
         sink.fixed = columns[i].values.mutable_bytes();
@@ -154,7 +155,7 @@ class ExampleParser {
  private:
   // Where the values of one feature go.
   struct Sink {
-    const Feature* feature;
+    const WantedFeature* feature;
     uint64_t tag;
     int64_t width;              // The elements of the feature's shape.
     char* fixed = nullptr;      // The whole column, for numbers of a fixed shape.
@@ -209,15 +210,15 @@ class ExampleParser {
 
   // Whether a Feature with no list hides an earlier one of the same key, as in TensorFlow.
   bool IsErasedByNoKind(size_t number) const {
-    return is_batch_ && number < features_.size() && features_[number].form == Feature::kList;
+    return is_batch_ && number < features_.size() && features_[number].form == WantedFeature::kList;
   }
 
   void Store(Sink& sink, std::string_view message) {
-    const Feature& feature = *sink.feature;
+    const WantedFeature& feature = *sink.feature;
     if (message.empty()) return StoreMissing(sink);
     const int64_t count = IsOneShortRun(message, sink.tag) ? StoreRun(sink, message.substr(4), 0)
                                                            : StoreRuns(sink, message);
-    if (feature.form == Feature::kFixed) {
+    if (feature.form == WantedFeature::kFixed) {
       if (count != sink.width) FailCount(feature, count, sink.width);
     } else {
       if (sink.width > 1 && count % sink.width != 0) FailCount(feature, count, sink.width);
@@ -227,7 +228,7 @@ class ExampleParser {
 
   // Returns the number of values.
   [[gnu::noinline]] int64_t StoreRuns(Sink& sink, std::string_view message) {
-    const Feature& feature = *sink.feature;
+    const WantedFeature& feature = *sink.feature;
     WireReader kinds(message);
     const uint64_t tag = kinds.Varint();
     if (tag != sink.tag) FailKind(feature, tag);
@@ -277,8 +278,8 @@ class ExampleParser {
   }
 
   void StoreMissing(Sink& sink) {
-    const Feature& feature = *sink.feature;
-    if (feature.form != Feature::kFixed) {
+    const WantedFeature& feature = *sink.feature;
+    if (feature.form != WantedFeature::kFixed) {
       sink.counts[row_] = 0;
     } else if (feature.fallback->size() == 0) {
       FailRecord(" lacks the feature ", Quote(feature.key), ", which has no default");
@@ -310,7 +311,8 @@ class ExampleParser {
     FailRecord(" is cut short or malformed ", place, " the feature ", Quote(key));
   }
 
-  [[noreturn, gnu::cold, gnu::noinline]] void FailKind(const Feature& feature, uint64_t tag) const {
+  [[noreturn, gnu::cold, gnu::noinline]] void FailKind(const WantedFeature& feature,
+                                                       uint64_t tag) const {
     for (const DType dtype : {DType::kString, DType::kFloat32, DType::kInt64}) {
       if (tag != TagOf(dtype)) continue;
       FailRecord(" has ", NameOf(dtype), " values in the feature ", Quote(feature.key),
@@ -319,17 +321,17 @@ class ExampleParser {
     FailMalformed("in", feature.key);
   }
 
-  [[noreturn, gnu::cold, gnu::noinline]] void FailCount(const Feature& feature, int64_t count,
+  [[noreturn, gnu::cold, gnu::noinline]] void FailCount(const WantedFeature& feature, int64_t count,
                                                         int64_t width) const {
     FailRecord(" has ", count, count == 1 ? " value" : " values", " in the feature ",
                Quote(feature.key), ", but the shape ", Describe(feature.shape), " needs ",
-               feature.form == Feature::kFixed ? "" : "a multiple of ", width);
+               feature.form == WantedFeature::kFixed ? "" : "a multiple of ", width);
   }
 
   const Strings records_;
   const bool is_batch_;
   const Tensor& names_;
-  const std::vector<Feature>& features_;
+  const std::vector<WantedFeature>& features_;
   const KeyTable& keys_;
   std::vector<std::string_view> found_;  // The last takes the features that are not wanted.
   std::vector<Sink> sinks_;
@@ -339,15 +341,15 @@ class ExampleParser {
 }  // namespace
 
 std::vector<FeatureColumn> ParseExamples(const Tensor& records, const Tensor& names,
-                                         const std::vector<Feature>& features) {
+                                         const std::vector<WantedFeature>& features) {
   const KeyTable keys(features);
   const int64_t rows = records.size();
   std::vector<FeatureColumn> columns(features.size());
   if (features.empty()) return columns;
   for (size_t i = 0; i < features.size(); ++i) {
-    const Feature& feature = features[i];
+    const WantedFeature& feature = features[i];
     const int64_t size = ElementCount(feature.shape.With(0, rows));
-    if (feature.form != Feature::kFixed) {
+    if (feature.form != WantedFeature::kFixed) {
       columns[i].splits = Tensor::Allocate(DType::kInt64, {rows + 1});
     } else if (feature.dtype != DType::kString) {
       columns[i].values = Tensor::Allocate(feature.dtype, {size});
@@ -358,7 +360,7 @@ std::vector<FeatureColumn> ParseExamples(const Tensor& records, const Tensor& na
     ExampleParser(records, names, features, keys, columns).Parse(begin, end, own);
   });
   parts.ForEachColumn([&](size_t i) {
-    const bool is_fixed = features[i].form == Feature::kFixed;
+    const bool is_fixed = features[i].form == WantedFeature::kFixed;
     if (!is_fixed || features[i].dtype == DType::kString) columns[i].values = parts.Join(i);
     if (is_fixed) return;
     int64_t* const splits = columns[i].splits.mutable_data<int64_t>();

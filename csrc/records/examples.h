@@ -19,7 +19,7 @@
 
 namespace tfops {
 
-struct Feature {
+struct WantedFeature {
   enum Form {
     kFixed,     // Each record has `shape`.
     kSequence,  // Each has any number of items of `shape`.
@@ -40,6 +40,6 @@ struct FeatureColumn {
 
 // `names` is empty or has one string for each record, for errors.
 std::vector<FeatureColumn> ParseExamples(const Tensor& records, const Tensor& names,
-                                         const std::vector<Feature>& features);
+                                         const std::vector<WantedFeature>& features);
 
 }  // namespace tfops

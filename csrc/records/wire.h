@@ -12,9 +12,9 @@
 
 namespace tfops {
 
-enum Layout : uint64_t { kVarint = 0, kFixed64 = 1, kDelimited = 2, kFixed32 = 5 };
+enum WireType : uint64_t { kVarint = 0, kFixed64 = 1, kDelimited = 2, kFixed32 = 5 };
 
-constexpr uint64_t Tag(uint64_t field, Layout layout) { return field << 3 | layout; }
+constexpr uint64_t Tag(uint64_t field, WireType type) { return field << 3 | type; }
 
 class WireReader {
  public:

@@ -86,7 +86,7 @@ struct Matrix {
 };
 
 template <class T>
-void CombineRuns(const Matrix<T> matrix, const Picks& picks, Combiner combiner, T* totals) {
+void CombineRuns(const Matrix<T> matrix, const Picks& picks, SegmentCombiner combiner, T* totals) {
   picks.ForRuns(matrix.width, [&](int64_t begin, int64_t end) {
     const T* rows[kGroup + 1];
     const auto fetch = [&](int64_t first, int64_t size) {
@@ -183,7 +183,7 @@ std::pair<Picks, int64_t> ReadSegments(Inputs in, const Tensor* num_segments, bo
   return {picks, count};
 }
 
-template <Combiner kCombiner>
+template <SegmentCombiner kCombiner>
 void SparseSegment(Inputs in, Outputs out) {
   const auto [picks, count] = ReadSegments(in, in.size() == 4 ? &in[3] : nullptr, true);
   out[0] =
@@ -228,9 +228,9 @@ Kernel SparseTensorDenseMatMul(const Attributes& attributes) {
 }
 
 const KernelEntry kKernels[] = {
-    {"SparseSegmentSum", Direct<SparseSegment<Combiner::kSum>>},
-    {"SparseSegmentMean", Direct<SparseSegment<Combiner::kMean>>},
-    {"SparseSegmentSqrtN", Direct<SparseSegment<Combiner::kSqrtN>>},
+    {"SparseSegmentSum", Direct<SparseSegment<SegmentCombiner::kSum>>},
+    {"SparseSegmentMean", Direct<SparseSegment<SegmentCombiner::kMean>>},
+    {"SparseSegmentSqrtN", Direct<SparseSegment<SegmentCombiner::kSqrtN>>},
     {"_WeightedSegmentSum", Direct<WeightedSegmentSum>},
     {"SparseTensorDenseMatMul", SparseTensorDenseMatMul},
 };

@@ -66,11 +66,11 @@ void ForTiles(int64_t width, const Body& body) {
   cover(Tile<T, sizeof(T), 1>{});
 }
 
-enum class Combiner { kSum, kMean, kSqrtN };
+enum class SegmentCombiner { kSum, kMean, kSqrtN };
 
 template <class T>
-void Normalize(Combiner combiner, int64_t count, int64_t width, T* total) {
-  const T divisor = combiner == Combiner::kMean ? count : std::sqrt(count);
+void Normalize(SegmentCombiner combiner, int64_t count, int64_t width, T* total) {
+  const T divisor = combiner == SegmentCombiner::kMean ? count : std::sqrt(count);
   if (count <= kGroup + 1) {  // TensorFlow multiplies here, which rounds differently.
     for (int64_t j = 0; j < width; ++j) total[j] *= 1 / divisor;
   } else {
@@ -82,8 +82,8 @@ void Normalize(Combiner combiner, int64_t count, int64_t width, T* total) {
 // `fetch(first, count)` gives pointers to some of them. The first group has 2 to 9 rows, so that
 // all others have 8.
 template <class T, class Fetch>
-void CombineRun(const Fetch& fetch, int64_t begin, int64_t end, int64_t width, Combiner combiner,
-                T* total) {
+void CombineRun(const Fetch& fetch, int64_t begin, int64_t end, int64_t width,
+                SegmentCombiner combiner, T* total) {
   int64_t size = end - begin == 1 ? 1 : (end - begin - 2) % kGroup + 2;
   for (int64_t first = begin; first < end; first += size, size = kGroup) {
     const T* const* const rows = fetch(first, size);
@@ -95,7 +95,7 @@ void CombineRun(const Fetch& fetch, int64_t begin, int64_t end, int64_t width, C
     });
   }
   if constexpr (std::is_floating_point_v<T>) {
-    if (combiner != Combiner::kSum) Normalize(combiner, end - begin, width, total);
+    if (combiner != SegmentCombiner::kSum) Normalize(combiner, end - begin, width, total);
   }
 }
 

@@ -35,7 +35,7 @@ from tfops._graph.patterns import (
     where,
 )
 
-# The positions are the numbers of `Combiner` in csrc/sparse/tiles.h.
+# The positions are the numbers of `SegmentCombiner` in csrc/sparse/tiles.h.
 _COMBINERS = ["SparseSegmentSum", "SparseSegmentMean", "SparseSegmentSqrtN"]
 _COMBINING = " ".join(_COMBINERS)
 _IDS = named("ids", of_rank(1, where(is_index)))
