@@ -173,3 +173,14 @@ def test_blocks_that_are_no_plain_dilation_run_as_they_are():
     with without_passes(), pytest.raises(errors.InvalidArgumentError) as plain:
         layer(floats(2, 10, 4))
     assert str(fused.value) == str(plain.value)
+
+
+def test_convolutions_that_share_their_blocks_are_each_dilated():
+    layer = dilated([[0, 0]], [[0, 0]])
+
+    def gated(x):
+        blocks = tf.expand_dims(ops.space_to_batch_nd(x, [3], [[0, 0]]), -3)
+        gates = tf.squeeze(ops.conv2d(blocks, floats(1, 2, 4, 1), ONES, "VALID"), [1])
+        return layer(x), ops.batch_to_space_nd(gates, [3], [[0, 0]])
+
+    assert ops_of(gated, floats(2, 12, 4)) == {"_ConvolveInBlocks": 2}

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from tfops._base.dtype import resource
+from tfops._base.errors import OpError
 from tfops._base.tensor_spec import TensorSpec
 from tfops._dispatch.registry import find
 from tfops._graph.draft_nodes import Node, Value, ops_named
@@ -109,8 +110,9 @@ class Draft:
         """Puts one native node in the place of several, which still run if its kernel throws.
 
         `outputs` are those of `nodes` that it gives, in its order. Nothing changes, and the result
-        is None, if others are used elsewhere, or if the nodes cannot run at one time: because a
-        node between them may write, or depends on one of them and feeds another.
+        is None, if others are used elsewhere, if the op refuses the arguments, or if the nodes
+        cannot run at one time: because a node between them may write, or depends on one of them and
+        feeds another.
         """
         members = sorted(set(nodes), key=self.position)
         followers = self._followers(members)
@@ -118,12 +120,13 @@ class Draft:
         if followers is None or has_handles or not set(outputs).issuperset(self.escaping(members)):
             return None
         last = members[-1]
-        fused = self._new_node(op, arguments, last.places)
-        if type(fused.kernel) is not BuiltKernel:
+        try:
+            fused = self._new_node(op, arguments, last.places)
+        except OpError:
             return None
         made = {value for node in members for value in node.outputs}
-        if not made.isdisjoint(fused.needs):
-            raise ValueError(f"{op} takes a value of the nodes that it replaces")
+        if type(fused.kernel) is not BuiltKernel or not made.isdisjoint(fused.needs):
+            return None
         makers = {value.producer for value in fused.needs if value.producer is not None}
         if any(e in followers or self.position(e) > self.position(last) for e in makers):
             return None
@@ -164,7 +167,7 @@ class Draft:
         for index, node in enumerate(nodes):
             self._put(node, index)
 
-    def _has_write_between(self, first: Node, last: Node) -> bool:
+    def has_write_between(self, first: Node, last: Node) -> bool:
         start, end = self.position(first), self.position(last)
         cells = self._writing_cells
         return any(
@@ -175,7 +178,7 @@ class Draft:
 
     def _followers(self, members: list[Node]) -> list[Node] | None:
         """The nodes between the members that depend on them, or None if they forbid a fusion."""
-        if self._has_write_between(members[0], members[-1]):
+        if self.has_write_between(members[0], members[-1]):
             return None
         inside, end = set(members), self.position(members[-1])
         followers, pending = set[Node](), list(members)

@@ -42,6 +42,10 @@ class Value(Slot):
         """A constant as a Python scalar or nested list, and otherwise None."""
         return None if self.constant is None else self.constant.__array__().tolist()
 
+    @property
+    def known_vector(self) -> list[Any] | None:
+        return self.known if self.shape.rank == 1 else None
+
     def made_by(self, *ops: str) -> "Node | None":
         """The producer, if it is one of these ops."""
         return self.producer if self.producer and self.producer.is_a(*ops) else None

@@ -34,9 +34,11 @@ Pattern: TypeAlias = Callable[[Any, Found], Iterator[Found]]
 
 
 def elements_of(value: Value) -> Any:
-    """As `Value.known`, but None for a long constant."""
-    is_short = value.constant is not None and value.constant.__array__().size <= _LONGEST_COMPARED
-    return value.known if is_short else None
+    """As `Value.known`, but None for a long constant, and for -0.0, which would pass for 0."""
+    if value.constant is None or (value.shape.num_elements() or 0) > _LONGEST_COMPARED:
+        return None
+    elements = value.known
+    return None if repr(elements) == "-0.0" else elements
 
 
 def _ways(pattern: Any, argument: Any, found: Found) -> Iterator[Found]:
@@ -164,7 +166,7 @@ def shortcut(
     members = {each.producer for each in outputs if each.producer}
     shared: list[Node] = []
     for node in sorted(set(nodes) - members, key=draft.position, reverse=True):
-        if not taken.isdisjoint(node.outputs):
+        if not taken.isdisjoint(node.outputs) and not node.has_effects:
             continue
         users = {user for each in node.outputs for user in each.users}
         is_returned = any(each.is_result for each in node.outputs)

@@ -109,7 +109,9 @@ def _sum_of_tensors(node: Node) -> Link | None:
 
 
 def _softmax(node: Node) -> Link | None:
-    return Link(node.op.name, node.operands, by_rows=True) if node.logits.shape.rank else None
+    # A pass may have learnt a width for the logits that the result's spec lacks.
+    is_plain = node.logits.shape.rank and width_of(node.logits) == width_of(node.result)
+    return Link(node.op.name, node.operands, by_rows=True) if is_plain else None
 
 
 def _reduction(node: Node) -> Link | None:
@@ -129,11 +131,11 @@ def _split(node: Node) -> Link | None:
 
 def _column_slice(node: Node) -> Link | None:
     """For a key such as `[:, 4:8]` or `[..., :4]`."""
-    begins, ends, steps = node.begin.known, node.end.known, node.strides.known
+    begins, ends, steps = (each.known_vector for each in (node.begin, node.end, node.strides))
     width = width_of(node.input)
     if node.new_axis_mask or node.shrink_axis_mask or not width:
         return None
-    if not all(isinstance(each, list) and each for each in (begins, ends, steps)):
+    if not begins or not ends or not steps:
         return None
     last = len(steps) - 1
     if set(steps) != {1} or len(begins) != len(steps) or len(ends) != len(steps):
@@ -151,8 +153,8 @@ def _column_slice(node: Node) -> Link | None:
 
 
 def _tile(node: Node) -> Link | None:
-    multiples = node.multiples.known
-    if not isinstance(multiples, list) or not multiples or len(multiples) != len(node.input.shape):
+    multiples = node.multiples.known_vector
+    if not multiples or len(multiples) != len(node.input.shape):
         return None
     if any(each != 1 for each in multiples[:-1]) or 1 not in (multiples[-1], width_of(node.input)):
         return None

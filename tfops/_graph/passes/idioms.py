@@ -35,13 +35,18 @@ def flattened(tensor: Any) -> Pattern:
     return made("Reshape", tensor=tensor, shape=[-1])
 
 
+def sliced(tensor: Any, axes: int, **arguments: Any) -> Pattern:
+    """A StridedSlice in steps of 1. A bound that a mask hides must still have the right shape."""
+    bounds = dict.fromkeys(["begin", "end"], where(lambda bound: bound.shape == [axes]))
+    return made("StridedSlice", input=tensor, strides=[1] * axes, **{**bounds, **arguments})
+
+
 def element(vector: Any, index: int) -> Pattern:
-    return made("StridedSlice", input=vector, begin=[index], strides=[1], shrink_axis_mask=1)
+    return sliced(vector, 1, begin=[index], shrink_axis_mask=1)
 
 
 def first_column(matrix: Any) -> Pattern:
-    masks = {"begin_mask": 1, "end_mask": 1, "shrink_axis_mask": 2}
-    return made("StridedSlice", input=matrix, begin=[0, 0], strides=[1, 1], **masks)
+    return sliced(matrix, 2, begin=[0, 0], begin_mask=1, end_mask=1, shrink_axis_mask=2)
 
 
 def shape_of(tensor: Any) -> Pattern:

@@ -15,8 +15,8 @@ def _length_taken(value: Value) -> tuple[Value, int] | None:
         return None
     if picking.begin_mask or picking.ellipsis_mask or picking.new_axis_mask:
         return None
-    begin, rank = picking.begin.known, measuring.input.shape.rank
-    if picking.strides.known != [1] or not isinstance(begin, list) or len(begin) != 1 or not rank:
+    begin, rank = picking.begin.known_vector or [], measuring.input.shape.rank
+    if picking.strides.known != [1] or picking.end.shape != [1] or len(begin) != 1 or not rank:
         return None
     return (measuring.input, begin[0] % rank) if -rank <= begin[0] < rank else None
 
@@ -25,6 +25,8 @@ def fold_shapes(draft: Draft) -> None:
     for node in draft.nodes("Reshape"):
         packing, lengths = node.shape.made_by("Pack"), node.tensor.shape.dims
         if packing is None or lengths is None or lengths.count(None) != 1:
+            continue
+        if any(each.shape.rank != 0 for each in packing.values):
             continue
         unknown = [each for each in packing.values if each.constant is None]
         if len(unknown) != 1 or _length_taken(unknown[0]) != (node.tensor, lengths.index(None)):

@@ -13,6 +13,7 @@ from tfops._base.tensor_spec import TensorSpec
 from tfops._graph.draft import Draft
 from tfops._graph.draft_nodes import Node, Value
 from tfops._graph.passes.transposes import known_order
+from tfops._graph.patterns import shortcut
 from tfops._values.conversion import constant
 
 _RESHAPES = ("Reshape", "ExpandDims", "Squeeze")
@@ -59,6 +60,8 @@ def _finish_before_reshaping(draft: Draft, product: Value) -> None:
     if not reshapes or not finishers or any(e.shape.num_elements() != columns for e in biases):
         return
     last = finishers[-1]
+    if draft.has_write_between(reshapes[0], last):  # A reshape that fails must still prevent it.
+        return
 
     def add(like: Node, op: str, spec: TensorSpec, /, **arguments: Any) -> Value:
         (made,) = draft.add(last, op, [spec], **arguments)
@@ -91,10 +94,10 @@ def _fuse(
     if finishers:
         members, relu = [*nodes, *finishers], finishers[-1].is_a("Relu")
         outputs, inputs = finishers[-1].outputs, [*factors, *biases]
-        if draft.fuse(members, op, outputs, inputs=inputs, relu=relu, **arguments):
+        if shortcut(draft, members, op, outputs, inputs=inputs, relu=relu, **arguments):
             return
     if len(nodes) > 1 or nodes[0].is_a("Einsum"):
-        draft.fuse(nodes, op, nodes[-1].outputs, inputs=factors, **arguments)
+        shortcut(draft, nodes, op, nodes[-1].outputs, inputs=factors, **arguments)
 
 
 def _contraction_of(node: Node) -> Contraction | None:
@@ -104,7 +107,7 @@ def _contraction_of(node: Node) -> Contraction | None:
     _, _, transposes_x, transposes_y, *_ = node.arguments
     x, y = "ki" if transposes_x else "ik", "jk" if transposes_y else "kj"
     if node.is_a("MatMul"):
-        return Contraction(tuple(x), tuple(y), tuple("ij"))
+        return Contraction(tuple(x), tuple(y), tuple("ij")) if set(ranks) <= {2, None} else None
     if node.is_a("BatchMatMulV2"):
         return Contraction.of_equation(f"...{x},...{y}->...ij".encode(), ranks)
     batch = "ABCDEFGH"[: max((ranks[0] or 0) - 2, 0)]
@@ -141,7 +144,7 @@ def _fuse_product(draft: Draft, node: Node) -> None:
     # The two factors may be one value, of which only one side could do without the Transpose.
     nodes = [each for each in nodes if each.result not in factors] + [node]
     transpose = node.result.only_user("Transpose")
-    if transpose and (order := known_order(transpose)):
+    if transpose and (order := known_order(transpose)) and len(order) == len(terms[2]):
         labels = tuple(terms[2][axis] for axis in order)
         if not contraction.is_batch(labels[-1]):
             nodes.append(transpose)
@@ -150,7 +153,10 @@ def _fuse_product(draft: Draft, node: Node) -> None:
 
 
 def _dilating_nodes(conv: Node) -> list[Node] | None:
-    """From a SpaceToBatchND to its BatchToSpaceND, if they dilate the convolution between them."""
+    """From a SpaceToBatchND to its BatchToSpaceND, if they dilate the convolution between them.
+
+    Other convolutions may share those before it, as the two of a gated layer do.
+    """
     if (conv.padding, conv.strides, conv.dilations) != (b"VALID", _ONES, _ONES):
         return None
     nodes = [conv]
@@ -159,7 +165,7 @@ def _dilating_nodes(conv: Node) -> list[Node] | None:
         nodes = [widen, conv, narrow]
     spread = nodes[0].input.made_by("SpaceToBatchND")
     gather = nodes[-1].result.only_user("BatchToSpaceND")
-    if not spread or not gather or not all(e.result.only_user() for e in (spread, *nodes)):
+    if not spread or not gather or gather.input is not nodes[-1].result:
         return None
     block = spread.block_shape.known
     is_spatial = spread.block_shape.shape.dims == [2 if len(nodes) == 1 else 1]

@@ -13,6 +13,7 @@ from tfops._graph.passes.idioms import (
     is_index,
     picked,
     shape_of,
+    sliced,
 )
 from tfops._graph.patterns import (
     anything,
@@ -134,8 +135,8 @@ def _repeated_rows() -> object:
     splits = named("splits", of_rank(1, where(lambda each: each.dtype is int64)))
     row_count = made("Sub", x=element(shape_of(splits), -1), y=1)
     rows = named("rows", made("Range", start=0, limit=row_count, delta=1))
-    ends = made("StridedSlice", input=splits, begin=[1], strides=[1], end_mask=1)
-    starts = made("StridedSlice", input=splits, end=[-1], strides=[1], begin_mask=1)
+    ends = sliced(splits, 1, begin=[1], end_mask=1)
+    starts = sliced(splits, 1, end=[-1], begin_mask=1)
     one_for_each = made("Pack", values=(element(shape_of(rows), 0),))
     lengths = named(
         "lengths",
@@ -150,7 +151,7 @@ def _repeated_rows() -> object:
             multiples=made("Pack", values=(1, longest)),
         ),
     )
-    both_lengths = made("StridedSlice", input=shape_of(tiles), begin=[0], end=[2], strides=[1])
+    both_lengths = sliced(shape_of(tiles), 1, begin=[0], end=[2])
     size = made("Pack", values=(made("Prod", input=both_lengths, axis=[0]),))
     flat = made("Reshape", tensor=tiles, shape=made("ConcatV2", values=([], size, []), axis=0))
     mask = made(

@@ -8,8 +8,8 @@ from tfops._values.conversion import constant
 
 def known_order(transpose: Node) -> list[int] | None:
     """Its `perm`, if that is sure to be an order of the axes."""
-    order, rank = transpose.perm.known, transpose.x.shape.rank
-    is_order = isinstance(order, list) and rank is not None and sorted(order) == list(range(rank))
+    order, rank = transpose.perm.known_vector, transpose.x.shape.rank
+    is_order = order is not None and rank is not None and sorted(order) == list(range(rank))
     return order if is_order else None
 
 
