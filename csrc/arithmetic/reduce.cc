@@ -136,6 +136,14 @@ Tensor Reduce(const Loop& loop, Start start, const Tensor& input, uint64_t axes,
   Walk<1> walk;
   WalkBroadcast<1>(walk, input.shape(), {&kept});
   if (FoldFloats(start, input, walk, result)) return result;
+  if (walk.rank() > 2 && walk.steps()[0] == 0) {
+    // The last axes go first, as whole rows. A group normalization reduces those and another.
+    Shape rest = input.shape();
+    for (int64_t axis = input.rank() - 1; kept[axis] == 1; --axis) rest[axis] = 1;
+    const int64_t length = walk.length(walk.rank() - 1);
+    const Tensor rows = Reduce(loop, start, input.View({input.size() / length, length}), 2, false);
+    return Reduce(loop, start, rows.View(rest), axes, keep_dims);
+  }
   ReleaseHostFor(input.size() / 2);
   const int64_t height = walk.rank() > 0 ? walk.length(0) : 1, width = input.size() / height;
   const bool is_narrow = walk.rank() == 2 && height >= 8 * kShortRow;

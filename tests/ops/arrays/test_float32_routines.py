@@ -91,3 +91,13 @@ def test_operands_broadcast_over_short_rows(dtype, width):
         for y in operands:
             np.testing.assert_array_equal(tf.subtract(x, y), x - y, strict=True)
             np.testing.assert_array_equal(tf.equal(x, y), x == y, strict=True)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int16"])
+@pytest.mark.parametrize("axis", [(1, 3), (1, 3, 4), (0, 3), (0, 2, 3)])
+@pytest.mark.parametrize("keepdims", [False, True])
+def test_folds_take_the_last_axes_and_others_apart_from_them(dtype, axis, keepdims):
+    x = np.random.default_rng(0).integers(-9, 9, (3, 7, 4, 5, 1)).astype(dtype)
+    for ours, numpys in [(tf.reduce_sum, np.sum), (tf.reduce_max, np.max)]:
+        expected = numpys(x, axis, keepdims=keepdims).astype(dtype)
+        np.testing.assert_array_equal(ours(x, axis, keepdims), expected, strict=True)

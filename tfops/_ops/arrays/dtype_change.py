@@ -2,7 +2,18 @@
 
 from typing import Any
 
-from tfops._base.dtype import BY_ENUM, DType, bool_, float32, float64, resource, string, variant
+from tfops._base.dtype import (
+    BY_ENUM,
+    DType,
+    bfloat16,
+    bool_,
+    float16,
+    float32,
+    float64,
+    resource,
+    string,
+    variant,
+)
 from tfops._base.errors import UnimplementedError, invalid_argument
 from tfops._base.tensor_spec import TensorSpec
 from tfops._dispatch.arguments import Bool, Input, Type
@@ -16,7 +27,7 @@ from tfops._ops.arrays.rounding import cast_array
 
 _NOT_NUMBERS = frozenset([string, resource, variant])
 _INTEGERS = [each for each in BY_ENUM.values() if each.is_integer and each.is_numeric]
-_COMMON = [bool_, float32, float64, *_INTEGERS]
+_COMMON = [bool_, bfloat16, float16, float32, float64, *_INTEGERS]
 
 
 def _cast_back(call: Call, upstream: Tensor) -> Any:
