@@ -36,7 +36,10 @@ def check_training_is_that_of_a_local_table(sharded):
 
 
 def check_a_local_checkpoint_loads_and_resumes(sharded):
-    layer, local = layer_on(sharded), layer_on(new_table(seed=5, max_size=24))
+    layer, local = (
+        layer_on(sharded),
+        layer_on(new_table(seed=5, max_size=24, admit_after=2, steps_to_live=3)),
+    )
     train_with_a_schedule(local, range(3))
     layer.load_state_dict(local.state_dict())
     saved, before = layer.state_dict(), snapshot(layer)

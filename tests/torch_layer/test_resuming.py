@@ -48,7 +48,14 @@ def run_with(layer):
     return nested(layer), optimizer, torch.optim.lr_scheduler.ExponentialLR(optimizer, 0.5)
 
 
-SETTINGS = [{}, {"max_size": 20}, *({"optimizer": r(0.1)} for r in (SGD, RowwiseAdagrad, Ftrl))]
+LIFETIMES = [{"admit_after": 3}, {"admit_after": 2, "steps_to_live": 2, "max_size": 12}]
+SETTINGS = [
+    *LIFETIMES,
+    {"steps_to_live": 2},
+    {},
+    {"max_size": 20},
+    *({"optimizer": r(0.1)} for r in (SGD, RowwiseAdagrad, Ftrl)),
+]
 
 
 @pytest.mark.parametrize("key_dtype", ["int32", "int64", "string"])
@@ -82,6 +89,12 @@ def test_load_fills_the_very_tables_and_keeps_their_handler_and_rate():
     assert (2 in table, table.optimizer, source.lookup(1).numpy()[0]) == (False, SGD(2), 7)
     table.insert([3], [[0] * 5])
     assert left == [1]
+
+
+def test_load_drops_the_lifetime_that_the_checkpoint_lacks():
+    layer, source = trained(admit_after=2, steps_to_live=3), trained()
+    layer.load_state_dict(source.state_dict())
+    assert snapshot(layer) == snapshot(source)
 
 
 def test_shared_table_is_stored_once_whatever_the_order_of_its_features():
@@ -144,6 +157,7 @@ def other_settings(**changes):
         ("keys.offsets", lambda tensor: tensor[:0]),
         ("settings", lambda tensor: tensor[:-1]),
         ("settings", other_settings(version=2)),
+        ("settings", other_settings(**{"class": "FrozenEmbeddingTable"})),
         ("settings", other_settings(steps=-1)),
         ("settings", other_settings(optimizer="Adam")),
     ],

@@ -142,6 +142,20 @@ def test_bad_rate_changes_nothing_and_keeps_the_gradients():
     assert [firsts(layer.tables[name], 1) for name in "ac"] == [[-0.5], [-3]]
 
 
+def test_rows_are_admitted_and_expire_by_steps_and_not_by_calls():
+    left = []
+    layer = plain_layer(
+        admit_after=2, steps_to_live=1, on_evict=lambda keys, _: left.extend(keys.numpy())
+    )
+    optimizer, sizes = Optimizer(layer), []
+    for key in (1, 1, 2):
+        for _ in range(3):
+            sum(layer({"a": bag(key), "b": bag(key)}).values()).sum().backward()
+        optimizer.step()
+        sizes.append(int(layer.tables["a"].size()))
+    assert (sizes, left) == ([0, 1, 0], [1])
+
+
 def test_ftrl_rests_while_a_schedule_is_at_zero():
     layer = new_layer(optimizer=Ftrl(0.5))
     optimizer = Optimizer(layer)

@@ -46,6 +46,7 @@ class EmbeddingBags(torch.nn.Module):
     """
 
     _like: torch.Tensor
+    _loads_strictly = False  # Torch passes `strict=True` down whatever the caller said.
 
     def __init__(
         self,
@@ -201,15 +202,12 @@ class EmbeddingBags(torch.nn.Module):
             state_dict, prefix, local_metadata, strict, missing_keys, strangers, error_msgs
         )
         tables = self._named_tables()
-        expected = _state.keys_of(tables, prefix)
+        expected = _state.expected_keys(tables, state_dict, prefix)
         missing_keys.extend(key for key in expected if key not in state_dict)
         unexpected_keys.extend(key for key in strangers if key not in expected)
         if self._loads_strictly and (missing_keys or unexpected_keys):
             return
         error_msgs.extend(_state.load(tables, state_dict, prefix))
-
-    # Torch tells a module neither this nor, before it is too late, whether the load will raise.
-    _loads_strictly = False
 
     def load_state_dict(
         self, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False
