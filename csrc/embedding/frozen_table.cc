@@ -86,7 +86,7 @@ FrozenImage ArrangeRows(const Tensor& given_keys, const Tensor& rows) {
   image.records = Tensor::Allocate(DType::kUInt8, {count, key_bytes + row_bytes});
   ForRowRanges(count, row_bytes / 4, [&](int64_t begin, int64_t end) {
     for (int64_t n = begin; n < end; ++n) {
-      if (n + kAhead < end) PrefetchLine(rows.bytes() + origins[n + kAhead] * row_bytes);
+      if (n + kAhead < end) Prefetch(rows.bytes() + origins[n + kAhead] * row_bytes);
       char* const record = image.records.mutable_bytes() + n * (key_bytes + row_bytes);
       if (key_bytes > 0) WithIntegers(ordered, [&](auto* key) { Store<int64_t>(record, key[n]); });
       std::memcpy(record + key_bytes, rows.bytes() + origins[n] * row_bytes, row_bytes);
@@ -136,7 +136,7 @@ void FrozenTable::FindRows(const Tensor& keys, int64_t first, int count, RowBloc
   HashKeys(image_.secret, keys, first, count, [&](int64_t i, uint64_t hash, int64_t key) {
     hashes[i] = hash;
     block.tags[i] = key;
-    PrefetchLine(pilots + numbers.Bucket(hash));
+    Prefetch(pilots + numbers.Bucket(hash));
   });
   const auto number = [&](int i) {
     return numbers.Number(hashes[i], pilots[numbers.Bucket(hashes[i])]);
@@ -157,7 +157,7 @@ void FrozenTable::ConfirmTexts(const Strings& keys, int64_t first, int count,
     const int64_t begin = texts.Offset(numbers[i]), end = texts.Offset(numbers[i] + 1);
     if (begin < 0 || begin > end || end > texts.readable) FailDamagedImage();
     known[i] = {texts.bytes + begin, static_cast<size_t>(end - begin)};
-    PrefetchLine(known[i].data());
+    Prefetch(known[i].data());
   }
   for (int i = 0; i < count; ++i) {
     block.rows[i] = known[i] == keys[first + i] ? RowAt(numbers[i]) : zeros_.data();

@@ -14,18 +14,11 @@ namespace tfops {
 
 inline constexpr int64_t kRowsAhead = 12;
 
-// GCC takes a function that only prefetches for one with no effect, and drops the calls to it that
-// it has not yet inlined. The empty asm is an effect.
-inline void PrefetchLine(const void* address) {
-  __builtin_prefetch(address);
-  asm volatile("");
-}
-
 // The hardware follows a longer row by itself.
 inline void PrefetchRow(const float* row, int64_t width) {
   const int64_t reach = std::min<int64_t>(width, 128);
-  for (int64_t column = 0; column < reach; column += 16) PrefetchLine(row + column);
-  PrefetchLine(row + reach - 1);
+  for (int64_t column = 0; column < reach; column += 16) Prefetch(row + column);
+  Prefetch(row + reach - 1);
 }
 
 // memcpy without the call, which costs as much as copying a typical row.

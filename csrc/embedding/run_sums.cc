@@ -56,9 +56,9 @@ float FactorOf(const Runs& runs, int64_t i, float& bias) {
 template <Form kForm>
 void PrefetchCodes(const Runs& runs, int64_t i, int64_t first, int64_t bytes) {
   const char* const codes = runs.rows[i] + HeadBytes(kForm) + first;
-  PrefetchLine(runs.rows[i] - (runs.tags == nullptr ? 0 : sizeof(uint64_t)));
-  for (int64_t at = 0; at < bytes; at += 64) PrefetchLine(codes + at);
-  PrefetchLine(codes + bytes - 1);
+  Prefetch(runs.rows[i] - (runs.tags == nullptr ? 0 : sizeof(uint64_t)));
+  for (int64_t at = 0; at < bytes; at += 64) Prefetch(codes + at);
+  Prefetch(codes + bytes - 1);
 }
 
 struct Run {
