@@ -82,7 +82,7 @@ int64_t WaitingKeys::CountOf(uint64_t digest) const {
 void WaitingKeys::Prefetch(uint64_t digest) const {
   const Place place = PlaceOf(digest);
   const Segment& segment = segments_[place.segment];
-  Prefetch(segment.cells.data() + size_t{Home(place.rest, segment.capacity)} * cell_bytes_);
+  tfops::Prefetch(segment.cells.data() + size_t{Home(place.rest, segment.capacity)} * cell_bytes_);
 }
 
 void WaitingKeys::Resize(Segment& segment, int64_t entries) const {
