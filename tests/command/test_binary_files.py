@@ -126,4 +126,4 @@ def test_parquet_that_is_cut_short_or_lacks_a_column_is_refused(run, echo, parqu
 
 def test_without_pyarrow_the_message_names_the_extra(run, echo, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
-    assert "tfops[parquet]" in run(echo(**INPUTS), "a.parquet", b"").refusal
+    assert "pip install pyarrow" in run(echo(**INPUTS), "a.parquet", b"").refusal

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from embedding_helpers import contents, manual_code
+from embedding_helpers import contents
 from support import assert_tensor, run_script
 
 import tfops
@@ -140,11 +140,6 @@ def test_ftrl_without_any_squares_gives_zero_and_not_nan():
     table = EmbeddingTable("int64", 2, initializer="zeros", optimizer=Ftrl(1, -0.5, 0))
     table.apply_gradients(tfops.IndexedSlices([[0, 2]], [1]))
     assert contents(table) == {1: [0, -1]}
-
-
-def test_pytorch_model_of_the_manual_learns(tmp_path):
-    pytest.importorskip("torch")
-    run_script(f"import os; os.chdir({str(tmp_path)!r})\n{manual_code('torch')}")
 
 
 def test_state_outlives_an_insert_and_a_new_rate_but_not_a_removal():

@@ -23,7 +23,7 @@ class ParquetReader:
         try:
             import pyarrow.parquet
         except ImportError:
-            raise Refusal("reading Parquet needs pyarrow: pip install 'tfops[parquet]'") from None
+            raise Refusal("reading Parquet needs pyarrow: pip install pyarrow") from None
         if not file.seekable():
             raise Refusal("Parquet is read from its end, so it cannot come through a pipe")
         self._failures = pyarrow.ArrowException, OSError, OverflowError, ValueError

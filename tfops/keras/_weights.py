@@ -19,7 +19,7 @@ def _h5py() -> Any:
     try:
         return load_module("h5py")
     except ImportError as error:
-        raise ImportError("load_preprocessing needs h5py: pip install 'tfops[keras]'") from error
+        raise ImportError("load_preprocessing needs h5py: pip install h5py") from error
 
 
 @contextlib.contextmanager
