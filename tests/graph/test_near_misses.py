@@ -122,3 +122,10 @@ def test_a_convolution_may_be_its_own_filter():
         return ops.BatchToSpaceND(product, [2, 1], [[0, 0], [0, 0]])
 
     assert_same_both_ways(function, tf.ones([1, 4, 2, 2]))
+
+
+@pytest.mark.parametrize("shape", [[1, 2], [2, 2]])
+def test_a_bias_that_is_no_vector_is_refused(shape):
+    function = tf.function(lambda x: ops.BiasAdd(tf.matmul(x, X), tf.ones(shape)))
+    with pytest.raises(errors.InvalidArgumentError, match="BiasAdd"):
+        function(X)

@@ -31,8 +31,10 @@ def _bias_of(adder: Node | None, value: Value) -> Value | None:
     ours, theirs = value.shape.dims, bias.shape.dims
     if bias is value or ours is None or theirs is None or len(theirs) > len(ours):
         return None
-    if adder.is_a("BiasAdd") and (bias is first or adder.data_format != b"NHWC" or len(ours) < 2):
-        return None
+    if adder.is_a("BiasAdd"):
+        is_valid = len(ours) >= 2 and len(theirs) == 1
+        if not is_valid or bias is first or adder.data_format != b"NHWC":
+            return None
     while len(theirs) > 1 and theirs[0] == 1:
         del theirs[0]
     fits = theirs and all(theirs) and theirs == ours[-len(theirs) :]
