@@ -56,8 +56,8 @@ def test_top_holds_public_modules_and_the_listed_packages():
     assert private == set(ORDER)
 
 
-def shared_types(source):
-    """The full names of the C++ types that a file defines outside anonymous namespaces."""
+def shared_names(source):
+    """The full names of the C++ types and constants that a file shares with the linker."""
     namespaces = []
     for line in source.splitlines():
         if opening := re.match(r"namespace ?([\w:]*) \{$", line):
@@ -66,15 +66,16 @@ def shared_types(source):
             namespaces.pop()
         elif "" not in namespaces:
             kind = r"(?:struct|class|union|enum class|enum) (?:alignas\(\w+\) )?"
-            if defined := re.match(kind + r"([\w:]+) [^;]*\{", line):
+            a_type = re.match(kind + r"([\w:]+) [^;]*\{", line)
+            if defined := a_type or re.match(r"inline constexpr [^(=]* (\w+) =", line):
                 yield "::".join([*namespaces, defined[1]])
 
 
-def test_no_two_cpp_types_have_one_name():
+def test_no_two_cpp_definitions_have_one_name():
     """The linker would silently give one the other's destructor, or its `std::vector`."""
     files = collections.defaultdict(list)
     for path in [*ROOT.glob("csrc/**/*.h"), *ROOT.glob("csrc/**/*.cc")]:
-        for name in shared_types(path.read_text()):
+        for name in shared_names(path.read_text()):
             files[name].append(path.name)
     assert files["tfops::Tensor"] == ["tensor.h"]
     assert {name: paths for name, paths in files.items() if len(paths) > 1} == {}

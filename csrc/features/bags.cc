@@ -36,8 +36,8 @@ class Picked {
   int64_t count() const { return count_; }
 
   const float* const* operator()(int64_t first, int64_t size) const {
-    const int64_t end = is_cached_ ? 0 : std::min(first + size + kRowsAhead, count_);
-    for (int64_t i = first == 0 ? 0 : first + kRowsAhead; i < end; ++i) {
+    const int64_t end = is_cached_ ? 0 : std::min(first + size + kRowsEarly, count_);
+    for (int64_t i = first == 0 ? 0 : first + kRowsEarly; i < end; ++i) {
       // Padding repeats one id.
       if (i == 0 || rows_[i] != rows_[i - 1]) PrefetchRow(rows_[i], table_.width() * sizeof(float));
     }

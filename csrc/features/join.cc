@@ -73,11 +73,11 @@ class Feature {
     const uint64_t limit = std::min(table_.shape()[0] - 1, largest_id_);
     const int64_t width = table_.shape()[1], length = length_;
     const int64_t prefetched =
-        table_.size() * sizeof(float) > kCacheBytes ? values_->size() - kRowsAhead : 0;
+        table_.size() * sizeof(float) > kCacheBytes ? values_->size() - kRowsEarly : 0;
     for (int64_t row = begin, i = begin * length; row < end; ++row) {
       for (int64_t k = 0; k < length; ++k, ++i) {
         if (i < prefetched) {
-          const uint64_t later = std::min<uint64_t>(ids[i + kRowsAhead], limit);
+          const uint64_t later = std::min<uint64_t>(ids[i + kRowsEarly], limit);
           PrefetchRow(table + later * width, width * sizeof(float));
         }
         const uint64_t id = ids[i];
@@ -124,7 +124,7 @@ Kernel JoinFeatures(const Attributes& attributes) {
     float* const matrix = out[0].mutable_data<float>();
     ForPieces(features[0].rows(), width / 2 + 4 * kinds.size(), [&](int64_t begin, int64_t end) {
       // A few rows at a time stay in cache while each feature visits them.
-      const int64_t height = std::max(kRowsAhead, 4096 / width);
+      const int64_t height = std::max(kRowsEarly, 4096 / width);
       for (int64_t stop; begin < end; begin = stop) {
         stop = std::min(begin + height, end);
         if (needs_zeros) std::fill(matrix + begin * width, matrix + stop * width, 0.0f);

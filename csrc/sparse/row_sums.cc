@@ -74,7 +74,7 @@ struct Matrix {
   const T** Fetch(const Picks& picks, int64_t first, int64_t count, const T** rows) const {
     for (int64_t i = 0; i < count; ++i) rows[i] = data + picks.sources[first + i] * width;
     for (int64_t i = 0; i < count && !is_cached; ++i) {
-      const int64_t later = picks.sources[std::min(first + i + kRowsAhead, picks.count - 1)];
+      const int64_t later = picks.sources[std::min(first + i + kRowsEarly, picks.count - 1)];
       PrefetchRow(data + later * width, width * sizeof(T));
     }
     return rows;

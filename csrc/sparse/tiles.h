@@ -12,7 +12,7 @@
 namespace tfops {
 
 inline constexpr int64_t kGroup = 8;            // Rows that are added in registers.
-inline constexpr int64_t kRowsAhead = 16;       // How early a row is prefetched.
+inline constexpr int64_t kRowsEarly = 16;       // How early a row is prefetched.
 inline constexpr size_t kCacheBytes = 1 << 19;  // A smaller table needs no prefetching.
 
 inline void PrefetchRow(const void* row, int64_t bytes) {
