@@ -243,3 +243,18 @@ def test_branches_that_share_a_function_do_not_multiply():
     for _ in range(40):
         function = nested(function)
     assert function(X)[0].numpy().tolist() == [[-1, 2], [-3, -4]]
+
+
+@pytest.mark.parametrize(
+    "shape", [(1, 5, 19, 1), (1, 900, 8, 8), (1, 3, 1, 1), (2, 5, 4, 1), (1, 0, 4, 1)]
+)
+def test_the_layer_normalization_of_keras_2_runs_natively(shape, every_kernel):
+    random = np.random.default_rng(shape)
+    x, scale, offset = (random.normal(3, 2, each).astype("f") for each in (shape, *[shape[1]] * 2))
+    options = {"mean": [], "variance": [], "epsilon": 0.001, "data_format": "NCHW"}
+    function = tf.function(
+        lambda x: tf.raw_ops.FusedBatchNormV3(x=x, scale=scale, offset=offset, **options)
+    )
+    is_native = shape[0] == 1 and x.size > 0
+    ran = assert_same_both_ways(function, x)
+    assert ran == {"_NormalizeChannels" if is_native else "FusedBatchNormV3": 1}

@@ -341,6 +341,7 @@ INDEX: dict[str, tuple[str, str | None]] = {
     "_LookupTableFindWithMask": ("tables.lookup", None),
     "_MatchLiteral": ("strings.chosen_kernels", None),
     "_MatchSequence": ("strings.chosen_kernels", None),
+    "_NormalizeChannels": ("nn.normalization", None),
     "_OfShape": ("arrays.checks", None),
     "_OneHotEntries": ("features.sparse", None),
     "_PairedRowProducts": ("tables.bags", None),

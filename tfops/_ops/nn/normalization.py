@@ -7,7 +7,8 @@ import numpy as np
 from tfops._base.dtype import float32, float64
 from tfops._base.errors import invalid_argument
 from tfops._base.tensor_spec import TensorSpec
-from tfops._dispatch.arguments import Bool, Float, InputOf, OneOf
+from tfops._dispatch.arguments import Bool, Float, Input, InputOf, OneOf
+from tfops._dispatch.declaration import Native, NativeForm
 from tfops._dispatch.registry import declaration_of, op, twin
 from tfops._native.numpy_kernels import OnArrays
 from tfops._native.tape import Call
@@ -91,7 +92,21 @@ def _normalize(
 _normalize_tensors = OnArrays(_normalize, None, _checked_channels)
 
 
-@op(outputs=_OUTPUTS, shape=_specs)
+@op(kernel=Native(), outputs=_OUTPUTS, eager=False)
+def _NormalizeChannels(x: Input, scale: Input, offset: Input, epsilon: Float) -> tuple[Tensor, ...]:
+    """FusedBatchNormV3 as Keras 2 uses it for a layer normalization."""
+
+
+def _layer_form(node: Any) -> NativeForm | None:
+    if not node.is_training or node.exponential_avg_factor != 1 or node.data_format != b"NCHW":
+        return None
+    if node.x.dtype is not float32 or any(e.shape.rank != 1 for e in (node.mean, node.variance)):
+        return None
+    names = "x", "scale", "offset", "epsilon"
+    return NativeForm("_NormalizeChannels", {name: getattr(node, name) for name in names})
+
+
+@op(outputs=_OUTPUTS, shape=_specs, native_form=_layer_form)
 def FusedBatchNormV3(
     x: Floats,
     scale: _PerChannel,
@@ -124,4 +139,5 @@ for _name in ("FusedBatchNorm", "FusedBatchNormV2"):
         outputs=_V3.outputs[:-1],
         kernel=lambda *arguments: _V3.body(*arguments)[:-1],
         shape=lambda call: _specs(call)[:-1],
+        native_form=None,
     )
