@@ -21,4 +21,14 @@ def chains():
     return [call(3, 3), call(1, 3), failing(errors.InvalidArgumentError, call(2, 3))]
 
 
-FAMILIES = [chains]
+def layer_normalizations():
+    @tf.function(input_signature=[tf.TensorSpec([None, 2, 3, 1])])
+    def normalize(x):
+        options = {"mean": [], "variance": [], "data_format": "NCHW"}
+        return tf.raw_ops.FusedBatchNormV3(x=x, scale=[1.0, 2.0], offset=[0.0, 1.0], **options)
+
+    x = np.ones((1, 2, 3, 1), np.float32)
+    return [lambda: normalize(x), lambda: tf.cast(tf.cast(x, tf.float16), tf.int32)]
+
+
+FAMILIES = [chains, layer_normalizations]
