@@ -129,3 +129,9 @@ def test_a_bias_that_is_no_vector_is_refused(shape):
     function = tf.function(lambda x: ops.BiasAdd(tf.matmul(x, X), tf.ones(shape)))
     with pytest.raises(errors.InvalidArgumentError, match="BiasAdd"):
         function(X)
+
+
+def test_sizes_of_a_split_that_are_no_vector_are_refused():
+    function = tf.function(lambda x: ops.SplitV(tf.tanh(x), [[1, 1]], 1, 2))
+    with pytest.raises(errors.InvalidArgumentError, match="`size_splits` must be a vector"):
+        function(X)

@@ -124,7 +124,7 @@ def _split(node: Node) -> Link | None:
     widths = [width_of(each) or 0 for each in node.outputs]
     if not _is_last_axis(node.axis, node.value) or sum(widths) != width_of(node.value):
         return None
-    if node.is_a("SplitV") and node.size_splits.constant is None:
+    if node.is_a("SplitV") and node.size_splits.known_vector is None:
         return None
     return Link("columns", [node.value], by_rows=True)
 
