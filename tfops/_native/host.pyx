@@ -13,6 +13,7 @@ cdef extern from "base/error.h" namespace "tfops":
 cdef extern from "base/cpu.h" namespace "tfops":
     bint UsesAvx2()
     void AllowAvx2(bint allowed)
+    void AllowAvx512(bint allowed)
 
 cdef extern from "base/thread_pool.h" namespace "tfops":
     void SetThreadCount(int count)
@@ -64,6 +65,10 @@ def uses_avx2():
 
 def allow_avx2(bint allowed):
     AllowAvx2(allowed)
+
+
+def allow_avx512(bint allowed):
+    AllowAvx512(allowed)
 
 
 def set_thread_count(int count):
