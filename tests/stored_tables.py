@@ -17,6 +17,8 @@ from tfops import lookup
 
 LONG = "a key that is too long to lie in its slot"
 WORDS = ["", "ash", "a\nb", "elm\r", LONG]
+FTRL = tfops.optimizers.Ftrl(0.5, -0.25, 7, 0.125, 0.25, 0.0625, 2)
+ROWWISE = tfops.optimizers.RowwiseAdagrad(0.5, 1, 0.25)
 
 
 class Sample(NamedTuple):
@@ -73,6 +75,13 @@ def embedding():
     return filled(table, WORDS[::-1], np.arange(10).reshape(5, 2))
 
 
+def stepped(optimizer):
+    """The key 5 has had one gradient, and the optimizer's state outlasts the insert."""
+    table = lookup.EmbeddingTable("int64", 2, initializer="zeros", optimizer=optimizer)
+    table.apply_gradients(tfops.IndexedSlices([[3.0, -4.0]], [5]))
+    return filled(table, [5], [[1, 2]])
+
+
 def frozen(keys, form):
     """Every form holds these rows exactly."""
     rows = [
@@ -95,6 +104,8 @@ SAMPLES = {
     "odd_int32": Sample(odd_int32, [1, 4], [2**40, -1], mappable=False),
     "dense": Sample(dense, [["a", LONG], ["b", ""]], [4, -1], mappable=False),
     "embedding": Sample(embedding, ["ash", LONG], [[6, 7], [0, 1]], mappable=False),
+    "embedding_ftrl": Sample(lambda: stepped(FTRL), [5], [[1, 2]], mappable=False),
+    "embedding_rowwise": Sample(lambda: stepped(ROWWISE), [5], [[1, 2]], mappable=False),
     "string_lookup": Sample(string_lookup, [LONG, "", LONG, "ash"], [0, 0, 1, 6]),
     "integer_lookup": Sample(integer_lookup, [0, 2], [-7, 20]),
     "frozen_float32": frozen([0, 5, -(2**63)], "float32"),

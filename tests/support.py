@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import pickletools
 import subprocess
 import sys
 import textwrap
@@ -39,6 +40,11 @@ def assert_tensor(tensor, expected, dtype=None):
     assert actual.shape == np.shape(expected)
     assert actual.tolist() == np.asarray(expected, object).tolist()
     assert dtype is None or tensor.dtype.name == dtype
+
+
+def private_modules_in(pickled):
+    texts = [argument for _, argument, _ in pickletools.genops(pickled) if type(argument) is str]
+    return [text for text in texts if text.startswith("tfops") and "._" in text]
 
 
 def i64(values):

@@ -3,12 +3,11 @@
 import copy
 import io
 import pickle
-import pickletools
 
 import numpy as np
 import pytest
 import stored_objects
-from support import ROOT, assert_tensor, run_python, run_script
+from support import ROOT, assert_tensor, private_modules_in, run_python, run_script
 
 import tfops as tf
 
@@ -38,11 +37,6 @@ def tripled(x, factor=3):
 @tf.custom_gradient
 def floored(x):
     return rounded(x)
-
-
-def private_modules_in(data):
-    texts = [argument for _, argument, _ in pickletools.genops(data) if type(argument) is str]
-    return [text for text in texts if text.startswith("tfops") and "._" in text]
 
 
 @pytest.mark.parametrize("is_stored", [True, False], ids=["version 1", "new"])

@@ -62,6 +62,20 @@ def test_version_1_files_and_pickles_keep_opening(name):
         assert_like_sample(lookup.load(STORED / "v1" / f"{name}.safetensors", mmap), name)
 
 
+@pytest.mark.parametrize("name", ["embedding_ftrl", "embedding_rowwise"])
+def test_stored_table_steps_on_from_its_optimizers_state(name):
+    path = STORED / "v1" / f"{name}.pickle"
+    tables = [pickle.loads(path.read_bytes()), lookup.load(path.with_suffix(".safetensors"))]
+    unbroken = SAMPLES[name].make()
+    stateless = lookup.EmbeddingTable("int64", 2, optimizer=unbroken.optimizer)
+    stateless.insert([5], [[1, 2]])
+    rows = []
+    for table in [*tables, unbroken, stateless]:
+        table.apply_gradients(tfops.IndexedSlices([[1.0, 1.0]], [5]))
+        rows.append(table.lookup(5).numpy().tolist())
+    assert rows[0] == rows[1] == rows[2] != rows[3]
+
+
 def test_version_1_pickles_of_tensors_keep_opening():
     values = pickle.loads((STORED / "v1" / "tensors.pickle").read_bytes())
     tensor, words, dtype, shape, ragged, sparse = values
