@@ -19,6 +19,7 @@ import tfops as tf
 from tfops._dispatch.op_index import INDEX
 from tfops._saved_model.library import WHILES
 from tfops._saved_model.loading import open_model, plan_initialization
+from tfops._saved_model.saved_functions import SavedFunction
 from tfops._saved_model.schema import CLASSES
 
 _MODELS = sorted((Path(__file__).parents[1] / "tests/saved_model/models").glob("*/model"))
@@ -120,7 +121,7 @@ def check(data: bytes) -> int:
         return 0
     progress = int(model is not None)
     for function in vars(model).values() if progress else ():
-        if isinstance(function, tf.saved_model.SavedFunction):
+        if isinstance(function, SavedFunction):
             with contextlib.suppress(*_REFUSALS):
                 progress = 2 if [each._closure for each in function._forms[1]] else progress
     return progress

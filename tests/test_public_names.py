@@ -40,6 +40,16 @@ def test_module_leaks_nothing_that_it_imported(module):
     assert found - submodules <= set(module.__all__)
 
 
+def test_list_has_what_is_reached_without_a_name():
+    listed = {line for lines in TOOL["listed"]().values() for line in lines}
+    assert listed >= {
+        "tfops.<run command>.batch_size is --batch-size",
+        "tfops.saved_model.<table>.resource_handle",
+        "tfops.subbyte.QuantizedBlocks.scale",
+        "tfops.train.Example.features",
+    }
+
+
 def test_cast_is_also_among_the_dtypes(lib):
     assert lib.dtypes.cast is lib.cast
 

@@ -4,6 +4,8 @@ Run it after adding a name. A test fails while the list is out of date.
 The lists of past releases are in tests/released, which no tool writes.
 """
 
+import argparse
+import dataclasses
 import enum
 import importlib
 import importlib.util
@@ -14,17 +16,20 @@ from types import ModuleType
 from typing import Any
 
 import tfops
+from tfops._command.main import _parser
 
 LIST = Path(__file__).parent.parent / "tests" / "public_names.txt"
+_MODELS = LIST.parent / "saved_model" / "models"
 # The package that a module needs, beyond those that tfops always has.
 EXTRAS = {"tfops.distributed": "ray", "tfops.onnx": "onnx", "tfops.torch": "torch"}
+_UNNAMED_BASES = "object", "BaseException", "Generic", "LoadedObject"
 
 # Special methods that Python adds by itself, or that serve only pickle, copy and subclasses.
 _NO_PROTOCOLS = {
     *("__init__", "__new__", "__init_subclass__", "__class_getitem__", "__annotate_func__"),
     *("__getnewargs__", "__getstate__", "__setstate__", "__reduce__", "__reduce_ex__"),
     *("__copy__", "__deepcopy__", "__replace__", "__setattr__", "__delattr__"),
-    *("__repr__", "__str__", "__format__", "__dir__"),
+    *("__repr__", "__str__", "__format__", "__dir__", "__post_init__", "__del__"),
     *("__buffer__", "__release_buffer__"),  # Python names these from 3.12 on.
 }
 
@@ -42,8 +47,7 @@ def lacks_extra(module: str) -> bool:
     return extra is not None and importlib.util.find_spec(extra) is None
 
 
-def _samples() -> dict[str, Any]:
-    """Objects of the classes that have no public name, and of those with plain attributes."""
+def _core_samples() -> dict[str, Any]:
     seen: list[Any] = []
     traced = tfops.function(seen.append)
     concrete = traced.get_concrete_function(tfops.TensorSpec([]))
@@ -51,12 +55,41 @@ def _samples() -> dict[str, Any]:
         "tfops.<function>": traced,
         "tfops.<concrete function>": concrete,
         "tfops.<traced tensor>": seen[0],
+        "tfops.<reference>": tfops.constant(0).ref(),
         "tfops.IndexedSlices": tfops.IndexedSlices([], []),
-        "tfops.errors.OpError": tfops.errors.OpError(None, None, ""),
-        "tfops.optimizers.SGD": tfops.optimizers.SGD(),
-        "tfops.optimizers.Adagrad": tfops.optimizers.Adagrad(),
-        "tfops.optimizers.Adam": tfops.optimizers.Adam(),
+        "tfops.Module": tfops.Module(),
+        "tfops.TensorArray": tfops.TensorArray(tfops.float32, 0),
+        "tfops.Variable": tfops.Variable(0),
     }
+
+
+def _saved_model_samples() -> dict[str, Any]:
+    # One from TensorFlow 1 has no attributes of its author's.
+    plain = tfops.saved_model.load(_MODELS / "tf1_wide_and_deep" / "model")
+    model = tfops.saved_model.load(_MODELS / "vocabulary_transform" / "model")
+    stateful = tfops.saved_model.load(_MODELS / "stateful_tables" / "model")
+    return {
+        "tfops.saved_model.<model>": plain,
+        "tfops.saved_model.<asset>": model.vocabulary,
+        "tfops.saved_model.<table>": stateful.views,
+        "tfops.saved_model.<function>": stateful.record,
+        "tfops.saved_model.<signature>": stateful.signatures["record"],
+    }
+
+
+def _optimizer_samples() -> dict[str, Any]:
+    rules = tfops.optimizers.Optimizer.__subclasses__()
+    return {f"tfops.optimizers.{rule.__name__}": rule() for rule in rules if _is_ours(rule)}
+
+
+# By module, objects of the classes that have no public name, and of those with plain attributes.
+_SAMPLES = {
+    "tfops": _core_samples,
+    "tfops.errors": lambda: {"tfops.errors.OpError": tfops.errors.OpError(None, None, "")},
+    "tfops.optimizers": _optimizer_samples,
+    "tfops.profiler": lambda: {"tfops.profiler.Profile": tfops.profiler.Profile()},
+    "tfops.saved_model": _saved_model_samples,
+}
 
 
 def _is_ours(value: Any) -> bool:
@@ -78,13 +111,22 @@ def _constructor(cls: type) -> str:
     return ""
 
 
+def _plain_attributes(cls: type, sample: Any) -> list[str]:
+    """Those that the class itself does not show."""
+    if dataclasses.is_dataclass(cls):
+        return [field.name for field in dataclasses.fields(cls)]
+    if hasattr(cls, "DESCRIPTOR"):  # Of a protobuf message.
+        return list(cls.DESCRIPTOR.fields_by_name)
+    return list(getattr(sample, "__dict__", ()))
+
+
 def _members(cls: type, sample: Any) -> Iterator[str]:
     """What a public base class has is listed there."""
     if issubclass(cls, enum.Enum):
         yield from (f"{each.name} = {each.value!r}" for each in cls)
         return
     bases = [each for each in cls.__mro__[1:] if _is_ours(each) and "._" not in each.__module__]
-    found = dict.fromkeys(getattr(sample, "__dict__", ()), object())
+    found = dict.fromkeys(_plain_attributes(cls, sample), object())
     for owner in filter(_is_ours, reversed(cls.__mro__)):
         found.update(vars(owner))
     for name, member in sorted(found.items()):
@@ -97,6 +139,9 @@ def _members(cls: type, sample: Any) -> Iterator[str]:
             continue
         elif isinstance(member, property):
             yield name + (" (settable)" if member.fset else "")
+        elif isinstance(member, type):
+            yield name + _constructor(member)
+            yield from (f"{name}.{each}" for each in _members(member, None))
         elif isinstance(member, classmethod | staticmethod):
             yield name + _signature(getattr(cls, name))
         elif callable(member):
@@ -109,7 +154,7 @@ def _members(cls: type, sample: Any) -> Iterator[str]:
 
 def _describe_class(path: str, cls: type, constructor: str, sample: Any) -> Iterator[str]:
     kinds = [base.__name__ for base in cls.__mro__[1:] if "._" not in base.__module__]
-    kinds = [name for name in kinds if name not in ("object", "BaseException")]
+    kinds = [name for name in kinds if name not in _UNNAMED_BASES]
     yield f"{path}{constructor} class{' of ' * bool(kinds)}{', '.join(kinds)}"
     yield from (f"{path}.{member}" for member in _members(cls, sample))
 
@@ -128,8 +173,18 @@ def _describe(module: str, name: str, value: Any, samples: dict[str, Any]) -> It
         yield path + _signature(value) + (f" -> {', '.join(result._fields)}" if result else "")
 
 
+def _command_line() -> Iterator[str]:
+    actions = _parser()._actions
+    (commands,) = (each for each in actions if isinstance(each, argparse._SubParsersAction))
+    for name, command in commands.choices.items():
+        operands = [str(each.metavar) for each in command._actions if not each.option_strings]
+        yield f"tfops.<{name} command>({', '.join(operands)})"
+        for flag in sorted(flag for each in command._actions for flag in each.option_strings):
+            yield f"tfops.<{name} command>.{flag.lstrip('-').replace('-', '_')} is {flag}"
+
+
 def lines_of(module: str) -> list[str]:
-    offered, samples = importlib.import_module(module), _samples()
+    offered, samples = importlib.import_module(module), _SAMPLES.get(module, dict)()
     lines = [f"[{module}]"]
     for name in sorted(offered.__all__):
         if not isinstance(value := getattr(offered, name), ModuleType):
@@ -137,6 +192,8 @@ def lines_of(module: str) -> list[str]:
     for path, sample in samples.items():
         if path.startswith(f"{module}.<"):
             lines += _describe_class(path, type(sample), "", sample)
+    if module == "tfops":
+        lines += _command_line()
     return lines
 
 

@@ -51,11 +51,16 @@ def _encoding(text: str) -> str:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser("tfops", description="Runs SavedModels without TensorFlow.")
+    # With abbreviations, a new option could break a command line that works today.
+    parser = argparse.ArgumentParser(
+        "tfops", description="Runs SavedModels without TensorFlow.", allow_abbrev=False
+    )
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
 
     def add_command(name: str, summary: str) -> argparse.ArgumentParser:
-        command = commands.add_parser(name, help=summary, description=f"{summary}.")
+        command = commands.add_parser(
+            name, help=summary, description=f"{summary}.", allow_abbrev=False
+        )
         command.add_argument("model", metavar="MODEL", help="the folder that holds saved_model.pb")
         command.add_argument(
             "--tags",
@@ -65,9 +70,8 @@ def _parser() -> argparse.ArgumentParser:
         return command
 
     add_command("show", "Prints a model's signatures, tables and size, and the ops that it lacks")
-    add = add_command(
-        "run", "Runs a file's rows through a model, and writes JSON lines"
-    ).add_argument
+    run = add_command("run", "Runs a file's rows through a model, and writes JSON lines")
+    add = run.add_argument
     add(
         "input",
         metavar="INPUT",

@@ -46,7 +46,9 @@ class LoadedObject:
         vars(self).update(added)
 
 
-class _CallableObject(LoadedObject):
+class CallableObject(LoadedObject):
+    __module__ = "tfops.saved_model"
+
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
         return vars(self)["__call__"](*arguments, **keywords)
 
@@ -100,7 +102,7 @@ def _empty_object(model: Model, number: int, name: str, children: Mapping[str, i
         made = LoadedTable(model, number)
         vars(made)["resource_handle"] = handle
     else:
-        made = (_CallableObject if "__call__" in children else LoadedObject)(model, number)
+        made = (CallableObject if "__call__" in children else LoadedObject)(model, number)
     return made
 
 
