@@ -114,6 +114,14 @@ def every_kernel(request):
     host.set_thread_count(0)
 
 
+@pytest.fixture(params=["widest", "avx2"])
+def every_width(request):
+    """For the few routines that have a version for AVX-512: with it, and without."""
+    host.allow_avx512(request.param == "widest")
+    yield
+    host.allow_avx512(True)
+
+
 @pytest.fixture(autouse=True)
 def no_table_leaks():
     """Every table that a test makes must die with it, or with its name."""

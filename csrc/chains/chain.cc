@@ -126,7 +126,7 @@ class Run {
     char* const scratch = reinterpret_cast<char*>(chunks.data());
     const Step* const steps = program_.steps.data();
     StackArray<const char*, kUsualSteps> values(program_.steps.size());
-    const bool uses_avx2 = UsesAvx2();
+    const int version = Routine::BestVersion();
     for (int64_t first = begin; first < end; first += program_.block_rows) {
       const int64_t rows = std::min(program_.block_rows, end - first);
       for (size_t i = 0; i < values.size(); ++i) {
@@ -139,7 +139,7 @@ class Run {
         if (step.kind == Kind::kRoutine) {
           const Block block{
               {values[from[0]], values[from[1]], values[from[2]]}, to, rows, source.width};
-          step.routine->versions[uses_avx2](block);
+          step.routine->versions[version](block);
         } else if (step.reads()) {
           values[i] = Read(step, axes_[i], to, first, rows, first == begin);
         } else if (step.kind == Kind::kColumns) {

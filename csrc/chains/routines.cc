@@ -122,21 +122,44 @@ template <Routine::Function function>
 }
 
 template <Routine::Function function>
+[[gnu::flatten]] TFOPS_AVX512 void WithAvx512(const Block& block) {
+  function(block);
+}
+
+template <Routine::Function function>
 constexpr Routine OfFloats(const char* name, int cost, bool folds_rows = false) {
-  return {
-      name, 1, {DType::kFloat32}, DType::kFloat32, folds_rows, cost, {function, WithFma<function>}};
+  return {name,
+          1,
+          {DType::kFloat32},
+          DType::kFloat32,
+          folds_rows,
+          cost,
+          {function, WithFma<function>, WithFma<function>}};
 }
 
 template <auto function, class Result, class... Operands>
 constexpr Routine Describe(const char* name, int cost, Result (*)(Operands...)) {
   constexpr Routine::Function map = Map<function, sizeof...(Operands)>;
-  return {name, sizeof...(Operands), {kDTypeOf<Operands>...}, kDTypeOf<Result>, false,
-          cost, {map, WithFma<map>}};
+  return {name,
+          sizeof...(Operands),
+          {kDTypeOf<Operands>...},
+          kDTypeOf<Result>,
+          false,
+          cost,
+          {map, WithFma<map>, WithFma<map>}};
 }
 
 template <auto function>
 constexpr Routine Each(const char* name, int cost = 1) {
   return Describe<function>(name, cost, function);
+}
+
+// Only these compute enough for each load to gain much from AVX-512.
+template <auto function>
+constexpr Routine Curve(const char* name, int cost) {
+  Routine routine = Each<function>(name, cost);
+  routine.versions[2] = WithAvx512<Map<function, 1>>;
+  return routine;
 }
 
 template <class T>
@@ -178,16 +201,16 @@ constexpr Routine kOthers[] = {
     Each<Relu6>("Relu6"),
     Each<LeakyRelu>("LeakyRelu"),
     Each<Softsign>("Softsign", 2),
-    Each<Elu>("Elu", 5),
-    Each<Selu>("Selu", 5),
-    Each<Exp>("Exp", 5),
-    Each<Sigmoid>("Sigmoid", 5),
-    Each<Tanh>("Tanh", 5),
-    Each<Log>("Log", 6),
-    Each<Log1p>("Log1p", 8),
-    Each<Softplus>("Softplus", 12),
-    Each<Erf>("Erf", 8),
-    Each<Erfc>("Erfc", 10),
+    Curve<Elu>("Elu", 5),
+    Curve<Selu>("Selu", 5),
+    Curve<Exp>("Exp", 5),
+    Curve<Sigmoid>("Sigmoid", 5),
+    Curve<Tanh>("Tanh", 5),
+    Curve<Log>("Log", 6),
+    Curve<Log1p>("Log1p", 8),
+    Curve<Softplus>("Softplus", 12),
+    Curve<Erf>("Erf", 8),
+    Curve<Erfc>("Erfc", 10),
     OfFloats<Roots<false>>("Sqrt", 5),
     OfFloats<Roots<true>>("Rsqrt", 8),
     OfFloats<Softmax<false>>("Softmax", 8),

@@ -29,9 +29,10 @@ struct Routine {
   DType result;
   bool folds_rows;       // Whether it gives one element for each row, and not for each element.
   int cost;              // Of an element, in additions.
-  Function versions[2];  // By UsesAvx2.
+  Function versions[3];  // Portable, for AVX2 and for AVX-512.
 
-  void operator()(const Block& block) const { versions[UsesAvx2()](block); }
+  static int BestVersion() { return UsesAvx2() + UsesAvx512(); }
+  void operator()(const Block& block) const { versions[BestVersion()](block); }
 };
 
 // The routine that has these dtypes as its last operand and its result. Throws if there is none.

@@ -1,7 +1,7 @@
 // Our own product of float32 matrices, on the calling thread.
 //
 // Each element adds its terms in one fixed order, so any cut of the result into pieces gives the
-// same bits, and so do the AVX2 routines and their portable twin:
+// same bits, and so do the vector routines and their portable twin:
 //
 //   Runs   The depth is cut into runs of kRun terms. A run is summed from zero with fused
 //          multiply-adds, and the sums of the runs are added in turn.

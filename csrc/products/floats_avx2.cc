@@ -1,164 +1,28 @@
-// The float32 product with AVX2 and FMA.
-//
-// A *tile* of the result, up to 6 rows by 2 vectors, stays in registers for a whole run of the
-// depth. Each step broadcasts one element of each row of the left factor, which is read in place.
-//
-// The columns are cut into *strips* of 8 to 16. A strip's second vector ends where the strip ends,
-// and so may overlap its first. Only a result of under 8 columns needs masks.
+// The float32 product on x86: what is fed to the tiles, and the dots.
 //
 // The right factor is read in place if it is small or is used once. Otherwise a block of it is
-// *packed*, strip after strip, and stays in the second cache while all the rows pass by.
+// packed, and stays in the second cache while all the rows pass by.
 #include <algorithm>
 
 #include "arrays/turn_tile.h"
 #include "base/memory.h"
-#include "products/floats.h"
+#include "products/tiles.h"
 
 #if TFOPS_HAS_AVX2
-#define TFOPS_UNROLL _Pragma("GCC unroll 8")
-
 namespace tfops {
 namespace {
 
-constexpr int kTileRows = 6;
-constexpr int64_t kFewRows = 8;  // Too few to repay packing.
-constexpr int64_t kStrip = 2 * kLanes;
+constexpr int64_t kFewRows = 8;             // Too few to repay packing.
 constexpr int64_t kFirstCache = 6 << 10;    // The floats that it keeps beside the left factor.
 constexpr int64_t kSecondCache = 48 << 10;  // The same for a packed block.
 
-// One run of the depth, for some columns.
-struct Block {
-  int64_t depth, columns;
-  Steps left;
-  const float* b;
-  int64_t b_step;
-  bool is_packed;
-  int64_t out_step;
-  const float* start =
-      nullptr;    // The sums of this run so far, in rows of `columns`, if it has begun.
-  bool is_first;  // Later runs add to the result.
-  Finish finish;  // Nothing, unless this is the last run.
-};
-
-// Takes up to `widest` of the columns that remain, but never leaves under a vector.
-int64_t NextWidth(int64_t remaining, int64_t widest) {
-  if (remaining <= widest) return remaining;
-  return std::min(widest, remaining - kLanes);
-}
-
-TFOPS_FMA inline __m256i FirstLanes(int64_t count) {
-  return _mm256_cmpgt_epi32(_mm256_set1_epi32(count), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
-}
-
-template <bool kIsMasked>
-TFOPS_FMA inline __m256 Load(const float* from, __m256i mask) {
-  return kIsMasked ? _mm256_maskload_ps(from, mask) : _mm256_loadu_ps(from);
-}
-
-// `b` and `out` point to the tile's first column, which is `column` of the block.
-template <int kRows, int kVectors, bool kIsMasked = false>
-[[gnu::always_inline]] TFOPS_FMA inline void MultiplyTile(const Block& block, const float* a,
-                                                          const float* b, const float* start,
-                                                          float* out, int64_t column,
-                                                          int64_t width) {
-  const __m256i mask = FirstLanes(width);
-  int64_t at[kVectors];
-  TFOPS_UNROLL for (int v = 0; v < kVectors; ++v) at[v] = v * kLanes;
-  if (kVectors > 1) at[kVectors - 1] = width - kLanes;
-
-  __m256 sums[kRows][kVectors];
-  const auto each = [&](auto visit) TFOPS_FMA {
-    TFOPS_UNROLL for (int r = 0; r < kRows; ++r) {
-      TFOPS_UNROLL for (int v = 0; v < kVectors; ++v) {
-        visit(sums[r][v], out + r * block.out_step + at[v], column + at[v]);
-      }
-    }
-  };
-  each([](__m256& sum, float*, int64_t) TFOPS_FMA { sum = _mm256_setzero_ps(); });
-  if (start != nullptr) {
-    TFOPS_UNROLL for (int r = 0; r < kRows; ++r) {
-      TFOPS_UNROLL for (int v = 0; v < kVectors; ++v) {
-        sums[r][v] = Load<kIsMasked>(start + r * block.columns + column + at[v], mask);
-      }
-    }
-  }
-  const Steps left = block.left;
-  const int64_t b_step = block.b_step;
-  int64_t terms = block.depth;
-  do {
-    __m256 ys[kVectors];
-    TFOPS_UNROLL for (int v = 0; v < kVectors; ++v) ys[v] = Load<kIsMasked>(b + at[v], mask);
-    TFOPS_UNROLL for (int r = 0; r < kRows; ++r) {
-      const __m256 x = _mm256_set1_ps(a[r * left.row]);
-      TFOPS_UNROLL for (int v = 0; v < kVectors; ++v) {
-        sums[r][v] = _mm256_fmadd_ps(x, ys[v], sums[r][v]);
-      }
-    }
-    a += left.column;
-    b += b_step;
-  } while (--terms > 0);
-
-  if (!block.is_first) {
-    each([&](__m256& sum, float* to, int64_t) TFOPS_FMA { sum += Load<kIsMasked>(to, mask); });
-  }
-  if (const float* const bias = block.finish.bias) {
-    each([&](__m256& sum, float*, int64_t i) TFOPS_FMA { sum += Load<kIsMasked>(bias + i, mask); });
-  }
-  if (block.finish.relu) {
-    each([](__m256& sum, float*, int64_t) TFOPS_FMA { sum = _mm256_max_ps(__m256{}, sum); });
-  }
-  each([&](__m256& sum, float* to, int64_t) TFOPS_FMA {
-    kIsMasked ? _mm256_maskstore_ps(to, mask, sum) : _mm256_storeu_ps(to, sum);
-  });
-}
-
-// Multiplies the rows in [first, last), in bands of kRows.
-template <int kRows>
-[[gnu::flatten]] TFOPS_FMA void MultiplyBands(const Block& given, const float* all_a,
-                                              float* all_out, int64_t first, int64_t last) {
-  const Block block = given;  // Which no store to the result can change.
-  for (int64_t row = first; row < last; row += kRows) {
-    const float* const a = all_a + row * block.left.row;
-    const float* const start = block.start == nullptr ? nullptr : block.start + row * block.columns;
-    float* const out = all_out + row * block.out_step;
-    const float* b = block.b;
-    if (block.columns < kLanes) {
-      MultiplyTile<kRows, 1, true>(block, a, b, start, out, 0, block.columns);
-      continue;
-    }
-    int64_t column = 0;
-    if constexpr (kRows <= 3) {
-      // Few rows need wide tiles, to have enough sums under way at once.
-      constexpr int kVectors = kRows == 1 ? 8 : 4;
-      constexpr int64_t kWide = kVectors * kLanes;
-      for (; !block.is_packed && NextWidth(block.columns - column, kWide) == kWide;
-           column += kWide, b += kWide) {
-        MultiplyTile<kRows, kVectors>(block, a, b, start, out + column, column, kWide);
-      }
-    }
-    while (column < block.columns) {
-      const int64_t width = NextWidth(block.columns - column, kStrip);
-      if (width == kLanes) {
-        MultiplyTile<kRows, 1>(block, a, b, start, out + column, column, width);
-      } else {
-        MultiplyTile<kRows, 2>(block, a, b, start, out + column, column, width);
-      }
-      column += width;
-      b += block.is_packed ? block.depth * kStrip : width;
-    }
-  }
-}
-
-void MultiplyRows(const Block& block, const float* a, float* out, int64_t rows) {
-  static constexpr decltype(&MultiplyBands<1>) kShortBands[] = {
-      MultiplyBands<1>, MultiplyBands<2>, MultiplyBands<3>, MultiplyBands<4>, MultiplyBands<5>};
-  const int64_t rest = rows % kTileRows, whole = rows - rest;
-  if (whole > 0) MultiplyBands<kTileRows>(block, a, out, 0, whole);
-  if (rest > 0) kShortBands[rest - 1](block, a, out, whole, rows);
+void MultiplyRows(const TileBlock& block, const float* a, float* out, int64_t rows) {
+  if (block.columns > kLanes && UsesAvx512()) return MultiplyRows(Avx512{}, block, a, out, rows);
+  MultiplyRows(Avx2{}, block, a, out, rows);
 }
 
 // The rows of a transposed left factor are copied first, since they lie all over memory.
-TFOPS_FMA void MultiplyTransposedRows(Block block, const float* a, float* out, int64_t rows) {
+TFOPS_FMA void MultiplyTransposedRows(TileBlock block, const float* a, float* out, int64_t rows) {
   constexpr int64_t kHeight = 4 * kTileRows;
   const int64_t step = block.left.column;
   alignas(64) float copy[kRun * kHeight];
@@ -177,9 +41,9 @@ TFOPS_FMA void MultiplyTransposedRows(Block block, const float* a, float* out, i
 
 // A few rows use a large right factor only once. They go through a run in stages, with their sums
 // in `room`, so that it is read along memory and not down its columns.
-void MultiplyFewRows(Block block, const float* a, float* out, int64_t rows, float* room) {
+void MultiplyFewRows(TileBlock block, const float* a, float* out, int64_t rows, float* room) {
   constexpr int64_t kStage = 8;
-  Block stage = block;
+  TileBlock stage = block;
   stage.depth = kStage;
   stage.out_step = block.columns;
   stage.is_first = true;
@@ -192,7 +56,6 @@ void MultiplyFewRows(Block block, const float* a, float* out, int64_t rows, floa
   MultiplyRows(block, a, out, rows);
 }
 
-// Writes each strip as `depth` rows that are kStrip apart.
 [[gnu::flatten]] TFOPS_FMA void Pack(const float* b, Steps steps, int64_t depth, int64_t columns,
                                      float* packed) {
   // A few rows at a time, so that reads run along memory.
@@ -258,7 +121,7 @@ void MultiplyTiles(const FloatProduct& product) {
     for (int64_t term = 0; term < product.depth; term += kRun) {
       const float* const a = product.a + term * left.column;
       const float* const b = product.b + term * right.row + column * right.column;
-      Block block;
+      TileBlock block;
       block.depth = std::min(kRun, product.depth - term);
       block.columns = width;
       block.left = left;

@@ -9,18 +9,14 @@ namespace {
 
 #if TFOPS_HAS_AVX2
 const bool has_fma = (__builtin_cpu_init(), __builtin_cpu_supports("fma"));
-const bool has_avx512 = __builtin_cpu_supports("avx512f");
 #elif defined(FP_FAST_FMAF)
-constexpr bool has_fma = true, has_avx512 = false;
+constexpr bool has_fma = true;
 #else
-constexpr bool has_fma = false, has_avx512 = false;
+constexpr bool has_fma = false;
 #endif
 
 // The portable twin has no tiles, so it serves only products of up to this many terms.
 constexpr double kMostPortableTerms = 1 << 16;
-// From these sizes on, BLAS gains more from AVX-512 than it loses in waking its threads.
-constexpr double kFewestWideTerms = 1 << 29;
-constexpr int64_t kShortestWideSide = 256;
 
 // Work of under two tasks stays on its thread, since waking another costs about as much, and takes
 // a core from other callers.
@@ -136,10 +132,7 @@ void MultiplyWithBlas(const Loop& blas, const Product& product, const Walk<3>& b
 
 bool Product::UsesBlas() const {
   if (dtype != DType::kFloat32 || !has_fma) return true;
-  const double terms = static_cast<double>(rows) * depth * columns;
-  if (!UsesAvx2()) return terms > kMostPortableTerms;
-  return has_avx512 && terms >= kFewestWideTerms &&
-         std::min({rows, depth, columns}) >= kShortestWideSide;
+  return !UsesAvx2() && static_cast<double>(rows) * depth * columns > kMostPortableTerms;
 }
 
 double Product::Cycles() const {

@@ -1,8 +1,7 @@
 // Products of matrices that lie at any strides, for MatMul, Einsum and convolution.
 //
 // float32 runs on our own routines (floats.h) and our pool. Other dtypes go to the inner loop of
-// NumPy's `matmul`, which reaches BLAS. So does float32 where BLAS has wider instructions than
-// ours.
+// NumPy's `matmul`, which reaches BLAS. So do large float32 products without AVX2.
 #pragma once
 
 #include "arrays/walk.h"

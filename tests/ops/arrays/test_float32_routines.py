@@ -67,7 +67,7 @@ def usual_results():
     return many_results()
 
 
-def test_bits_depend_on_neither_threads_nor_instructions(usual_results, every_kernel):
+def test_bits_depend_on_neither_threads_nor_instructions(usual_results, every_kernel, every_width):
     for found, expected in zip(many_results(), usual_results, strict=True):
         np.testing.assert_array_equal(found, expected)
 

@@ -10,7 +10,7 @@ from tfops._native import host
 
 # Around the edges of vectors, strips, wide tiles, bands and runs.
 ROWS = [1, 2, 3, 4, 5, 6, 7, 9, 25]
-COLUMNS = [1, 2, 7, 8, 9, 16, 17, 23, 24, 33, 64, 70, 72]
+COLUMNS = [1, 2, 7, 8, 9, 16, 17, 23, 24, 33, 49, 64, 70, 72, 128, 135]
 DEPTHS = [1, 7, 8, 13, 257]
 FLIPS = list(itertools.product([False, True], repeat=2))
 
@@ -43,7 +43,7 @@ def bits_with(compute, avx2, threads):
 
 
 @pytest.mark.parametrize("flips", FLIPS)
-def test_small_products_of_every_shape_are_exact(flips):
+def test_small_products_of_every_shape_are_exact(every_width, flips):
     random = np.random.default_rng(0)
     for rows, depth, columns in itertools.product(ROWS, DEPTHS, COLUMNS):
         a, b = whole_numbers(random, rows, depth), whole_numbers(random, depth, columns)
@@ -54,7 +54,7 @@ def test_small_products_of_every_shape_are_exact(flips):
     ("rows", "depth", "columns"),
     [(1, 530, 3001), (8, 300, 771), (3, 9, 6149), (50, 513, 389), (3001, 530, 1), (2000, 70, 5)],
 )
-def test_large_products_are_exact(every_kernel, rows, depth, columns):
+def test_large_products_are_exact(every_kernel, every_width, rows, depth, columns):
     random = np.random.default_rng(1)
     a, b = whole_numbers(random, rows, depth), whole_numbers(random, depth, columns)
     expected = a @ b
@@ -75,7 +75,7 @@ def test_batches_broadcast_and_are_shared_among_threads(every_kernel, first, sec
 
 @pytest.mark.parametrize("flips", FLIPS)
 @pytest.mark.parametrize("shape", [(7, 300, 19), (1, 2100, 11), (11, 2100, 1), (1, 600, 100)])
-def test_the_portable_twin_gives_the_same_bits(flips, shape):
+def test_the_portable_twin_gives_the_same_bits(every_width, flips, shape):
     random, (rows, depth, columns) = np.random.default_rng(3), shape
     a, b = floats(random, rows, depth), floats(random, depth, columns)
     found = {bits_with(lambda: product(a, b, flips), avx2, 1) for avx2 in (True, False)}
@@ -107,7 +107,7 @@ def test_a_long_sum_stays_accurate():
 
 @pytest.mark.parametrize("flips", FLIPS)
 @pytest.mark.parametrize("columns", [1, 3, 19])
-def test_nan_reaches_only_its_own_row_and_column(flips, columns):
+def test_nan_reaches_only_its_own_row_and_column(every_width, flips, columns):
     a, b = np.ones((9, 11), np.float32), np.ones((11, columns), np.float32)
     a[4, 0], b[10, -1] = np.nan, np.inf
     expected = np.full((9, columns), 11, np.float32)
