@@ -3,15 +3,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#ifdef __GLIBC__
-#include <malloc.h>
-#endif
-
 #include <algorithm>
 #include <cstring>
 
 #include "base/bits.h"
 #include "base/error.h"
+#include "base/platform.h"
 #include "base/spare_blocks.h"
 
 namespace tfops {
@@ -36,13 +33,11 @@ size_t PageSize() {
   return size;
 }
 
-void AdviseHugePages([[maybe_unused]] char* data, [[maybe_unused]] size_t size) {
-#ifdef MADV_HUGEPAGE
+void AdviseHugePages(char* data, size_t size) {
   if (size < kHugePage) return;
   // Starting at the block's first page keeps a mapping in one piece, which mremap needs.
   const size_t lead = reinterpret_cast<uintptr_t>(data) % PageSize();
-  madvise(data - lead, size + lead, MADV_HUGEPAGE);
-#endif
+  platform::PreferHugePages(data - lead, size + lead);
 }
 
 // Linux puts a mapping on a huge-page boundary only if its length is a multiple of one.
@@ -66,9 +61,7 @@ void* AllocateBytes(size_t size) {
 
 void ReturnFreedMemory() noexcept {
   FreeSpareBlocks();
-#ifdef __GLIBC__
-  malloc_trim(0);
-#endif
+  platform::TrimHeap();
 }
 
 void Buffer::Resize(size_t size) {
@@ -113,21 +106,18 @@ Pages::~Pages() {
 }
 
 void Pages::Discard(size_t offset, size_t size) {
-  if (!borrowed_ && size_ >= kSmallestMapping) madvise(data_ + offset, size, MADV_DONTNEED);
+  if (!borrowed_ && size_ >= kSmallestMapping) platform::DiscardPages(data_ + offset, size);
 }
 
 void Pages::Grow(size_t size) {
-#ifdef MREMAP_MAYMOVE
-  // Moving the pages avoids holding the old and the new block at once.
   if (size_ >= kSmallestMapping && size <= kLargestAllocation) {
-    void* data = mremap(data_, MappedLength(size_), MappedLength(size), MREMAP_MAYMOVE);
-    if (data == MAP_FAILED) FailAllocation(size);
-    data_ = static_cast<char*>(data);
+    char* const data = platform::GrowMapping(data_, MappedLength(size_), MappedLength(size));
+    if (data == nullptr) FailAllocation(size);
+    data_ = data;
     size_ = size;
     AdviseHugePages(data_, MappedLength(size_));
     return;
   }
-#endif
   Pages grown(size);
   if (size_ > 0) std::memcpy(grown.data_, data_, size_);
   *this = std::move(grown);

@@ -1,9 +1,9 @@
 #include "base/thread_pool.h"
 
 #include <pthread.h>
-#include <sched.h>
 #include <signal.h>
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "base/cpu_quota.h"
+#include "base/platform.h"
 #include "base/subnormals.h"
 
 namespace tfops {
@@ -174,10 +175,7 @@ Pool& pool = *new Pool;
     pthread_atfork([] { pool.BeforeFork(); }, [] { pool.AfterFork(); }, [] { pool.AfterFork(); });
 
 int AvailableCpus() {
-#ifdef __linux__
-  cpu_set_t cpus;
-  if (sched_getaffinity(0, sizeof cpus, &cpus) == 0) return CPU_COUNT(&cpus);
-#endif
+  if (const int allowed = platform::AllowedCpus(); allowed > 0) return allowed;
   return std::max(1u, std::thread::hardware_concurrency());
 }
 

@@ -60,7 +60,8 @@ void CheckCrc(const StoredTensor& stored, uint32_t crc) {
 
 void ReadFully(int descriptor, int64_t offset, int64_t size, char* to) {
   for (int64_t done = 0; done < size;) {
-    const ssize_t count = pread(descriptor, to + done, size - done, offset + done);
+    const int64_t wanted = std::min<int64_t>(size - done, 1 << 30);  // macOS refuses 2 GiB.
+    const ssize_t count = pread(descriptor, to + done, wanted, offset + done);
     if (count == 0) Fail(Code::kDataLoss, "the file was cut short after it was opened");
     if (count < 0 && errno != EINTR) FailSystem();
     done += std::max<ssize_t>(count, 0);

@@ -2,10 +2,7 @@
 
 #include "base/bits.h"
 #include "base/cpu.h"
-
-#if defined(__aarch64__) && defined(__linux__)
-#include <sys/auxv.h>
-#endif
+#include "base/platform.h"
 
 namespace tfops {
 namespace {
@@ -58,9 +55,9 @@ struct ByInstruction {
     return state;
   }
 };
-#elif defined(__aarch64__) && defined(__linux__)
+#elif defined(__aarch64__)
 struct ByInstruction {
-  static bool IsThere() { return (getauxval(AT_HWCAP) & HWCAP_CRC32) != 0; }
+  static bool IsThere() { return platform::HasArmCrc32(); }
   static uint64_t Byte(uint64_t state, uint8_t byte) {
     asm(".arch_extension crc\n crc32cb %w0, %w0, %w1" : "+r"(state) : "r"(byte));
     return state;

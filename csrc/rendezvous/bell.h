@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "base/cpu.h"
+#include "base/platform.h"
 #include "rendezvous/system.h"
 
 namespace tfops::rendezvous {
@@ -28,19 +29,19 @@ class alignas(64) Bell {
 
   void Ring(uint32_t topics) {
     Count();
-    if (sleepers_ != 0) FutexWake(count_, topics, kAllSleepers);
+    if (sleepers_ != 0) platform::FutexWake(count_, topics, kAllSleepers);
   }
 
   // For news that any one waiter can handle. A waiter that leaves some news must ring again.
   void RingForOne() {
     Count();
-    if (spinners_ == 0 && sleepers_ != 0) FutexWake(count_, kAllTopics, 1);
+    if (spinners_ == 0 && sleepers_ != 0) platform::FutexWake(count_, kAllTopics, 1);
   }
 
   // Returns whether the count moved.
   bool Spin(uint32_t seen, Clock::time_point deadline) {
     ++spinners_;
-    if (ringer_cpu_.load(std::memory_order_relaxed) == CurrentCpu()) {
+    if (ringer_cpu_.load(std::memory_order_relaxed) == platform::CurrentCpu()) {
       // The one we wait for cannot run while we occupy its CPU.
       while (count_ == seen && YieldBefore(deadline)) {
       }
@@ -56,14 +57,14 @@ class alignas(64) Bell {
   // Returns false once the deadline has passed, or if a signal arrived.
   bool Sleep(uint32_t seen, uint32_t topics, Clock::time_point deadline) {
     ++sleepers_;
-    const bool in_time = FutexWait(count_, seen, topics, deadline);
+    const bool in_time = platform::FutexWait(count_, seen, topics, deadline);
     --sleepers_;
     return in_time;
   }
 
  private:
   void Count() {
-    ringer_cpu_.store(CurrentCpu(), std::memory_order_relaxed);
+    ringer_cpu_.store(platform::CurrentCpu(), std::memory_order_relaxed);
     ++count_;
   }
 

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/host.h"
+#include "base/platform.h"
 #include "rendezvous/checksum.h"
 
 namespace tfops::rendezvous {
@@ -83,6 +84,7 @@ bool Await(Bell& bell, std::string_view key, Wait wait, Look look, BeforeSleep b
 
 std::unique_ptr<Member> Member::TryJoin(const std::string& root, std::string_view group, int task,
                                         int task_count, double seconds) {
+  platform::RequireGroups();
   const KernelScope scope;
   ReleaseHost();
   Roster::ReclaimAbandoned(root);

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "base/error.h"
+#include "base/platform.h"
 #include "rendezvous/checksum.h"
 
 namespace tfops::rendezvous {
@@ -111,7 +112,7 @@ Roster::Roster(std::shared_ptr<const Folder> folder, std::string_view group, int
     if (!IsAlive(other)) return;
   }
   header().complete = 1;
-  FutexWake(header().complete, kAllTopics, kAllSleepers);
+  platform::FutexWake(header().complete, kAllTopics, kAllSleepers);
 }
 
 void Roster::Create() {
@@ -139,7 +140,8 @@ void Roster::Open(std::string_view group) {
 }
 
 bool Roster::AwaitComplete(Clock::time_point deadline) const {
-  while (header().complete == 0 && FutexWait(header().complete, 0, kAllTopics, deadline)) {
+  while (header().complete == 0 &&
+         platform::FutexWait(header().complete, 0, kAllTopics, deadline)) {
   }
   return header().complete != 0;
 }

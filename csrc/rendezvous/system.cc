@@ -2,14 +2,11 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <linux/futex.h>
 #include <pthread.h>
-#include <sched.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -21,6 +18,7 @@
 #include <system_error>
 
 #include "base/error.h"
+#include "base/platform.h"
 
 namespace tfops::rendezvous {
 namespace {
@@ -83,7 +81,7 @@ struct stat StatusOf(const Descriptor& file, const std::string& path) {
 int Reserve(const Descriptor& file, size_t size) {
   constexpr size_t kPiece = size_t{256} << 10;
   for (size_t done = 0; done < size;) {
-    const int error = posix_fallocate(file.number(), done, std::min(kPiece, size - done));
+    const int error = platform::ReserveInFile(file.number(), done, std::min(kPiece, size - done));
     if (error == 0) {
       done += kPiece;
     } else if (error != EINTR) {
@@ -93,23 +91,9 @@ int Reserve(const Descriptor& file, size_t size) {
   return 0;
 }
 
-// Returns null, with errno set, on failure.
-char* Map(const Descriptor& file, size_t size, int flags) {
-  void* data = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED | flags, file.number(), 0);
-  if (data == MAP_FAILED) return nullptr;
-  madvise(data, size, MADV_DONTFORK);
-  return static_cast<char*>(data);
-}
-
-// A length of 0 reaches to the end of all possible claims.
-short Lock(const Descriptor& file, int command, short type, int first, int length) {
-  struct flock range = {};
-  range.l_type = type;
-  range.l_whence = SEEK_SET;
-  range.l_start = first;
-  range.l_len = length;
-  if (fcntl(file.number(), command, &range) != 0) FailSystem(errno, "lock", "the group's claims");
-  return range.l_type;
+int CheckLock(int result) {
+  if (result < 0) FailSystem(errno, "lock", "the group's claims");
+  return result;
 }
 
 }  // namespace
@@ -133,10 +117,10 @@ Mapping::~Mapping() {
   if (data_ != nullptr) munmap(data_, size_);
 }
 
-void Mapping::Bequeath() const { madvise(data_, size_, MADV_DOFORK); }
+void Mapping::Bequeath() const { platform::BequeathMapping(data_, size_); }
 
 void Mapping::FreeTail() const {
-  if (size_ > PageSize()) madvise(data_ + PageSize(), size_ - PageSize(), MADV_REMOVE);
+  if (size_ > PageSize()) platform::FreeSharedPages(data_ + PageSize(), size_ - PageSize());
 }
 
 Folder::Folder(std::string path, bool create) : path_(std::move(path)) {
@@ -185,7 +169,7 @@ Mapping Folder::Create(const std::string& name, size_t size) const {
   int error = file.number() < 0 ? errno : Reserve(file, size);
   Mapping mapping;
   if (error == 0) {
-    mapping.data_ = Map(file, size, MAP_POPULATE);
+    mapping.data_ = platform::MapShared(file.number(), size, /*populate=*/true);
     mapping.size_ = size;
     if (mapping) return mapping;
     error = errno;
@@ -209,7 +193,7 @@ Mapping Folder::Open(const std::string& name, size_t least) const {
   Mapping mapping;
   mapping.size_ = StatusOf(file, path).st_size;
   if (mapping.size_ < least) return {};
-  mapping.data_ = Map(file, mapping.size_, 0);
+  mapping.data_ = platform::MapShared(file.number(), mapping.size_, /*populate=*/false);
   if (!mapping) FailSystem(errno, "map", path);
   return mapping;
 }
@@ -247,16 +231,21 @@ Claims::Claims(const Folder& folder, const std::string& name)
   }
 }
 
-// These locks belong to the open file, so closing another descriptor of it does not drop them.
-void Claims::Take(int number) const { Lock(file_, F_OFD_SETLK, F_WRLCK, number, 1); }
-
-void Claims::Release(int number) const { Lock(file_, F_OFD_SETLK, F_UNLCK, number, 1); }
-
-bool Claims::IsTaken(int number) const {
-  return Lock(file_, F_OFD_GETLK, F_WRLCK, number, 1) != F_UNLCK;
+void Claims::Take(int number) const {
+  CheckLock(platform::SetRangeLock(file_.number(), number, 1, /*locked=*/true));
 }
 
-bool Claims::IsAnyTaken() const { return Lock(file_, F_OFD_GETLK, F_WRLCK, 0, 0) != F_UNLCK; }
+void Claims::Release(int number) const {
+  CheckLock(platform::SetRangeLock(file_.number(), number, 1, /*locked=*/false));
+}
+
+bool Claims::IsTaken(int number) const {
+  return CheckLock(platform::IsRangeLockedByOthers(file_.number(), number, 1)) != 0;
+}
+
+bool Claims::IsAnyTaken() const {
+  return CheckLock(platform::IsRangeLockedByOthers(file_.number(), 0, 0)) != 0;
+}
 
 std::vector<std::string> ListFolder(const std::string& path) {
   const auto close_listing = [](DIR* listing) { closedir(listing); };
@@ -273,23 +262,6 @@ unsigned UserId() { return geteuid(); }
 
 size_t PageSize() { return sysconf(_SC_PAGESIZE); }
 
-int CurrentCpu() { return sched_getcpu(); }
-
 uint64_t ForkDepth() { return fork_depth; }
-
-bool FutexWait(const std::atomic<uint32_t>& word, uint32_t seen, uint32_t topics,
-               Clock::time_point deadline) {
-  // FUTEX_WAIT_BITSET takes a time on CLOCK_MONOTONIC, which is the steady clock.
-  const int64_t nanoseconds = std::chrono::nanoseconds(deadline.time_since_epoch()).count();
-  const timespec until = {nanoseconds / 1'000'000'000, nanoseconds % 1'000'000'000};
-  const bool woken =
-      syscall(SYS_futex, &word, FUTEX_WAIT_BITSET, seen, &until, nullptr, topics) == 0 ||
-      errno == EAGAIN;
-  return woken && Clock::now() < deadline;
-}
-
-void FutexWake(const std::atomic<uint32_t>& word, uint32_t topics, int sleepers) {
-  syscall(SYS_futex, &word, FUTEX_WAKE_BITSET, sleepers, nullptr, nullptr, topics);
-}
 
 }  // namespace tfops::rendezvous

@@ -1,10 +1,9 @@
-// Every call that the transport makes to the operating system, which is Linux.
+// The transport's files, mappings and locks. Only Linux has what they need (base/platform.h).
 //
 // Fork   A child inherits no Descriptor, and no Mapping unless it is bequeathed. Otherwise it
 //        would keep its parent's locks, and a dead parent would pass for alive.
 #pragma once
 
-#include <atomic>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -114,15 +113,8 @@ class Claims {
 std::vector<std::string> ListFolder(const std::string& path);
 unsigned UserId();
 size_t PageSize();
-int CurrentCpu();
 // Differs between a process and any of its ancestors.
 uint64_t ForkDepth();
-
-// Sleeps while `word` is `seen`, until a wake that shares a bit with `topics`. Returns false once
-// the deadline has passed, or if a signal arrived.
-bool FutexWait(const std::atomic<uint32_t>& word, uint32_t seen, uint32_t topics,
-               Clock::time_point deadline);
-void FutexWake(const std::atomic<uint32_t>& word, uint32_t topics, int sleepers);
 
 inline constexpr uint32_t kAllTopics = ~uint32_t{0};
 inline constexpr int kAllSleepers = INT32_MAX;
