@@ -44,7 +44,7 @@ def build_library() -> dict[str, str]:
     # Python takes most of a run's time, so optimising would only slow the build.
     compilers["CCC_OVERRIDE_OPTIONS"] = "#O0"
     folders = ["--build-base", str(WORK), "--build-lib", str(WORK / "lib")]
-    command = [sys.executable, "setup.py", "--quiet", "build", *folders]
+    command = [sys.executable, "setup.py", "--quiet", "build", "--debug", *folders]
     subprocess.run(command, cwd=ROOT, env=os.environ | compilers, check=True)
     # The first looks for the others only as it is loaded: for `throw`, and for the hook without
     # which libFuzzer would silently ignore the harness's `mutate`.
