@@ -25,6 +25,8 @@ PARTS = {
     "Find 1M int64 keys, 90% present, in 10k entries": "Find int64 keys among 10k",
     "Find 1M Zipf tokens in BERT multilingual, from a list": "Find BERT tokens, from a list",
     "Insert 2M int64 pairs in batches of 100k, from empty": "Insert int64 pairs",
+    "Build a static table of 4M int64 keys, and find 1M": "Build a table and find",
+    "Load a vocabulary of 1M lines, which Polars holds as an `Enum`": "Load a vocabulary",
     "Count [4096, 256] Zipf ids under 30k, per row": "Count ids per row",
     "Count 2M values spread over 2**40": "Count 40-bit values",
     "float32 to packed float4, 16M": "float32 to packed float4",
@@ -32,7 +34,10 @@ PARTS = {
     "float32 to bfloat16, 16M": "float32 to bfloat16",
     "Call a traced function of 15 ops on [4, 8]": "Call a traced function",
     "Send and Recv, round trip of 64 bytes": "Round trip between processes",
-    "Lookup and Adagrad step, 8,192 Zipf ids of width 32 among 1M rows": "Embedding training step",
+    (
+        "Row-wise Adagrad step in PyTorch, 26 tables of 77k rows of 64, "
+        "2,048 bags of 20 Zipf ids each"
+    ): "Embedding training step",
 }
 BAR, FAINT = "#2a6fb0", "#5c6670"
 TICKS = [0.5, 1, 2, 5, 10, 20, 50, 100]
