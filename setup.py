@@ -29,7 +29,7 @@ FLAGS += ["-fPIC", "-fvisibility=hidden", "-ffunction-sections", "-pthread"]
 KERNEL_FLAGS = ["-O3", "-Wall", "-Wextra"]
 WRAPPER_FLAGS = ["-O2"]
 COLD_WRAPPER_FLAGS = ["-O1"]
-# The calls of these modules are rare or long, so a quicker build is worth more than their own speed.
+# Calls of these modules are rare or long, so a quicker build is worth more than their own speed.
 COLD_WRAPPERS = {"arrow_export", "checkpoints", "evictions", "host", "records", "table_images"}
 NUMPY_FLAGS = [
     f"-I{numpy.get_include()}",

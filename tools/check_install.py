@@ -4,6 +4,7 @@ Every way gets an empty environment outside the checkout. It needs git, a compil
 """
 
 import argparse
+import json
 import os
 import subprocess
 import sys
@@ -31,6 +32,14 @@ def requirement_for(way: str, clone: Path) -> str:
     return str(built)
 
 
+def check_command(home: Path, model: Path) -> None:
+    run(home / "bin" / "tfops", "show", model, folder=home)
+    (home / "rows.csv").write_text("text\nA wonderful film\nDull and clumsy\n")
+    lines = run(home / "bin" / "tfops", "run", model, "rows.csv", folder=home).splitlines()
+    if [list(json.loads(line)) for line in lines] != [["output_0"]] * 2:
+        sys.exit(f"`tfops run` printed {lines}")
+
+
 def check(way: str, folder: Path) -> None:
     clone, home = folder / "clone", folder / "environment"
     run("git", "clone", "--quiet", ROOT, clone, folder=folder)
@@ -47,7 +56,7 @@ def check(way: str, folder: Path) -> None:
     examples = sorted((clone / "examples").glob("*.py"))
     examples.remove(clone / "examples" / "score_with_ray.py")  # `tox -e ray` runs it.
     examples.remove(clone / "examples" / "train_dlrm.py")  # `tox -e twins` runs it.
-    run(home / "bin" / "tfops", "show", clone / "examples" / "reviews", folder=home)
+    check_command(home, clone / "examples" / "reviews")
     for example in examples:
         run(python, example, folder=home)
     print(f"{way}: {size / 1e6:.1f} MB installed, and {len(examples)} examples ran", flush=True)

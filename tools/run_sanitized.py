@@ -6,6 +6,7 @@ tfops must have been built by GCC with TFOPS_SANITIZE. Python was not, so the ru
 """
 
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -17,7 +18,7 @@ SUPPRESSIONS = Path(__file__).resolve().with_name("tsan.supp")
 
 
 def library_path(name: str) -> str:
-    command = [os.environ.get("CXX", "g++"), f"-print-file-name=lib{name}.so"]
+    command = [*shlex.split(os.environ.get("CXX", "g++")), f"-print-file-name=lib{name}.so"]
     return subprocess.check_output(command, text=True).strip()
 
 

@@ -39,7 +39,7 @@ CC=aarch64-linux-gnu-gcc CXX=aarch64-linux-gnu-g++ \
 python -m pip install --quiet --upgrade --no-compile --target "$site" --only-binary :all: \
   --python-version "$(setting py_version_short)" \
   --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 \
-  numpy ml_dtypes onnx pytest hypothesis
+  numpy ml_dtypes google-re2 protobuf tqdm h5py onnx pytest hypothesis
 rm -rf "$site/tfops"
 cp -r "$folder/package/tfops" "$site"
 

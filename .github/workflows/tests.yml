@@ -21,6 +21,9 @@ jobs:
           - { python: "3.11", envs: "py311,portable,leaks" }
           - { python: "3.12", envs: py312 }
           - { python: "3.13", envs: py313 }
+          - { python: "3.14", envs: py314 }
+          - { python: "3.15", envs: py315 }
+          - { python: "3.11", envs: "posix,macos" }
           - { python: "3.11", envs: "lint,types,install" }
           - { python: "3.11", envs: "onnx,onnx117,ray" }
           - { python: "3.11", envs: twins }
