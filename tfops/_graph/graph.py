@@ -7,7 +7,6 @@ import collections
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from tfops._base.dtype import DType
 from tfops._base.errors import invalid_argument
 from tfops._base.loading import load_module
 from tfops._base.tensor_spec import TensorSpec
@@ -15,14 +14,12 @@ from tfops._dispatch.containers import current_container
 from tfops._dispatch.context import context
 from tfops._dispatch.registry import declared, find
 from tfops._graph.node_kernels import kernel_for
+from tfops._graph.printing import graph_text
 from tfops._native.dispatch import Op
 from tfops._native.plan import Closure, Plan, Step, map_tensors, tensors_in
 from tfops._native.program import Program
 from tfops._native.tensor import Tensor
-from tfops._values.nesting import extent_of
 from tfops._values.spec import describe
-
-_LONGEST_PRINTED = 8
 
 
 class Node(NamedTuple):
@@ -51,8 +48,10 @@ def may_write(op: Op, arguments: tuple[Any, ...]) -> bool:
     """Whether a call may change anything."""
     if op.is_stateful:
         return not declared[op.name].declaration.only_looks
-    # A Pullback has no graph to look into.
-    return op.calls_functions and any([e.may_write for e in graphs_in(arguments)] or [True])
+    if not op.calls_functions:
+        return False
+    graphs = list(graphs_in(arguments))  # A Pullback has none to look into.
+    return not graphs or any(graph.may_write for graph in graphs)
 
 
 class Graph:
@@ -146,41 +145,8 @@ class Graph:
         visit(self)
         return list(found)
 
-    def _lines(self, labels: dict["Graph", str]) -> Iterator[str]:
-        inputs = ", ".join(f"%{n}: {describe(spec)}" for n, spec in enumerate(self.inputs))
-        yield f"graph {labels[self]}({inputs}):"
-        for number, tensor in enumerate(self.constants, len(self.inputs)):
-            is_short = extent_of(tensor.__array__().shape) <= _LONGEST_PRINTED
-            elements = repr(tensor.__array__().tolist()) if is_short else "..."
-            yield f"  %{number}: {describe(tensor)} = {elements}"
-        for (op, arguments, specs, _), numbers in self.numbered_nodes():
-            shown = [
-                f"{name}={_show(value, labels)}"
-                for name, value, default in zip(
-                    op.argument_names[:-1], arguments, op.defaults, strict=False
-                )
-                if type(value) is not type(default) or value != default
-            ]
-            outputs = [f"%{n}: {describe(spec)}" for n, spec in zip(numbers, specs, strict=True)]
-            yield f"  {', '.join(outputs)}{' = ' if outputs else ''}{op.name}({', '.join(shown)})"
-        yield f"  return {', '.join(f'%{number}' for number in self.outputs)}".rstrip()
-
     def __str__(self) -> str:
-        labels: dict[Graph, str] = {}
-        seen: collections.Counter[str] = collections.Counter()
-        for graph in reversed(self.with_called_graphs()):
-            labels[graph] = f"{graph.name}#{seen[graph.name]}" if seen[graph.name] else graph.name
-            seen[graph.name] += 1
-        return "\n\n".join("\n".join(graph._lines(labels)) for graph in labels)
+        return graph_text(self)
 
     def __repr__(self) -> str:
         return f"<graph {self.name} of {len(self.nodes)} nodes>"
-
-
-def _show(argument: Any, labels: dict[Graph, str]) -> str:
-    if isinstance(argument, Closure):
-        captures = f" with {_show(argument.captures, labels)}" if argument.captures else ""
-        return labels[argument.graph] + captures
-    if isinstance(argument, tuple):
-        return f"[{', '.join(_show(item, labels) for item in argument)}]"
-    return argument.name if isinstance(argument, DType) else repr(argument)
