@@ -7,6 +7,7 @@ from pass_support import assert_same_both_ways, ops_run, without_passes
 import tfops as tf
 from tfops import errors
 from tfops._ops import ops
+from tfops._ops.arrays.common import run_kernel
 
 ODD_FLOATS = [0.0, -0.0, np.inf, -np.inf, np.nan, 1e-42, -1e-30, 3e38, -100.0, 88.5]
 
@@ -220,5 +221,6 @@ def test_a_long_chain_with_many_constants_outgrows_the_stack():
     ],
 )
 def test_a_program_that_does_not_fit_is_refused(steps):
+    inputs, program = (tf.constant(floats(2, 3)),), f"read float32 3 0\n{steps}".encode()
     with pytest.raises(errors.InvalidArgumentError, match=r"program|routine"):
-        ops._Chain([floats(2, 3)], f"read float32 3 0\n{steps}", 1, False, [tf.float32])
+        run_kernel(ops._Chain, inputs, program, 1, False, (tf.float32,))

@@ -77,14 +77,18 @@ def test_op_whose_attributes_choose_its_kernel_runs_natively():
     assert_same_error(lambda texts: ops.string_lower(texts, "latin1"), TEXTS)
 
 
-def test_op_that_trusts_its_attributes_can_be_neither_called_nor_traced():
-    def join(x):
-        return private_ops._JoinFeatures([x], "EE", [], [])
-
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: private_ops._JoinFeatures([x], "EE", [], []),
+        lambda x: private_ops._Chain([x], "", 1, False, []),
+    ],
+)
+def test_op_that_trusts_its_attributes_can_be_neither_called_nor_traced(call):
     with pytest.raises(RuntimeError):
-        join(tf.constant([1]))
+        call(tf.constant([1]))
     with pytest.raises(NotImplementedError, match="cannot be traced"):
-        tf.function(join)(tf.constant([1]))
+        tf.function(call)(tf.constant([1]))
 
 
 def checked(x):
