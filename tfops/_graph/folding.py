@@ -1,11 +1,12 @@
 """Does arithmetic on shapes while tracing, so that later shapes are known."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from tfops._base.errors import OpError
 from tfops._base.tensor_spec import TensorSpec
 from tfops._graph.symbol import Symbol
+from tfops._native.dispatch import Op
 from tfops._native.plan import tensors_in
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
@@ -47,7 +48,12 @@ def folded(call: Call, specs: Sequence[TensorSpec], known: Sequence[Known]) -> l
         return [constant(elements, spec.dtype, spec.shape) for elements, spec in pairs]  # type: ignore[arg-type]
     if Symbol in map(type, inputs) or not all(map(_is_small_and_discrete, [*inputs, *specs])):
         return None
+    return constant_results(op, call.arguments)
+
+
+def constant_results(op: Op, arguments: tuple[Any, ...]) -> list[Tensor] | None:
+    """Runs the kernel now. Returns None if it fails."""
     try:
-        return op.outputs.flatten(op.kernel(*call.arguments[: op.kernel_arity]))
+        return op.outputs.flatten(op.kernel(*arguments[: op.kernel_arity]))
     except OpError:  # It is an error only if the node runs.
         return None

@@ -1,8 +1,8 @@
 """Runs, once, the nodes whose inputs are all constants."""
 
-from tfops._base.errors import OpError
 from tfops._graph.draft import Draft
 from tfops._graph.draft_nodes import Node
+from tfops._graph.folding import constant_results
 from tfops._native.plan import map_tensors
 
 _LARGEST_FOLDED = 1 << 16  # Elements. The graph keeps a constant for as long as it lives.
@@ -18,9 +18,6 @@ def _can_fold(node: Node) -> bool:
 
 def fold_constants(draft: Draft) -> None:
     for node in filter(_can_fold, draft.nodes()):
-        op, arguments = node.op, map_tensors(lambda each: each.constant, node.arguments)
-        try:
-            results = op.outputs.flatten(op.kernel(*arguments[: op.kernel_arity]))
-        except OpError:  # It is an error only if the node runs.
-            continue
-        draft.bypass(node, list(map(draft.constant, results)))
+        arguments = map_tensors(lambda each: each.constant, node.arguments)
+        if (results := constant_results(node.op, arguments)) is not None:
+            draft.bypass(node, list(map(draft.constant, results)))
