@@ -89,8 +89,8 @@ class _Assembler:
         self._callers: tuple[str, ...] = ()
         self._depth = 0
 
-    def numbers_of(self, values: Iterable[Value], numbers: Numbers) -> list[int]:
-        for value in (values := list(values)):
+    def numbers_of(self, values: Sequence[Value], numbers: Numbers) -> list[int]:
+        for value in values:
             if value.constant is not None and value not in numbers:
                 numbers[value] = ~len(self.constants)
                 self.constants.append(value.constant)
@@ -115,7 +115,8 @@ class _Assembler:
 
     def _allocate(self, count: int) -> range:
         if count == 1 and self._free:
-            return range(place := self._free.pop(), place + 1)
+            place = self._free.pop()
+            return range(place, place + 1)
         self._end += count
         return range(self._end - count, self._end)
 
@@ -235,4 +236,5 @@ def assemble(graph: Graph, with_passes: bool, capture_count: int) -> tuple[Progr
         once, rest = split_prelude(draft, captures) if with_passes else ([], list(draft.nodes()))
         fixed = draft.escaping(once)
         main = _program(drafts, [*draft.inputs, *fixed], rest, draft.results)
-        return _program(drafts, captures, once, fixed) if once else None, main
+        prelude = _program(drafts, captures, once, fixed) if once else None
+        return prelude, main

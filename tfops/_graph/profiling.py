@@ -37,7 +37,9 @@ class _Timer:
 
 
 def _label(time: OpTime) -> str:
-    named = [*time.fuses[:_MOST_NAMED], *["..."] * (len(time.fuses) > _MOST_NAMED)]
+    named = list(time.fuses[:_MOST_NAMED])
+    if len(time.fuses) > _MOST_NAMED:
+        named.append("...")
     return f"{time.op} ({', '.join(named)})" if named else time.op
 
 

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterator
 from typing import Any, NoReturn
 
+from tfops._base.dtype import DType
 from tfops._base.shape import ShapeLike, TensorShape, narrowed
 from tfops._base.tensor_spec import TensorSpec
 from tfops._dispatch.registry import call_op
@@ -39,7 +40,7 @@ class Symbol(Placeholder):
         self._trace, self._spec, self._node, self.name = trace, spec, node, name
 
     @property
-    def dtype(self) -> Any:
+    def dtype(self) -> DType:
         return self._spec.dtype
 
     @property

@@ -41,7 +41,7 @@ class Trace:
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self.outer: Trace | None = context()._state().trace
+        self.outer = current_trace()
         self.is_open, self.made_variables = True, False
         self.inputs: list[Symbol] = []
         self.origin: str | None = None  # While replaying: the origin of the node.
@@ -211,7 +211,7 @@ def replay(
     call: Callable[[Op, Sequence[Any]], list[Tensor]] = call_op,
 ) -> list[Tensor]:
     """Adds the graph's nodes to the current trace, with `call`."""
-    trace = context()._state().trace
+    trace = current_trace()
     values = [*inputs, *graph.constants]
     for node in graph.nodes:
         with Setting(trace, "origin", node.origin):

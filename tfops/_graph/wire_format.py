@@ -39,6 +39,16 @@ _DEEPEST_CALLS = 64
 _DEEPEST_LISTS = 16  # Within a graph, which needs fewer than half as many.
 _LONGEST_NAME = 4096  # Of a graph. Each of its nodes keeps a copy.
 _SPARE_OUTPUTS = 100_000  # All nodes together may have these, and one more for each byte.
+# What reading, or tracing a node, raises for bad bytes.
+_FAULTS = (
+    OpError,
+    ValueError,
+    TypeError,
+    LookupError,
+    ArithmeticError,
+    RecursionError,
+    NotImplementedError,
+)
 
 
 def _write_spec(spec: TensorSpec | None) -> Any:
@@ -216,8 +226,5 @@ def from_bytes(data: bytes) -> Graph:
     try:
         with init_scope():
             return _Reader(data).read()
-    except (
-        *(OpError, ValueError, TypeError, LookupError),
-        *(ArithmeticError, RecursionError, NotImplementedError),
-    ) as error:
+    except _FAULTS as error:
         raise DataLossError(None, None, f"the bytes are not a graph: {error}") from error
