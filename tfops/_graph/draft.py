@@ -25,6 +25,13 @@ def _rename(node: Node, names: Mapping[Value, Value]) -> None:
         _rename(inner, names)
 
 
+def _move_users(users: Sequence[Node], old: Value, new: Value) -> None:
+    for user in users:
+        _rename(user, {old: new})
+        del old.users[user]
+        new.users[user] = None
+
+
 class Draft:
     """Nodes run in order. Each method keeps every value's `producer` and `users` true.
 
@@ -57,13 +64,19 @@ class Draft:
     def constant(self, tensor: Tensor) -> Value:
         return self._new_value(spec_of(tensor), kept(tensor))
 
-    def add(
-        self, before: Node, op: str, specs: Sequence[TensorSpec], /, **arguments: Any
-    ) -> list[Value]:
+    def add(self, before: Node, op: str, specs: Sequence[TensorSpec], /, **arguments: Any) -> Node:
         """Adds a node whose outputs have these specs. Its errors name the place of `before`."""
         node = self._new_node(op, arguments, before.places)
         self._insert(node, list(map(self._new_value, specs)), before)
-        return node.outputs
+        return node
+
+    def copy_for(self, node: Node, users: Collection[Node]) -> Node:
+        """Adds a copy of the node, which takes over those of its users that are among `users`."""
+        specs = [each.spec for each in node.outputs]
+        copy = self.add(node, node.op.name, specs, **node.named_arguments())
+        for old, new in zip(node.outputs, copy.outputs, strict=True):
+            _move_users([user for user in old.users if user in users], old, new)
+        return copy
 
     def replace(self, old: Node, op: str, /, **arguments: Any) -> Node:
         """Gives the outputs of `old` to a node that always does the same."""
@@ -74,10 +87,7 @@ class Draft:
 
     def forward(self, old: Value, new: Value) -> None:
         """Makes all that uses `old` use `new`, which is made before any of them runs."""
-        for user in old.users:
-            _rename(user, {old: new})
-        new.users.update(old.users)
-        old.users = {}
+        _move_users(list(old.users), old, new)
         if old.is_result:
             self.results = [new if each is old else each for each in self.results]
             old.is_result, new.is_result = False, True
@@ -208,10 +218,10 @@ class Draft:
         ):
             if converter.is_input:
                 arguments.append(self._input(given.pop(key)))
+            elif key in given:
+                arguments.append(converter.convert(given.pop(key), arguments))
             else:
-                arguments.append(
-                    converter.convert(given.pop(key), arguments) if key in given else default
-                )
+                arguments.append(default)
         if given:
             raise TypeError(f"{name} has no argument {next(iter(given))!r}")
         return Node(op, tuple(arguments), kernel_for(op, tuple(arguments), self._container), places)

@@ -17,7 +17,13 @@ from tfops._native.tensor import Tensor
 
 def ops_named(*names: str) -> set[Op]:
     """Leaves out those that are not loaded, which no graph can hold. A misspelt name raises."""
-    return {declared[name].op for name in names if name in declared or not INDEX[name]}
+    found = set()
+    for name in names:
+        if name in declared:
+            found.add(declared[name].op)
+        elif name not in INDEX:
+            raise KeyError(name)
+    return found
 
 
 class Value(Slot):
@@ -45,6 +51,10 @@ class Value(Slot):
     @property
     def known_vector(self) -> list[Any] | None:
         return self.known if self.shape.rank == 1 else None
+
+    def length(self, axis: int) -> int | None:
+        """Of the first or the last axis. None if that is not known, or if it is a scalar."""
+        return self.shape[axis] if self.shape.rank else None
 
     def made_by(self, *ops: str) -> "Node | None":
         """The producer, if it is one of these ops."""
@@ -91,6 +101,10 @@ class Node:
     @property
     def result(self) -> Value:
         return self.outputs[0]
+
+    def named_arguments(self) -> dict[str, Any]:
+        """As the methods of a Draft take them."""
+        return dict(zip(self.op.argument_names, self.arguments, strict=True))
 
     def is_a(self, *ops: str) -> bool:
         return self.op in ops_named(*ops)

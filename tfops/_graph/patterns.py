@@ -1,4 +1,4 @@
-"""Describes how a value is computed, so that a pass can find it in a draft and fuse it.
+"""Describes how a value is computed, so that a pass can find it in a draft.
 
     made("Mul", x=named("factor"), y=made("Neg", x=named("factor")))
 
@@ -6,13 +6,13 @@ In the place of a pattern, a number, bytes or a list stands for a constant with 
 a tuple for a list of inputs.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeAlias
 
+from tfops._base.dtype import DType
 from tfops._graph.draft import Draft
 from tfops._graph.draft_nodes import Node, Value
 from tfops._native.dispatch import REQUIRED
-from tfops._native.plan import tensors_in
 
 _LONGEST_COMPARED = 16  # Elements of a constant.
 _COMMUTING = frozenset(["Add", "AddV2", "Mul", "Maximum", "Minimum", "Equal", "NotEqual"])
@@ -28,9 +28,13 @@ class Found(dict[Any, Any]):
     def plus(self, key: Any, value: Any = None) -> "Found":
         return Found({**self, key: value})
 
+    def add_nodes_of(self, other: "Found") -> None:
+        self.update(dict.fromkeys(other.nodes))
+
 
 # Yields each way in which an argument matches, given what has been found so far.
 Pattern: TypeAlias = Callable[[Any, Found], Iterator[Found]]
+PatternLike: TypeAlias = Pattern | int | bytes | DType | list[int] | tuple["PatternLike", ...]
 
 
 def elements_of(value: Value) -> Any:
@@ -41,7 +45,7 @@ def elements_of(value: Value) -> Any:
     return None if repr(elements) == "-0.0" else elements
 
 
-def _ways(pattern: Any, argument: Any, found: Found) -> Iterator[Found]:
+def _ways(pattern: PatternLike, argument: Any, found: Found) -> Iterator[Found]:
     if callable(pattern):
         yield from pattern(argument, found)
     elif type(pattern) is tuple and type(argument) is tuple:
@@ -51,7 +55,7 @@ def _ways(pattern: Any, argument: Any, found: Found) -> Iterator[Found]:
         yield found
 
 
-def _ways_of_all(pairs: Sequence[tuple[Any, Any]], found: Found) -> Iterator[Found]:
+def _ways_of_all(pairs: Sequence[tuple[PatternLike, Any]], found: Found) -> Iterator[Found]:
     if not pairs:
         yield found
         return
@@ -63,7 +67,7 @@ def anything(argument: Any, found: Found) -> Iterator[Found]:
     yield found
 
 
-def named(name: str, pattern: Any = anything) -> Pattern:
+def named(name: str, pattern: PatternLike = anything) -> Pattern:
     """Every use of a name must be the same value. Only the first is held against its pattern."""
 
     def ways(argument: Any, found: Found) -> Iterator[Found]:
@@ -85,24 +89,24 @@ def integer(name: str) -> Pattern:
     return ways
 
 
-def where(test: Callable[[Any], Any], pattern: Any = anything) -> Pattern:
+def where(test: Callable[[Any], object], pattern: PatternLike = anything) -> Pattern:
     return lambda argument, found: _ways(pattern, argument, found) if test(argument) else iter(())
 
 
-def of_rank(rank: int, pattern: Any = anything) -> Pattern:
+def of_rank(rank: int, pattern: PatternLike = anything) -> Pattern:
     return where(lambda value: value.shape.rank == rank, pattern)
 
 
-def either(*patterns: Any) -> Pattern:
+def either(*patterns: PatternLike) -> Pattern:
     """The earlier ones are preferred."""
     return lambda argument, found: (e for each in patterns for e in _ways(each, argument, found))
 
 
-def maybe(wrap: Callable[[Any], Pattern], pattern: Any) -> Pattern:
+def maybe(wrap: Callable[[PatternLike], Pattern], pattern: PatternLike) -> Pattern:
     return either(wrap(pattern), pattern)
 
 
-def made(ops: str, output: int = 0, /, **arguments: Any) -> Pattern:
+def made(ops: str, output: int = 0, /, **arguments: PatternLike) -> Pattern:
     """That output of one of the ops, which are separated by spaces.
 
     An attribute that is not listed must have its default, if it has one.
@@ -114,7 +118,8 @@ def made(ops: str, output: int = 0, /, **arguments: Any) -> Pattern:
         if node is None or node.outputs[output : output + 1] != [value]:
             return
         op = node.op
-        given = dict(zip(op.argument_names[:-1], node.arguments, strict=False))
+        given = node.named_arguments()
+        del given["name"]
         for name, default in zip(given, op.defaults, strict=False):
             if name not in arguments and default is not REQUIRED and given[name] != default:
                 return
@@ -128,54 +133,13 @@ def made(ops: str, output: int = 0, /, **arguments: Any) -> Pattern:
     return ways
 
 
-def match(pattern: Any, value: Value, found: Found | None = None) -> Found | None:
+def match(pattern: PatternLike, value: Value, found: Found | None = None) -> Found | None:
     """The first way in which the value matches. It goes on from what was `found` before."""
     return next(_ways(pattern, value, found or Found()), None)
 
 
-def matches(draft: Draft, ops: str, pattern: Any) -> Iterator[tuple[Node, Found]]:
+def matches(draft: Draft, ops: str, pattern: PatternLike) -> Iterator[tuple[Node, Found]]:
     """Each node of these ops whose result matches."""
     for node in draft.nodes(*ops.split()):
         if (found := match(pattern, node.result)) is not None:
             yield node, found
-
-
-def _copy_for(draft: Draft, node: Node, users: set[Node]) -> Node:
-    """Adds a copy of the node, which takes over these of its users."""
-    arguments = dict(zip(node.op.argument_names, node.arguments, strict=True))
-    copies = draft.add(node, node.op.name, [each.spec for each in node.outputs], **arguments)
-    for old, new in zip(node.outputs, copies, strict=True):
-        others = {user: None for user in old.users if user not in users}
-        old.users = {user: None for user in old.users if user in users}
-        draft.forward(old, new)
-        old.users = others
-    assert copies[0].producer is not None
-    return copies[0].producer
-
-
-def shortcut(
-    draft: Draft, nodes: Iterable[Node], op: str, outputs: Sequence[Value], /, **arguments: Any
-) -> Node | None:
-    """As `Draft.fuse`, for nodes that others may share.
-
-    The fused node gets its own copy of a shared one, so that the original can go once its other
-    users have. What makes its arguments stays outside. A read of a resource cannot be copied, and
-    must not be done twice, since the second could see a later write.
-    """
-    taken = set(tensors_in(list(arguments.values())))
-    members = {each.producer for each in outputs if each.producer}
-    shared: list[Node] = []
-    for node in sorted(set(nodes) - members, key=draft.position, reverse=True):
-        if not taken.isdisjoint(node.outputs) and not node.has_effects:
-            continue
-        users = {user for each in node.outputs for user in each.users}
-        is_returned = any(each.is_result for each in node.outputs)
-        if users <= members and not is_returned:
-            members.add(node)
-        elif node.has_effects:
-            return None
-        elif not is_returned and not node.replaces and not users.isdisjoint([*members, *shared]):
-            shared.append(node)
-    for node in shared:
-        members.add(_copy_for(draft, node, members))
-    return draft.fuse(members, op, outputs, **arguments)

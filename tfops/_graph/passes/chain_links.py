@@ -9,7 +9,7 @@ from tfops._values.conversion import constant
 from tfops._values.spec import spec_of
 
 # A chain that works on rows needs a few of them in cache at once.
-WIDEST_ROW = 16384
+_WIDEST_ROW = 16384
 _HIGHEST_RANK = 32
 
 _FLOATS = (float32,)
@@ -42,9 +42,8 @@ class Link(NamedTuple):
 
 def width_of(value: Value) -> int | None:
     """The length of the last axis, if it is known and fit for a row."""
-    lengths = value.shape.dims
-    length = None if lengths is None else lengths[-1] if lengths else 1
-    return length if length and length <= WIDEST_ROW else None
+    length = 1 if value.shape.rank == 0 else value.length(-1)
+    return length if length and length <= _WIDEST_ROW else None
 
 
 def _scalar(number: float, dtype: DType) -> Value:

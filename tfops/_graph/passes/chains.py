@@ -115,7 +115,8 @@ def _fuse(draft: Draft, chain: list[Node]) -> None:
     shaped = [_shaped_value(node, link) for node, link in links.items()]
     rank, widths = len(shaped[0].shape), set(map(width_of, shaped))
     needs_rows = len(widths) > 1 or any(link.by_rows for link in links.values())
-    is_flat = rank == 0 or not (needs_rows or 0 < (widths.pop() or 0) <= _WIDEST_UNCUT)
+    has_short_rows = all(width is not None and width <= _WIDEST_UNCUT for width in widths)
+    is_flat = rank == 0 or not (needs_rows or has_short_rows)
     writer, outputs = ProgramWriter(rank, is_flat), draft.escaping(chain)
     if not outputs:
         return

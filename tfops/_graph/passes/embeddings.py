@@ -6,6 +6,7 @@ from tfops._base.dtype import float32
 from tfops._graph.draft import Draft
 from tfops._graph.draft_nodes import Node, Value
 from tfops._graph.passes.idioms import (
+    ANY_ID,
     cast,
     chosen,
     element,
@@ -21,6 +22,7 @@ from tfops._graph.passes.idioms import (
 from tfops._graph.patterns import (
     Found,
     Pattern,
+    PatternLike,
     anything,
     either,
     elements_of,
@@ -31,9 +33,9 @@ from tfops._graph.patterns import (
     maybe,
     named,
     of_rank,
-    shortcut,
     where,
 )
+from tfops._graph.shortcuts import shortcut
 
 # The positions are the numbers of `SegmentCombiner` in csrc/sparse/tiles.h.
 _COMBINERS = ["SparseSegmentSum", "SparseSegmentMean", "SparseSegmentSqrtN"]
@@ -89,9 +91,8 @@ def _fuse_parts(draft: Draft) -> None:
         if found is None:
             continue
         rows, longer = found.get("part_rows", 0), found.get("longer_parts", 0)
-        if "part_rows" not in found or (
-            rows > 0 and longer >= 0 and found["longer_rows"] == rows + 1
-        ):
+        is_in_turn = "part_rows" not in found
+        if is_in_turn or (rows > 0 and longer >= 0 and found["longer_rows"] == rows + 1):
             parts = [found[f"table {n}"] for n in range(count)]
             shortcut(
                 draft,
@@ -108,7 +109,7 @@ def _fuse_parts(draft: Draft) -> None:
             draft.bypass(node, [found["rows"]])
 
 
-def _rows(ids: Any) -> Pattern:
+def _rows(ids: PatternLike) -> Pattern:
     return named("rows", either(table_rows("table", ids), made("_GatherFromParts", ids=ids)))
 
 
@@ -119,11 +120,11 @@ def _table_of(found: Found) -> dict[str, Any]:
     return {name: getattr(gather, name) for name in ("parts", "part_rows", "longer_parts")}
 
 
-def _distinct(ids: Any, output: int) -> Pattern:
+def _distinct(ids: PatternLike, output: int) -> Pattern:
     return made("Unique", output, x=ids, out_idx=anything)
 
 
-def _combined(ids: Any, segments: Any) -> Pattern:
+def _combined(ids: PatternLike, segments: PatternLike) -> Pattern:
     """The rows of the ids in each segment, with or without looking each id up only once."""
     options = {"segment_ids": segments, "sparse_gradient": anything}
     table = named("table", where(lambda each: each.dtype is float32))
@@ -182,7 +183,7 @@ def _later_reshape(result: Value, pattern: Pattern, found: Found) -> Value:
     for user in result.users:
         step = match(pattern, user.result, Found(result=result)) if user.outputs else None
         if step and not result.is_result and set(step.nodes).issuperset(result.users):
-            found.update(dict.fromkeys(step.nodes))
+            found.add_nodes_of(step)
             return user.result
     return result
 
@@ -193,7 +194,7 @@ def _fuse_safe_lookup(draft: Draft, node: Node, found: Found) -> None:
         return
     indices, shapes = found["indices"], [found["shape"]]
     while (step := match(_SAME_MATRIX, indices)) and shapes[-1] is step.nodes[0].outputs[1]:
-        found.update(dict.fromkeys(step.nodes))
+        found.add_nodes_of(step)
         indices = step["indices"]
         shapes.append(step["shape"])
     result = node.result
@@ -256,16 +257,17 @@ _POOLED = made(
 )
 
 
+def _most_rows(table: Value) -> int:
+    contents = table.spec._contents  # Of a variable.
+    shape = contents.value.shape if contents else table.shape
+    height = shape[0] if shape.rank else None
+    return ANY_ID if height is None else height
+
+
 def _ids_to_look_up(found: Found) -> Value:
     """Leaves out what changes no id that is within the table."""
-    table, nodes = found["table"], Found()
-    ids, largest = plain_ids(found["ids"], nodes)
-    contents = table.spec._contents  # Of a variable.
-    height = ((contents.value if contents else table).shape.dims or [None])[0]
-    if (2**63 - 1 if height is None else height) > largest:
-        ids = found["ids"]
-    found.update(nodes)
-    return ids
+    ids, largest = plain_ids(found["ids"], found)
+    return ids if _most_rows(found["table"]) <= largest else found["ids"]
 
 
 def _has_one_for_each(weights: Value, ids: Value) -> bool:

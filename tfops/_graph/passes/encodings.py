@@ -1,6 +1,6 @@
 """Fuses the encodings of features with the ConcatV2 that joins them for a network."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from tfops._base.dtype import float32, string
 from tfops._graph.draft import Draft
@@ -16,6 +16,7 @@ from tfops._graph.passes.idioms import (
 from tfops._graph.patterns import (
     Found,
     Pattern,
+    PatternLike,
     anything,
     either,
     elements_of,
@@ -26,15 +27,15 @@ from tfops._graph.patterns import (
     maybe,
     named,
     of_rank,
-    shortcut,
     where,
 )
+from tfops._graph.shortcuts import shortcut
 from tfops._values.conversion import constant
 
 _COUNTING = "Bincount DenseBincount RaggedBincount"
 
 
-def _as_floats(x: Any) -> Pattern:
+def _as_floats(x: PatternLike) -> Pattern:
     return made("Cast", x=x, DstT=float32)
 
 
@@ -47,7 +48,7 @@ def _count_in_floats(draft: Draft) -> None:
             and is_index(node.weights)
             and match(EMPTY, node.weights) is not None
         ):
-            arguments = dict(zip(node.op.argument_names, node.arguments, strict=True))
+            arguments = node.named_arguments()
             arguments["weights"] = constant([], float32)
             draft.fuse([node, casting], node.op.name, casting.outputs, **arguments)
 
@@ -57,8 +58,8 @@ def _ids(rank: int | None = None) -> Pattern:
 
 
 def _one_hot(rank: int) -> Pattern:
-    values = {"on_value": 1, "off_value": 0, "axis": either(-1, rank)}
-    return made("OneHot", indices=_ids(rank), depth=integer("width"), **values)
+    depth, axis = integer("width"), either(-1, rank)
+    return made("OneHot", indices=_ids(rank), depth=depth, on_value=1, off_value=0, axis=axis)
 
 
 def _bins(is_binary: bool) -> Pattern:
@@ -71,9 +72,14 @@ def _bins(is_binary: bool) -> Pattern:
     )
 
 
+def _leaves_height_open(shape: Value) -> bool:
+    lengths = elements_of(shape)
+    return bool(lengths) and lengths[0] == -1
+
+
 def _embedded() -> Pattern:
     rows = table_rows("table", _ids())
-    in_rows = where(lambda shape: (elements_of(shape) or [0])[0] == -1, named("shape"))
+    in_rows = where(_leaves_height_open, named("shape"))
     return either(
         rows,
         made("Reshape", tensor=named("rows", rows), shape=of_rank(1, in_rows)),
@@ -106,7 +112,8 @@ def _is_flat_embedding(value: Value, found: Found) -> bool:
     ids, rows = found["ids"].shape, found.get("rows", value).shape
     if not ids.rank or rows.rank != ids.rank + 1:
         return False
-    return found.get("width", -1) in (-1, rows[1:].num_elements() or found.get("width", -1))
+    width, row_size = found.get("width", -1), rows[1:].num_elements()
+    return width == -1 or not row_size or width == row_size
 
 
 def _feature(value: Value) -> _Feature | None:
@@ -141,7 +148,7 @@ def _is_matrix(value: Value) -> bool:
     return value.dtype is float32 and value.shape.rank == 2
 
 
-def _present_entries(dense: Pattern, missing: Any) -> Pattern:
+def _present_entries(dense: Pattern, missing: PatternLike) -> Pattern:
     indices = made("Where", condition=compared("NotEqual", named("dense", dense), missing))
     return made("GatherNd", indices=indices, params=named("dense"))
 

@@ -7,6 +7,7 @@ from tfops._graph.draft import Draft
 from tfops._graph.passes.idioms import chosen, compared, is_index
 from tfops._graph.patterns import (
     Found,
+    Pattern,
     anything,
     either,
     made,
@@ -14,9 +15,9 @@ from tfops._graph.patterns import (
     matches,
     named,
     of_rank,
-    shortcut,
     where,
 )
+from tfops._graph.shortcuts import shortcut
 
 # The numbers are those of `BucketRule` in csrc/hash/buckets.h.
 _RULES = {"StringToHashBucketFast": 0, "StringToHashBucketStrong": 2}
@@ -46,7 +47,7 @@ def _hashing_of(found: Found) -> dict[str, Any]:
     }
 
 
-def _cross(output: int) -> Any:
+def _cross(output: int) -> Pattern:
     return made("_CrossToSparse", output, kinds=where(lambda kinds: set(kinds) == set(b"D")))
 
 

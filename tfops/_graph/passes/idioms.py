@@ -1,12 +1,11 @@
 """Patterns that the passes of text and features share: how TensorFlow and Keras spell things."""
 
-from typing import Any
-
 from tfops._base.dtype import float32, float64, int32, int64
 from tfops._graph.draft_nodes import Value
 from tfops._graph.patterns import (
     Found,
     Pattern,
+    PatternLike,
     anything,
     either,
     made,
@@ -17,7 +16,8 @@ from tfops._graph.patterns import (
 )
 
 # Ids up to this survive every cast that `plain_ids` sees through.
-LARGEST_EXACT_ID = 1 << 24
+_LARGEST_EXACT_ID = 1 << 24
+ANY_ID = 2**63 - 1
 
 EMPTY = where(lambda value: value.shape.num_elements() == 0)
 
@@ -26,55 +26,55 @@ def is_index(value: Value) -> bool:
     return value.dtype is int32 or value.dtype is int64
 
 
-def cast(x: Any) -> Pattern:
+def cast(x: PatternLike) -> Pattern:
     """To int32 or int64."""
     return where(is_index, made("Cast", x=x))
 
 
-def flattened(tensor: Any) -> Pattern:
+def flattened(tensor: PatternLike) -> Pattern:
     return made("Reshape", tensor=tensor, shape=[-1])
 
 
-def sliced(tensor: Any, axes: int, **arguments: Any) -> Pattern:
+def sliced(tensor: PatternLike, axes: int, **arguments: PatternLike) -> Pattern:
     """A StridedSlice in steps of 1. A bound that a mask hides must still have the right shape."""
     bounds = dict.fromkeys(["begin", "end"], where(lambda bound: bound.shape == [axes]))
     return made("StridedSlice", input=tensor, strides=[1] * axes, **{**bounds, **arguments})
 
 
-def element(vector: Any, index: int) -> Pattern:
+def element(vector: PatternLike, index: int) -> Pattern:
     return sliced(vector, 1, begin=[index], shrink_axis_mask=1)
 
 
-def first_column(matrix: Any) -> Pattern:
+def first_column(matrix: PatternLike) -> Pattern:
     return sliced(matrix, 2, begin=[0, 0], begin_mask=1, end_mask=1, shrink_axis_mask=2)
 
 
-def shape_of(tensor: Any) -> Pattern:
+def shape_of(tensor: PatternLike) -> Pattern:
     return made("Shape", input=tensor, out_type=anything)
 
 
-def picked(params: Any, indices: Any) -> Pattern:
+def picked(params: PatternLike, indices: PatternLike) -> Pattern:
     return made("GatherV2", params=params, indices=indices, axis=0)
 
 
-def compared(op: str, tensor: Any, scalar: Any) -> Pattern:
+def compared(op: str, tensor: PatternLike, scalar: PatternLike) -> Pattern:
     return made(op, x=tensor, y=scalar, incompatible_shape_error=anything)
 
 
-def chosen(condition: Any, yes: Any, no: Any) -> Pattern:
+def chosen(condition: PatternLike, yes: PatternLike, no: PatternLike) -> Pattern:
     return either(
         made("SelectV2", condition=condition, t=yes, e=no),
         made("Select", condition=condition, x=yes, y=no),
     )
 
 
-def with_own_rows(name: str, tensor: Any, width: Any) -> Pattern:
+def with_own_rows(name: str, tensor: PatternLike, width: PatternLike) -> Pattern:
     """A Reshape to a matrix that has a row for each index on the tensor's first axis."""
     height = element(shape_of(named(name)), 0)
     return made("Reshape", tensor=named(name, tensor), shape=made("Pack", values=(height, width)))
 
 
-def table_rows(table: str, ids: Any) -> Pattern:
+def table_rows(table: str, ids: PatternLike) -> Pattern:
     """Rows of a float32 tensor or variable, which gets the name `table`."""
     of_variable = made(
         "ResourceGather", resource=named(table), indices=ids, validate_indices=anything
@@ -104,10 +104,10 @@ def plain_ids(ids: Value, found: Found, *, sees_wraps: bool = True) -> tuple[Val
 
     The nodes between them are added to `found`.
     """
-    largest = 2**63 - 1
+    largest = ANY_ID
     while step := match(either(_WRAPPED, _RECAST) if sees_wraps else _RECAST, ids):
         is_exact = ids.made_by("SelectV2") or (ids.dtype is int64 and len(step.nodes) == 1)
-        largest = largest if is_exact else LARGEST_EXACT_ID
-        found.update(dict.fromkeys(step.nodes))
+        largest = largest if is_exact else _LARGEST_EXACT_ID
+        found.add_nodes_of(step)
         ids = step["ids"]
     return ids, largest

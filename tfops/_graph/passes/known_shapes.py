@@ -10,10 +10,10 @@ from tfops._values.conversion import constant
 def _length_taken(value: Value) -> tuple[Value, int] | None:
     """The tensor and the axis, if the value is `shape(tensor)[axis]`."""
     picking = value.made_by("StridedSlice")
-    measuring = picking and picking.input.made_by("Shape")
-    if not picking or not measuring or picking.shrink_axis_mask != 1:
+    if picking is None or picking.shrink_axis_mask != 1:
         return None
-    if picking.begin_mask or picking.ellipsis_mask or picking.new_axis_mask:
+    measuring = picking.input.made_by("Shape")
+    if measuring is None or picking.begin_mask or picking.ellipsis_mask or picking.new_axis_mask:
         return None
     begin, rank = picking.begin.known_vector or [], measuring.input.shape.rank
     if picking.strides.known != [1] or picking.end.shape != [1] or len(begin) != 1 or not rank:

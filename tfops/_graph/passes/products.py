@@ -13,7 +13,7 @@ from tfops._base.tensor_spec import TensorSpec
 from tfops._graph.draft import Draft
 from tfops._graph.draft_nodes import Node, Value
 from tfops._graph.passes.transposes import known_order
-from tfops._graph.patterns import shortcut
+from tfops._graph.shortcuts import shortcut
 from tfops._values.conversion import constant
 
 _RESHAPES = ("Reshape", "ExpandDims", "Squeeze")
@@ -58,7 +58,7 @@ def _finish_before_reshaping(draft: Draft, product: Value) -> None:
         reshapes.append(user)
         value = user.result
     finishers, biases = _finishers(value)
-    columns = (product.shape.dims or [None])[-1]
+    columns = product.length(-1)
     if not reshapes or not finishers or any(e.shape.num_elements() != columns for e in biases):
         return
     last = finishers[-1]
@@ -66,10 +66,9 @@ def _finish_before_reshaping(draft: Draft, product: Value) -> None:
         return
 
     def add(like: Node, op: str, spec: TensorSpec, /, **arguments: Any) -> Value:
-        (made,) = draft.add(last, op, [spec], **arguments)
-        if made.producer:
-            made.producer.places = like.places
-        return made
+        added = draft.add(last, op, [spec], **arguments)
+        added.places = like.places
+        return added.result
 
     value = product
     for bias in biases:
@@ -80,7 +79,7 @@ def _finish_before_reshaping(draft: Draft, product: Value) -> None:
     if last.is_a("Relu"):
         value = add(last, "Relu", product.spec, features=value)
     for node in reshapes:
-        arguments = dict(zip(node.op.argument_names, (value, *node.arguments[1:]), strict=True))
+        arguments = node.named_arguments() | {node.op.argument_names[0]: value}
         value = add(node, node.op.name, node.result.spec, **arguments)
     draft.forward(last.result, value)
     for node in [*reshapes, *finishers]:
@@ -112,13 +111,14 @@ def _contraction_of(node: Node) -> Contraction | None:
         return Contraction(tuple(x), tuple(y), tuple("ij")) if set(ranks) <= {2, None} else None
     if node.is_a("BatchMatMulV2"):
         return Contraction.of_equation(f"...{x},...{y}->...ij".encode(), ranks)
-    batch = "ABCDEFGH"[: max((ranks[0] or 0) - 2, 0)]
+    batch_rank = max((ranks[0] or 0) - 2, 0)
+    batch = "ABCDEFGH"[:batch_rank]
     return Contraction.of_equation(f"{batch}{x},{batch}{y}->{batch}ij".encode(), ranks)
 
 
 def _fuse_search(draft: Draft, node: Node) -> bool:
     """Joins a MatMul to the TopKV2 that keeps a few of its many columns."""
-    top, columns = node.result.only_user("TopKV2"), (node.result.shape.dims or [None])[-1]
+    top, columns = node.result.only_user("TopKV2"), node.result.length(-1)
     if top is None or not node.is_a("MatMul") or node.transpose_a or columns is None:
         return False
     k = top.k.known

@@ -16,6 +16,7 @@ from tfops._graph.passes.idioms import (
     sliced,
 )
 from tfops._graph.patterns import (
+    Pattern,
     anything,
     either,
     elements_of,
@@ -25,9 +26,9 @@ from tfops._graph.patterns import (
     maybe,
     named,
     of_rank,
-    shortcut,
     where,
 )
+from tfops._graph.shortcuts import shortcut
 
 _VECTOR = TensorSpec([None], int64)
 
@@ -44,7 +45,7 @@ def _drop_idle_clamps(draft: Draft) -> None:
         draft.bypass(node, [found["length"]])
 
 
-def _split_into_rows(draft: Draft, node: Node) -> list[Value] | None:
+def _split_into_rows(draft: Draft, node: Node) -> Node | None:
     """Adds a twin that gives the tokens and their row splits, if the node cannot fail."""
     texts, separator = node.operands
     if texts.dtype is not string or texts.shape.rank != 1:
@@ -70,11 +71,12 @@ def _split_without_indices(draft: Draft) -> None:
         if not all(user.outputs and match(use, user.result) for user, use in uses):
             continue
         if twin := _split_into_rows(draft, node):
+            twin_tokens, row_splits = twin.outputs
             for user in list(indices.users):
-                draft.replace(user, "_RowOfEachValue", row_splits=twin[1])
+                draft.replace(user, "_RowOfEachValue", row_splits=row_splits)
             for user in list(shape.users):
                 draft.replace(user, "Size", input=node.input, out_type=int64)
-            draft.forward(tokens, twin[0])
+            draft.forward(tokens, twin_tokens)
             draft.remove(node)
 
 
@@ -130,7 +132,7 @@ def _find_splits(draft: Draft) -> None:
             )
 
 
-def _repeated_rows() -> object:
+def _repeated_rows() -> Pattern:
     """`repeat(range(nrows), lengths)`, which tiles each row's number and masks what is too much."""
     splits = named("splits", of_rank(1, where(lambda each: each.dtype is int64)))
     row_count = made("Sub", x=element(shape_of(splits), -1), y=1)

@@ -1,7 +1,5 @@
 """Fuses what Keras's TextVectorization does: lower, strip, split, join n-grams, look up and pad."""
 
-from typing import Any
-
 from tfops._base.dtype import int64, string
 from tfops._graph.draft import Draft
 from tfops._graph.draft_nodes import Node, Value
@@ -9,6 +7,7 @@ from tfops._graph.passes.idioms import compared
 from tfops._graph.patterns import (
     Found,
     Pattern,
+    PatternLike,
     anything,
     either,
     elements_of,
@@ -25,16 +24,23 @@ _PUNCTUATION = tuple(b"!0:A[a{\x7f")  # Where each run of it starts and stops in
 _WIDEST_NGRAM = 1024
 
 
-def _lowered(texts: Any) -> Pattern:
+def _lowered(texts: PatternLike) -> Pattern:
     return named("lowered", made("_AsciiCase", input=texts, upper=False))
 
 
-def _stripped(texts: Any) -> Pattern:
-    rewrite = {"before": b"", "keeps_match": False, "everywhere": True}
-    return named("stripped", made("_ReplaceClass", input=texts, members=_PUNCTUATION, **rewrite))
+def _stripped(texts: PatternLike) -> Pattern:
+    deleted = made(
+        "_ReplaceClass",
+        input=texts,
+        members=_PUNCTUATION,
+        before=b"",
+        keeps_match=False,
+        everywhere=True,
+    )
+    return named("stripped", deleted)
 
 
-def _squeezed(texts: Any) -> Pattern:
+def _squeezed(texts: PatternLike) -> Pattern:
     column = where(lambda each: each.shape.rank == 2 and each.shape[1] == 1, texts)
     return made("Squeeze", input=column, axis=either((-1,), (1,)))
 
@@ -55,7 +61,7 @@ def _token_pattern() -> Pattern:
     return named("tokens", either(ngrams, words))
 
 
-def _masked(ids: Any) -> Pattern:
+def _masked(ids: PatternLike) -> Pattern:
     """No token is empty, so this mask changes nothing."""
     is_mask = compared("Equal", named("tokens"), b"")
     return made("SelectV2", e=ids, condition=is_mask, t=integer("mask_id"))

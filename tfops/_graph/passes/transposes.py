@@ -26,7 +26,7 @@ def drop_transposes(draft: Draft) -> None:
         measuring = node.result.only_user("Shape")
         if measuring and known_order(node):
             specs, dtype = [measuring.result.spec], measuring.out_type
-            (lengths,) = draft.add(node, "Shape", specs, input=node.x, out_type=dtype)
+            lengths = draft.add(node, "Shape", specs, input=node.x, out_type=dtype).result
             axis = constant(0, int32)
             draft.replace(measuring, "GatherV2", params=lengths, indices=node.perm, axis=axis)
             draft.remove(node)
