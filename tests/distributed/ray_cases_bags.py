@@ -9,7 +9,7 @@ from support import ROOT
 import tfops
 from tfops._embedding.features import pool_features, step_features
 from tfops._native.embedding import Bags
-from tfops._ops.tables.embedding import Access
+from tfops._ops.tables.embedding_rows import Access
 from tfops.distributed import ShardedTable
 from tfops.lookup import EmbeddingTable
 from tfops.optimizers import Adam, Ftrl

@@ -13,7 +13,7 @@ from tfops._embedding.features import pool_features, step_features
 from tfops._native.embedding import Bags
 from tfops._native.readers import from_array
 from tfops._ops.tables.bags import COMBINERS
-from tfops._ops.tables.embedding import Access
+from tfops._ops.tables.embedding_rows import Access
 from tfops.lookup import EmbeddingTable, FrozenEmbeddingTable
 from tfops.optimizers import SGD, Adagrad, Adam
 

@@ -10,7 +10,7 @@ from embedding_helpers import KEY_DTYPES, contents, create, keys_for, train, who
 import tfops
 from tfops._embedding.features import pool_features, step_features
 from tfops._native.embedding import Bags
-from tfops._ops.tables.embedding import Access
+from tfops._ops.tables.embedding_rows import Access
 from tfops.lookup import EmbeddingTable
 from tfops.optimizers import SGD, Ftrl, RowwiseAdagrad
 

@@ -19,7 +19,7 @@ import tfops
 from tfops._embedding.features import pool_features, step_features
 from tfops._native import elements, host, table_images, tables
 from tfops._native.embedding import Bags
-from tfops._ops.tables.embedding import Access
+from tfops._ops.tables.embedding_rows import Access
 
 OUT_OF_MEMORY = (tfops.errors.ResourceExhaustedError, MemoryError)
 DTYPES = pytest.mark.parametrize("dtype", ["int64", "string"])

@@ -7,7 +7,7 @@ import tfops as tf
 from tfops import errors
 from tfops._embedding.features import pool_features, step_features
 from tfops._native.embedding import Bags
-from tfops._ops.tables.embedding import Access
+from tfops._ops.tables.embedding_rows import Access
 
 
 def pooled_lookups():

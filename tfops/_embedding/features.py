@@ -11,7 +11,7 @@ from typing import Any
 from tfops._native import embedding
 from tfops._native.embedding import Bags
 from tfops._native.tensor import Tensor
-from tfops._ops.tables.embedding import Access, Rows
+from tfops._ops.tables.embedding_rows import Access, Rows
 
 
 def pool_features(

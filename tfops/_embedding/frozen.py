@@ -16,7 +16,7 @@ from tfops._native.embedding import FrozenEngine
 from tfops._native.readers import from_array
 from tfops._native.resources import new_handle
 from tfops._native.tensor import Tensor, array_view
-from tfops._ops.tables.embedding import Rows
+from tfops._ops.tables.embedding_rows import Rows
 from tfops._storage.storable import Storable
 from tfops._storage.stored_table import StoredTable
 from tfops._tensors.table_arguments import convert

@@ -14,14 +14,8 @@ from tfops._native import elements
 from tfops._native.resources import new_handle
 from tfops._native.tensor import Tensor, array_view
 from tfops._ops.arrays.indexed_slices import IndexedSlices, sum_by_key
-from tfops._ops.tables.embedding import (
-    Engine,
-    EvictionHandler,
-    Rows,
-    _EmbeddingApplyGradients,
-    _EmbeddingInsert,
-    _EmbeddingRemove,
-)
+from tfops._ops.tables.embedding import _EmbeddingApplyGradients, _EmbeddingInsert, _EmbeddingRemove
+from tfops._ops.tables.embedding_rows import Engine, EvictionHandler, Rows
 from tfops._tensors.composite import flat_values
 from tfops._tensors.table_arguments import convert
 from tfops._values.conversion import TensorLike

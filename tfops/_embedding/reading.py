@@ -7,12 +7,12 @@ from tfops._embedding.pooling import Pooling
 from tfops._native.tensor import Tensor
 from tfops._ops.tables.bags import COMBINERS
 from tfops._ops.tables.embedding import (
-    Rows,
     _EmbeddingContains,
     _EmbeddingExport,
     _EmbeddingLookup,
     _EmbeddingSize,
 )
+from tfops._ops.tables.embedding_rows import Rows
 from tfops._tensors.casting import cast
 from tfops._tensors.composite import Composite, elementwise
 from tfops._tensors.sparse_tensor import SparseTensor

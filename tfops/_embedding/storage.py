@@ -8,7 +8,7 @@ from tfops._base.dtype import string
 from tfops._embedding.settings import EmbeddingSettings
 from tfops._native.embedding import LocalEngine
 from tfops._native.tensor import Tensor
-from tfops._ops.tables.embedding import Evicted
+from tfops._ops.tables.embedding_rows import Evicted
 from tfops._storage import safetensors_file, stored_table
 
 

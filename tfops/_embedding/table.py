@@ -10,7 +10,7 @@ from tfops._embedding.settings import EmbeddingSettings, InitializerLike, native
 from tfops._embedding.storage import Contents, fill, row_parts, write_file
 from tfops._native.embedding import LocalEngine
 from tfops._native.tensor import Tensor
-from tfops._ops.tables.embedding import EvictionHandler, Rows
+from tfops._ops.tables.embedding_rows import EvictionHandler, Rows
 from tfops._storage.atomic_files import Path, replacing
 from tfops._storage.storable import Storable
 from tfops._storage.stored_table import StoredTable

@@ -12,7 +12,7 @@ import ray
 
 from tfops._base import errors
 from tfops._dispatch.context import context
-from tfops._ops.tables.embedding import Evicted
+from tfops._ops.tables.embedding_rows import Evicted
 from tfops.distributed._connection import (
     connection_id,
     ensure_ray,

@@ -11,7 +11,7 @@ from tfops._native import elements, embedding
 from tfops._native.readers import adopt_array
 from tfops._native.tensor import Tensor, array_view
 from tfops._ops import ops
-from tfops._ops.tables.embedding import Evicted
+from tfops._ops.tables.embedding_rows import Evicted
 from tfops.distributed._actors import Actors
 from tfops.distributed._transfer import join, split
 

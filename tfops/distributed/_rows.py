@@ -6,7 +6,7 @@ from collections.abc import Callable
 from tfops._base.errors import OpError
 from tfops._embedding.settings import EmbeddingSettings
 from tfops._native.tensor import Tensor
-from tfops._ops.tables.embedding import Evicted, Rows
+from tfops._ops.tables.embedding_rows import Evicted, Rows
 from tfops.distributed._actors import Actors, Write
 from tfops.distributed._engine import ShardedEngine, join_evicted
 

@@ -14,7 +14,7 @@ from tfops._embedding.storage import Contents, fill, row_parts
 from tfops._embedding.table import EmbeddingTable
 from tfops._native import host
 from tfops._native.tensor import Tensor
-from tfops._ops.tables.embedding import Evicted
+from tfops._ops.tables.embedding_rows import Evicted
 from tfops._storage.atomic_files import open_table
 from tfops._storage.storable import as_data_loss
 from tfops._storage.streamed_table import StreamedTable

@@ -13,7 +13,7 @@ from tfops._embedding.settings import EmbeddingSettings
 from tfops._embedding.table import EmbeddingTable
 from tfops._graph.tracing import at_once
 from tfops._native.resources import new_handle
-from tfops._ops.tables.embedding import EvictionHandler
+from tfops._ops.tables.embedding_rows import EvictionHandler
 from tfops._storage.atomic_files import Path
 from tfops.distributed._actors import Actors
 from tfops.distributed._checkpoint import MOST_SHARDS, Checkpoint, absolute

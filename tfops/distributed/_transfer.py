@@ -11,7 +11,7 @@ from tfops._native import elements, embedding
 from tfops._native.readers import from_array
 from tfops._native.tensor import Tensor, array_view, owned
 from tfops._ops import ops
-from tfops._ops.tables.embedding import Evicted
+from tfops._ops.tables.embedding_rows import Evicted
 
 _COUNT_BITS = 24  # Of a waiting key's entry, as in csrc/embedding/waiting_keys.h.
 

@@ -18,7 +18,7 @@ from tfops._native.embedding import Bags, number_keys
 from tfops._native.readers import adopt_array
 from tfops._native.tensor import Tensor, array_view
 from tfops._ops.tables.bags import COMBINERS, PoolingGradient
-from tfops._ops.tables.embedding import Access
+from tfops._ops.tables.embedding_rows import Access
 
 # For each table, the batches that wait for a step, with the gradients of their pooled rows.
 Waiting: TypeAlias = dict[ReadableEmbeddings, list[tuple[Bags, Tensor]]]

@@ -12,7 +12,7 @@ from tfops._embedding.features import pool_features
 from tfops._embedding.frozen import Form, checked_form
 from tfops._embedding.methods import Embeddings
 from tfops._embedding.reading import ReadableEmbeddings
-from tfops._ops.tables.embedding import Access
+from tfops._ops.tables.embedding_rows import Access
 from tfops.torch import _state
 from tfops.torch._autograd import LearntWeights, Lookup, Waiting, to_torch, track_tables
 from tfops.torch._features import Feature
