@@ -9,8 +9,8 @@ from tfops._base.dtype import DTypeLike, int32
 from tfops._native.operand import Operand
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
-from tfops._ops.arrays.common import checked_axis
 from tfops._ops.arrays.recipes import all_axes
+from tfops._ops.shape_rules import checked_axis
 from tfops._tensors.axes import swap_with_last
 from tfops._tensors.composite import read_rows
 from tfops._values.conversion import TensorLike, naming, read_argument

@@ -7,8 +7,9 @@ from tfops._base.dtype import int32
 from tfops._base.errors import invalid_argument
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
-from tfops._ops.arrays.common import known_integer, one, zero
+from tfops._ops.arrays.common import one, zero
 from tfops._ops.arrays.recipes import all_axes
+from tfops._ops.shape_rules import known_integer
 
 
 def axis_from_front(owner: str, axis: Any, rank: int | None) -> int:

@@ -10,8 +10,9 @@ from tfops._base.errors import invalid_argument
 from tfops._base.shape import TensorShape
 from tfops._native.tensor import Tensor, array_view, kept
 from tfops._ops import ops
-from tfops._ops.arrays.common import Dims, zero
+from tfops._ops.arrays.common import zero
 from tfops._ops.records.examples import DenseShapes
+from tfops._ops.shape_rules import Dims
 from tfops._tensors.feature_specs import (
     FixedLenFeature,
     FixedLenSequenceFeature,

@@ -9,7 +9,7 @@ from tfops._base.shape import ShapeLike, TensorShape
 from tfops._native.operand import Operand
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
-from tfops._ops.arrays.common import broadcast
+from tfops._ops.shape_rules import broadcast
 from tfops._tensors.composite import Composite
 from tfops._values.conversion import TensorLike
 

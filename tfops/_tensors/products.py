@@ -11,8 +11,8 @@ from tfops._base.shape import TensorShape
 from tfops._native.operand import Operand
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
-from tfops._ops.arrays.common import checked_axis
 from tfops._ops.arrays.recipes import all_axes, shape_of
+from tfops._ops.shape_rules import checked_axis
 from tfops._tensors.arithmetic import operands, with_dtype
 from tfops._values.conversion import TensorLike, read_argument, rereadable, to_dtype
 

@@ -18,7 +18,7 @@ from tfops._dispatch.registry import declared
 from tfops._native.dispatch import Op
 from tfops._native.tensor import Tensor, array_view
 from tfops._ops import ops
-from tfops._ops.arrays.common import known_shape
+from tfops._ops.shape_rules import known_shape
 from tfops._tensors import ragged_indexing, ragged_joining, ragged_reductions
 from tfops._tensors.axes import axis_from_front
 from tfops._tensors.casting import as_int64

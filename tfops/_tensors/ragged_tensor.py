@@ -17,9 +17,10 @@ from tfops._native.operand import Operand
 from tfops._native.readers import read_common
 from tfops._native.tensor import Tensor, array_view, kept, owned
 from tfops._ops import ops
-from tfops._ops.arrays.common import index_dtype, known_integer, zero
+from tfops._ops.arrays.common import zero
 from tfops._ops.arrays.recipes import shape_of
 from tfops._ops.features.splits import row_count
+from tfops._ops.shape_rules import index_dtype, known_integer
 from tfops._tensors.axes import axis_from_front, count_to
 from tfops._tensors.composite import Composite, any_length, ragged_part
 from tfops._tensors.operators import SPECIAL_METHODS

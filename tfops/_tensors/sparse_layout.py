@@ -8,8 +8,9 @@ from tfops._base.errors import invalid_argument
 from tfops._base.shape import TensorShape
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
-from tfops._ops.arrays.common import known_integers, one, zero
+from tfops._ops.arrays.common import one, zero
 from tfops._ops.arrays.recipes import shape_of
+from tfops._ops.shape_rules import known_integers
 from tfops._tensors.sparse_tensor import SparseTensor, parts_of
 from tfops._values import nest
 from tfops._values.conversion import TensorLike, own_argument, read_argument

@@ -9,7 +9,7 @@ from tfops._base.shape import TensorShape
 from tfops._base.tensor_spec import TensorSpec
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
-from tfops._ops.arrays.common import known_integers
+from tfops._ops.shape_rules import known_integers
 from tfops._tensors.composite import Composite, any_length
 from tfops._values.conversion import TensorLike, convert_to_tensor, naming
 from tfops._values.ragged_values import Sparse

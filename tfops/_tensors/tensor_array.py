@@ -9,7 +9,7 @@ from tfops._base.shape import ShapeLike, TensorShape
 from tfops._graph.tracing import current_trace
 from tfops._native.tensor import Tensor, array_view
 from tfops._ops import ops
-from tfops._ops.arrays.common import known_integer, known_integers
+from tfops._ops.shape_rules import known_integer, known_integers
 from tfops._values.conversion import TensorLike, convert_to_tensor, naming, to_tensor
 from tfops._values.spec import describe
 

@@ -10,8 +10,9 @@ from tfops._dispatch.registry import Decorator, op
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
-from tfops._ops.arrays.common import Floats, Reals, like_first, zero
+from tfops._ops.arrays.common import Floats, Reals, zero
 from tfops._ops.arrays.recipes import all_axes, reshape_like
+from tfops._ops.shape_rules import like_first
 
 _SELU_SCALE, _SELU_DEPTH = 1.0507009873554805, 1.7580993408473768
 

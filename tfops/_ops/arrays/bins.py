@@ -14,16 +14,9 @@ from tfops._native.readers import adopt_array
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor, array_view
 from tfops._ops import ops
-from tfops._ops.arrays.common import (
-    NATIVE_REALS,
-    Integers,
-    Numbers,
-    check_rank,
-    dims,
-    known_integer,
-    run_kernel,
-)
+from tfops._ops.arrays.common import NATIVE_REALS, Integers, Numbers, run_kernel
 from tfops._ops.arrays.recipes import reshape_like, shape_of, zeros_like
+from tfops._ops.shape_rules import check_rank, dims, known_integer
 
 
 def _bin_count(size: Tensor) -> int | None:

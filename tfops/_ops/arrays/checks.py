@@ -13,7 +13,8 @@ from tfops._dispatch.registry import op
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor, alias, array_view
 from tfops._ops import ops
-from tfops._ops.arrays.common import Bools, Floats, check_rank, like_first, pass_on
+from tfops._ops.arrays.common import Bools, Floats, pass_on
+from tfops._ops.shape_rules import check_rank, like_first
 
 # A graph runs these three natively. If one fails, the op that it stands for runs, and says why.
 _quick_check = op(kernel=Native(), eager=False)

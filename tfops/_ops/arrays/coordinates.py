@@ -18,18 +18,10 @@ from tfops._native.readers import adopt_array
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor, array_view
 from tfops._ops import ops
-from tfops._ops.arrays.common import (
-    Elements,
-    Integers,
-    check_rank,
-    dims,
-    known_shape,
-    like_first,
-    run_kernel,
-    zero,
-)
+from tfops._ops.arrays.common import Elements, Integers, run_kernel, zero
 from tfops._ops.arrays.gathering import picked_rows
 from tfops._ops.arrays.recipes import moved_back, reshape_like, shape_of, zeros_like
+from tfops._ops.shape_rules import check_rank, dims, known_shape, like_first
 
 _Policy = Annotated[Any, OneOf("", "DEFAULT", "ERROR", "IGNORE")]
 _NUMBERS = [each for each in BY_ENUM.values() if each.is_numeric]

@@ -22,8 +22,8 @@ from tfops._dispatch.registry import op
 from tfops._native.readers import adopt_array
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor, array_view, owned
-from tfops._ops.arrays.common import Dims, dims, known_integers
 from tfops._ops.arrays.rounding import cast_array
+from tfops._ops.shape_rules import Dims, dims, known_integers
 
 _NOT_NUMBERS = frozenset([string, resource, variant])
 _INTEGERS = [each for each in BY_ENUM.values() if each.is_integer and each.is_numeric]

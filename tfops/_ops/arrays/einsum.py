@@ -16,9 +16,10 @@ from tfops._dispatch.registry import op
 from tfops._native.numpy_kernels import OnArrays
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
-from tfops._ops.arrays.common import Alike, Dims, broadcast, dims, one, run_kernel
+from tfops._ops.arrays.common import Alike, one, run_kernel
 from tfops._ops.arrays.products import _Contract
 from tfops._ops.arrays.recipes import filled_like, sum_like
+from tfops._ops.shape_rules import Dims, broadcast, dims
 
 _BATCH = "."  # Stands for "...", so that every label is one character.
 _MOST_NAIVE_STEPS = 2**14  # Beyond this, looking for a matrix product pays.

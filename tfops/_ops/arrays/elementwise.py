@@ -15,18 +15,9 @@ from tfops._native.dispatch import OpFunction
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
-from tfops._ops.arrays.common import (
-    Alike,
-    Numbers,
-    broadcast,
-    common_shape,
-    dims,
-    like_first,
-    one,
-    operand,
-    zero,
-)
+from tfops._ops.arrays.common import Alike, Numbers, one, operand, zero
 from tfops._ops.arrays.recipes import sum_like
+from tfops._ops.shape_rules import broadcast, common_shape, dims, like_first
 
 _REAL, _NUMBER, _INEXACT = "iuf", "iufc", "fc"
 

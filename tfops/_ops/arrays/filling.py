@@ -18,17 +18,13 @@ from tfops._ops.arrays.common import (
     NATIVE_REALS,
     Elements,
     Integers,
-    dims,
-    known_integer,
-    known_shape,
-    like_first,
     numpy_op,
     one,
     run_kernel,
-    with_axis,
     zero,
 )
 from tfops._ops.arrays.recipes import reshape_like, shape_of, sum_all, sum_like
+from tfops._ops.shape_rules import dims, known_integer, known_shape, like_first, with_axis
 
 
 @op(

@@ -12,16 +12,10 @@ from tfops._dispatch.registry import op
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
-from tfops._ops.arrays.common import (
-    Dims,
-    Elements,
-    Integers,
-    checked_axis,
-    index_dtype,
-    known_integer,
-)
+from tfops._ops.arrays.common import Elements, Integers
 from tfops._ops.arrays.indexed_slices import IndexedSlices
 from tfops._ops.arrays.recipes import reshape_like, shape_of
+from tfops._ops.shape_rules import Dims, checked_axis, index_dtype, known_integer
 
 
 def _gathered_dims(

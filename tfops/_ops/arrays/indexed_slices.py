@@ -5,7 +5,7 @@ from tfops._base.shape import TensorShape
 from tfops._native.operand import Operand
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
-from tfops._ops.arrays.common import known_integers
+from tfops._ops.shape_rules import known_integers
 from tfops._values.conversion import TensorLike, convert_to_tensor, read_argument
 
 

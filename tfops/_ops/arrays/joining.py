@@ -10,11 +10,10 @@ from tfops._dispatch.registry import op
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
-from tfops._ops.arrays.common import (
-    Alike,
+from tfops._ops.arrays.common import Alike, Elements, Integers
+from tfops._ops.arrays.recipes import shape_of, with_zeros
+from tfops._ops.shape_rules import (
     Dims,
-    Elements,
-    Integers,
     checked_axis,
     common_shape,
     dims,
@@ -23,7 +22,6 @@ from tfops._ops.arrays.common import (
     replaced,
     with_axis,
 )
-from tfops._ops.arrays.recipes import shape_of, with_zeros
 
 _PartCount = Annotated[int, OutputCount(1)]
 

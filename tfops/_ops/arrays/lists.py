@@ -17,16 +17,9 @@ from tfops._dispatch.registry import Decorator, op
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
-from tfops._ops.arrays.common import (
-    Dims,
-    Elements,
-    ElementsOrVariants,
-    Integers,
-    known_shape,
-    pass_on,
-    scalar_of,
-)
+from tfops._ops.arrays.common import Elements, ElementsOrVariants, Integers, pass_on
 from tfops._ops.arrays.recipes import shape_of, with_zeros, zeros_like
+from tfops._ops.shape_rules import Dims, known_shape, scalar_of
 
 _ANY_SHAPE = -1
 

@@ -13,17 +13,9 @@ from tfops._dispatch.registry import op
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
-from tfops._ops.arrays.common import (
-    Elements,
-    Integers,
-    check_rank,
-    dims,
-    known_integer,
-    known_integers,
-    like_first,
-    numpy_op,
-)
+from tfops._ops.arrays.common import Elements, Integers, numpy_op
 from tfops._ops.arrays.recipes import moved_back, shape_of, sum_all
+from tfops._ops.shape_rules import check_rank, dims, known_integer, known_integers, like_first
 
 
 def _padded_spec(call: Call) -> TensorSpec:

@@ -11,8 +11,9 @@ from tfops._dispatch.registry import op, twin
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor, array_view
 from tfops._ops import ops
-from tfops._ops.arrays.common import Alike, Dims, Elements, Integers, common_shape, dims
+from tfops._ops.arrays.common import Alike, Elements, Integers
 from tfops._ops.arrays.recipes import moved_back, reshape_like, with_zeros
+from tfops._ops.shape_rules import Dims, common_shape, dims
 
 
 def _rows_dims(data: Tensor, numbers: Tensor) -> Dims:

@@ -11,8 +11,9 @@ from tfops._dispatch.declaration import Native
 from tfops._dispatch.registry import call_op, op, twin
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
-from tfops._ops.arrays.common import Alike, Dims, broadcast, dims
+from tfops._ops.arrays.common import Alike
 from tfops._ops.arrays.recipes import sum_like
+from tfops._ops.shape_rules import Dims, broadcast, dims
 
 _First = Annotated[Tensor, InputIn("iufc", partner=1)]
 _Second = Annotated[Tensor, InputIn("iufc", partner=0)]

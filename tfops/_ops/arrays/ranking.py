@@ -10,16 +10,9 @@ from tfops._dispatch.declaration import NO_GRADIENT, Native
 from tfops._dispatch.registry import op
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
-from tfops._ops.arrays.common import (
-    Integers,
-    Reals,
-    check_rank,
-    checked_axis,
-    dims,
-    known_integer,
-    replaced,
-)
+from tfops._ops.arrays.common import Integers, Reals
 from tfops._ops.arrays.gathering import gather_back
+from tfops._ops.shape_rules import check_rank, checked_axis, dims, known_integer, replaced
 
 _Ordered = Annotated[Tensor, InputIn("biuf")]
 _Sorted = Annotated[Tensor, InputIn("iuf", partner=1)]

@@ -13,19 +13,9 @@ from tfops._dispatch.registry import Decorator, op
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
-from tfops._ops.arrays.common import (
-    Bools,
-    Elements,
-    Integers,
-    Numbers,
-    Reals,
-    checked_axis,
-    dims,
-    known_integers,
-    numpy_op,
-    shaped_like,
-)
+from tfops._ops.arrays.common import Bools, Elements, Integers, Numbers, Reals, numpy_op
 from tfops._ops.arrays.recipes import reshape_like, shape_of
+from tfops._ops.shape_rules import checked_axis, dims, known_integers, shaped_like
 
 
 def _reduced_spec(call: Call) -> TensorSpec:

@@ -11,16 +11,8 @@ from tfops._dispatch.arguments import Bool
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
-from tfops._ops.arrays.common import (
-    Integers,
-    Numbers,
-    check_rank,
-    checked_axis,
-    known_integer,
-    like_first,
-    numpy_op,
-    one,
-)
+from tfops._ops.arrays.common import Integers, Numbers, numpy_op, one
+from tfops._ops.shape_rules import check_rank, checked_axis, known_integer, like_first
 
 
 def _scan(ufunc: np.ufunc, x: NDArray[Any], axis: Any, exclusive: bool, reverse: bool) -> Any:

@@ -12,18 +12,9 @@ from tfops._native.readers import adopt_array
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor, array_view
 from tfops._ops import ops
-from tfops._ops.arrays.common import (
-    Integers,
-    Numbers,
-    Reals,
-    check_rank,
-    dims,
-    known_integer,
-    one,
-    replaced,
-    run_kernel,
-)
+from tfops._ops.arrays.common import Integers, Numbers, Reals, one, run_kernel
 from tfops._ops.arrays.recipes import filled_like, shape_of
+from tfops._ops.shape_rules import check_rank, dims, known_integer, replaced
 
 
 def _unsorted_spec(call: Call) -> TensorSpec:

@@ -12,8 +12,9 @@ from tfops._dispatch.registry import op
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
-from tfops._ops.arrays.common import NATIVE_REALS, Bools, Elements, broadcast, dims, numpy_op, zero
+from tfops._ops.arrays.common import NATIVE_REALS, Bools, Elements, numpy_op, zero
 from tfops._ops.arrays.recipes import sum_like, zeros_like
+from tfops._ops.shape_rules import broadcast, dims
 
 _IfTrue = Annotated[Tensor, InputIn("*", partner=2)]
 _IfFalse = Annotated[Tensor, InputIn("*", partner=1)]

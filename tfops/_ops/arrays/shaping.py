@@ -15,11 +15,10 @@ from tfops._dispatch.registry import op
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor, alias
 from tfops._ops import ops
-from tfops._ops.arrays.common import (
+from tfops._ops.arrays.common import Elements, ElementsOrVariants, Integers, numpy_op, pass_on
+from tfops._ops.arrays.recipes import reshape_like
+from tfops._ops.shape_rules import (
     Dims,
-    Elements,
-    ElementsOrVariants,
-    Integers,
     broadcast,
     check_rank,
     checked_axis,
@@ -29,12 +28,9 @@ from tfops._ops.arrays.common import (
     known_integers,
     known_shape,
     like_first,
-    numpy_op,
-    pass_on,
     scalar_of,
     with_axis,
 )
-from tfops._ops.arrays.recipes import reshape_like
 from tfops._values.spec import spec_of
 
 _ALIAS = Native("Identity", limits={"input": [e for e in BY_ENUM.values() if e is not resource]})

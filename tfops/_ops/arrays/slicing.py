@@ -12,8 +12,9 @@ from tfops._dispatch.registry import op
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
-from tfops._ops.arrays.common import Dims, Elements, Integers, dims, known_integers, known_shape
+from tfops._ops.arrays.common import Elements, Integers
 from tfops._ops.arrays.recipes import shape_of
+from tfops._ops.shape_rules import Dims, dims, known_integers, known_shape
 from tfops._values.spec import describe
 
 # The parts of a key, beside None, `...`, integers and slices.

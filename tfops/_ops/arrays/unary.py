@@ -12,8 +12,9 @@ from tfops._dispatch.registry import op
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
-from tfops._ops.arrays.common import Numbers, like_first, numpy_op, operand
+from tfops._ops.arrays.common import Numbers, numpy_op, operand
 from tfops._ops.arrays.recipes import zeros_like
+from tfops._ops.shape_rules import like_first
 
 _REAL, _NUMBER, _INEXACT = "iuf", "iufc", "fc"
 

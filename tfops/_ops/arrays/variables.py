@@ -24,9 +24,10 @@ from tfops._native.dispatch import FastRule, OpFunction
 from tfops._native.resources import VariableCell, new_handle, resource_of
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor, same_shape
-from tfops._ops.arrays.common import Integers, Numbers, pass_on, run_kernel, scalar_of
+from tfops._ops.arrays.common import Integers, Numbers, pass_on, run_kernel
 from tfops._ops.arrays.elementwise import AddV2, Sub
 from tfops._ops.arrays.gathering import gather_back, gathered_spec, picked_rows
+from tfops._ops.shape_rules import scalar_of
 from tfops._values.conversion import constant
 from tfops._values.spec import contents_of, describe, handle_spec
 

@@ -29,11 +29,12 @@ from tfops._native.readers import read_common
 from tfops._native.tape import Call, Tape, is_continuous
 from tfops._native.tensor import Tensor, owned
 from tfops._ops import ops
-from tfops._ops.arrays.common import Elements, scalar_of, zero
+from tfops._ops.arrays.common import Elements, zero
 from tfops._ops.arrays.recipes import zeros_like
 from tfops._ops.autodiff.backprop import active_tapes, backpropagate, dense, recording_on
 from tfops._ops.autodiff.pullback import declare_taped_twin, through_recording
 from tfops._ops.control.protobuf_check import is_message
+from tfops._ops.shape_rules import scalar_of
 from tfops._values.conversion import constant, to_dtype
 from tfops._values.spec import covers, describe, spec_of, widen
 

@@ -9,7 +9,7 @@ from tfops._dispatch.declaration import NO_GRADIENT
 from tfops._dispatch.registry import op
 from tfops._native.dispatch import FastRule
 from tfops._native.tensor import Tensor
-from tfops._ops.arrays.common import unknown_shapes
+from tfops._ops.shape_rules import unknown_shapes
 
 
 class _Text(Argument):

@@ -10,9 +10,10 @@ from tfops._dispatch.registry import declaration_of, op, twin
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor, alias
 from tfops._ops import ops
-from tfops._ops.arrays.common import Numbers, like_first, run_kernel
+from tfops._ops.arrays.common import Numbers, run_kernel
 from tfops._ops.arrays.products import BatchMatMulV2
 from tfops._ops.arrays.shaping import Identity
+from tfops._ops.shape_rules import like_first
 
 twin(Identity, "Snapshot", module=__name__, doc="As Identity, with no gradient.", gradients=None)
 

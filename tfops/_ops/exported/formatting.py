@@ -10,7 +10,7 @@ from tfops._base.errors import invalid_argument
 from tfops._dispatch.arguments import Bytes, Inputs, Int
 from tfops._dispatch.registry import op
 from tfops._native.tensor import Tensor, array_view
-from tfops._ops.arrays.common import scalar_of
+from tfops._ops.shape_rules import scalar_of
 from tfops._values.conversion import constant
 
 _SPECIAL = re.compile(rb"[\x00-\x1f\x7f\"'\\]")

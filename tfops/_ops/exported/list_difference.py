@@ -10,7 +10,8 @@ from tfops._dispatch.registry import op
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor, array_view
 from tfops._ops import ops
-from tfops._ops.arrays.common import Elements, check_rank, index_dtype, run_kernel
+from tfops._ops.arrays.common import Elements, run_kernel
+from tfops._ops.shape_rules import check_rank, index_dtype
 from tfops._values.conversion import constant
 
 

@@ -9,8 +9,9 @@ from tfops._dispatch.arguments import Bytes, Input, InputOf, Inputs, Int
 from tfops._dispatch.registry import op
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor, alias, array_view
-from tfops._ops.arrays.common import check_rank, like_first, run_kernel
+from tfops._ops.arrays.common import run_kernel
 from tfops._ops.exported.formatting import StringFormat
+from tfops._ops.shape_rules import check_rank, like_first
 
 # No file is among them, since a model may write none.
 _STREAMS = b"stdout", b"stderr", b"log(info)", b"log(warning)", b"log(error)"

@@ -8,16 +8,8 @@ from tfops._base.errors import invalid_argument
 from tfops._base.tensor_spec import TensorSpec
 from tfops._dispatch.arguments import Bytes
 from tfops._native.tape import Call
-from tfops._ops.arrays.common import (
-    Elements,
-    Integers,
-    check_shape,
-    checked_axis,
-    dims,
-    known_integers,
-    like_first,
-    numpy_op,
-)
+from tfops._ops.arrays.common import Elements, Integers, numpy_op
+from tfops._ops.shape_rules import check_shape, checked_axis, dims, known_integers, like_first
 
 _ALIGNMENTS = b"LEFT_LEFT", b"LEFT_RIGHT", b"RIGHT_LEFT", b"RIGHT_RIGHT"
 

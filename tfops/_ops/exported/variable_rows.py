@@ -9,9 +9,10 @@ from tfops._native.dispatch import OpFunction
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
-from tfops._ops.arrays.common import Elements, Integers, Numbers, dims, run_kernel
+from tfops._ops.arrays.common import Elements, Integers, Numbers, run_kernel
 from tfops._ops.arrays.coordinates import GatherNd, TensorScatterAdd, TensorScatterUpdate
 from tfops._ops.arrays.variables import Handle, ReadVariableOp, _cell_of
+from tfops._ops.shape_rules import dims
 from tfops._values.conversion import constant
 from tfops._values.spec import contents_of, describe
 

@@ -10,7 +10,7 @@ from tfops._base.errors import invalid_argument
 from tfops._dispatch.arguments import InputOf
 from tfops._dispatch.registry import op
 from tfops._native.tensor import Tensor, array_view
-from tfops._ops.arrays.common import like_first
+from tfops._ops.shape_rules import like_first
 from tfops._values.conversion import constant
 
 _ENCODED = re.compile(rb"[\w-]*={0,2}")

@@ -14,17 +14,10 @@ from tfops._dispatch.registry import Decorator, op
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
-from tfops._ops.arrays.common import (
-    Dims,
-    Integers,
-    Numbers,
-    check_shape,
-    dims,
-    known_integers,
-    numpy_op,
-)
+from tfops._ops.arrays.common import Integers, Numbers, numpy_op
 from tfops._ops.arrays.recipes import zeros_like
 from tfops._ops.features.splits import row_count
+from tfops._ops.shape_rules import Dims, check_shape, dims, known_integers
 
 Length = Annotated[int, AtLeast(-1)]
 

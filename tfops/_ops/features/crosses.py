@@ -23,9 +23,10 @@ from tfops._dispatch.declaration import NO_GRADIENT, Native, NativeForm
 from tfops._dispatch.registry import Decorator, op
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor, array_view
-from tfops._ops.arrays.common import Bools, index_dtype, known_integers, run_kernel
+from tfops._ops.arrays.common import Bools, run_kernel
 from tfops._ops.features.sparse_layout import IndicesList
 from tfops._ops.features.splits import row_count, splits_spec
+from tfops._ops.shape_rules import index_dtype, known_integers
 from tfops._values.spec import describe
 
 Count = Annotated[int, AtLeast(0)]

@@ -13,23 +13,11 @@ from tfops._native.dispatch import FastRule
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
-from tfops._ops.arrays.common import (
-    Alike,
-    Elements,
-    Integers,
-    Reals,
-    dims,
-    index_dtype,
-    known_integer,
-    known_integers,
-    one,
-    operand,
-    replaced,
-    zero,
-)
+from tfops._ops.arrays.common import Alike, Elements, Integers, Reals, one, operand, zero
 from tfops._ops.arrays.indexed_slices import IndexedSlices
 from tfops._ops.arrays.recipes import reshape_like, shape_of, sum_like, zeros_like
 from tfops._ops.features.splits import row_count, splits_spec
+from tfops._ops.shape_rules import dims, index_dtype, known_integer, known_integers, replaced
 
 
 class _Words(Argument):

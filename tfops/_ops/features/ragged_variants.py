@@ -11,9 +11,10 @@ from tfops._dispatch.declaration import Native, list_output
 from tfops._dispatch.registry import op
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
-from tfops._ops.arrays.common import Elements, index_dtype
+from tfops._ops.arrays.common import Elements
 from tfops._ops.arrays.recipes import reshape_like
 from tfops._ops.features.splits import row_count
+from tfops._ops.shape_rules import index_dtype
 
 
 def _encoded_spec(call: Call) -> TensorSpec:

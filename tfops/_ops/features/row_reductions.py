@@ -9,8 +9,9 @@ from tfops._dispatch.registry import op
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
-from tfops._ops.arrays.common import Numbers, Reals, dims, one, replaced, zero
+from tfops._ops.arrays.common import Numbers, Reals, one, zero
 from tfops._ops.features.splits import row_count
+from tfops._ops.shape_rules import dims, replaced
 
 
 def _totals_spec(call: Call) -> TensorSpec:

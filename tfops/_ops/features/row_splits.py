@@ -13,8 +13,9 @@ from tfops._dispatch.registry import op
 from tfops._native.dispatch import FastRule
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
-from tfops._ops.arrays.common import known_integer, numpy_op
+from tfops._ops.arrays.common import numpy_op
 from tfops._ops.features.splits import check_splits, row_count, splits_spec
+from tfops._ops.shape_rules import known_integer
 
 _Array = Annotated[Any, InputOf(int64)]
 _Optional = Annotated[Any, ListOf(InputOf(int64), FastRule.TENSOR_LIST)]  # One tensor, or none.

@@ -16,20 +16,10 @@ from tfops._native.readers import adopt_array
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor, array_view
 from tfops._ops import ops
-from tfops._ops.arrays.common import (
-    Floats,
-    Integers,
-    Reals,
-    check_rank,
-    dims,
-    known_integer,
-    known_integers,
-    one,
-    replaced,
-    run_kernel,
-)
+from tfops._ops.arrays.common import Floats, Integers, Reals, one, run_kernel
 from tfops._ops.arrays.indexed_slices import IndexedSlices
 from tfops._ops.arrays.recipes import all_axes, filled_like, shape_of
+from tfops._ops.shape_rules import check_rank, dims, known_integer, known_integers, replaced
 
 
 def _sums_spec(call: Call) -> TensorSpec:

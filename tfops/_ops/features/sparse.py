@@ -17,19 +17,9 @@ from tfops._native.readers import adopt_array
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor, array_view
 from tfops._ops import ops
-from tfops._ops.arrays.common import (
-    Dims,
-    Elements,
-    Integers,
-    Numbers,
-    Reals,
-    checked_axis,
-    known_integers,
-    known_shape,
-    one,
-    zero,
-)
+from tfops._ops.arrays.common import Elements, Integers, Numbers, Reals, one, zero
 from tfops._ops.arrays.recipes import reshape_like, sum_all, sum_like, zeros_like
+from tfops._ops.shape_rules import Dims, checked_axis, known_integers, known_shape
 from tfops._values.spec import describe
 
 Depth = Annotated[int, AtLeast(0)]

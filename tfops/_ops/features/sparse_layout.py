@@ -14,8 +14,9 @@ from tfops._native.dispatch import FastRule
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
-from tfops._ops.arrays.common import Alike, Dims, Elements, checked_axis, known_integers
+from tfops._ops.arrays.common import Alike, Elements
 from tfops._ops.arrays.recipes import moved_back, sum_all
+from tfops._ops.shape_rules import Dims, checked_axis, known_integers
 
 
 class _OnePerValues(ListOf):

@@ -13,7 +13,8 @@ from tfops._dispatch.registry import declaration_of, op, twin
 from tfops._native.numpy_kernels import OnArrays
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
-from tfops._ops.arrays.common import Floats, check_rank, dims
+from tfops._ops.arrays.common import Floats
+from tfops._ops.shape_rules import check_rank, dims
 
 _PerChannel = Annotated[Tensor, InputOf(float32)]
 _OUTPUTS = ("y", "batch_mean", "batch_variance", *(f"reserve_space_{n}" for n in (1, 2, 3)))

@@ -10,15 +10,8 @@ from tfops._dispatch.declaration import Native
 from tfops._dispatch.registry import op
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
-from tfops._ops.arrays.common import (
-    Elements,
-    Integers,
-    check_rank,
-    dims,
-    known_integers,
-    known_shape,
-    like_first,
-)
+from tfops._ops.arrays.common import Elements, Integers
+from tfops._ops.shape_rules import check_rank, dims, known_integers, known_shape, like_first
 
 _Plain = Annotated[Tensor, InputIn("biufc")]
 

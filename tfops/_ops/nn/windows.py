@@ -8,7 +8,7 @@ from tfops._base.tensor_spec import TensorSpec
 from tfops._dispatch.arguments import OneOf
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
-from tfops._ops.arrays.common import check_rank, dims
+from tfops._ops.shape_rules import check_rank, dims
 
 Padding = Annotated[Any, OneOf("SAME", "VALID", "EXPLICIT")]
 DataFormat = Annotated[Any, OneOf("NHWC", "NCHW")]

@@ -13,7 +13,7 @@ from tfops._native.dispatch import FastRule
 from tfops._native.readers import read_common
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
-from tfops._ops.arrays.common import dims, known_integer, with_axis
+from tfops._ops.shape_rules import dims, known_integer, with_axis
 from tfops._ops.strings.common import Strings
 
 

@@ -11,7 +11,7 @@ from tfops._dispatch.declaration import NO_GRADIENT, Native, list_output
 from tfops._dispatch.registry import op
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
-from tfops._ops.arrays.common import Dims, check_rank, dims
+from tfops._ops.shape_rules import Dims, check_rank, dims
 from tfops._ops.strings.common import Strings
 
 

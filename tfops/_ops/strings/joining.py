@@ -11,14 +11,9 @@ from tfops._dispatch.registry import op
 from tfops._native.dispatch import FastRule
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
-from tfops._ops.arrays.common import (
-    Integers,
-    common_shape,
-    dims,
-    known_integer,
-    known_integers,
-)
+from tfops._ops.arrays.common import Integers
 from tfops._ops.features.splits import row_count
+from tfops._ops.shape_rules import common_shape, dims, known_integer, known_integers
 from tfops._ops.strings.common import StringInput, Strings
 
 StringsList = Annotated[Sequence[Tensor], ListOf(StringInput(), FastRule.TENSOR_LIST)]

@@ -9,7 +9,8 @@ from tfops._dispatch.declaration import NO_GRADIENT, Native
 from tfops._dispatch.registry import op
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
-from tfops._ops.arrays.common import Integers, broadcast, dims
+from tfops._ops.arrays.common import Integers
+from tfops._ops.shape_rules import broadcast, dims
 from tfops._ops.strings.common import Strings, one_per_element
 
 Unit = Annotated[Any, OneOf("BYTE", "UTF8_CHAR")]

@@ -14,9 +14,10 @@ from tfops._native.readers import adopt_array
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor, array_view
 from tfops._ops import ops
-from tfops._ops.arrays.common import known_integer, one, run_kernel
+from tfops._ops.arrays.common import one, run_kernel
 from tfops._ops.arrays.indexed_slices import IndexedSlices
 from tfops._ops.arrays.recipes import filled_like, reshape_like, shape_of
+from tfops._ops.shape_rules import known_integer
 
 COMBINERS = ("sum", "mean", "sqrtn")  # In the order of the enum in csrc/embedding/bags.h.
 

@@ -17,10 +17,10 @@ from tfops._native.resources import resource_of
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
-from tfops._ops.arrays.common import dims, scalar_of
 from tfops._ops.arrays.indexed_slices import IndexedSlices
 from tfops._ops.arrays.recipes import zeros_like
 from tfops._ops.autodiff.backprop import active_tapes, dense
+from tfops._ops.shape_rules import dims, scalar_of
 from tfops._ops.tables.bags import BagArguments, PoolingGradient
 from tfops._ops.tables.embedding_rows import Access, Engine, Rows
 from tfops._values.spec import contents_of

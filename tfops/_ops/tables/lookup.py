@@ -9,7 +9,7 @@ from tfops._dispatch.registry import op
 from tfops._native import tables
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
-from tfops._ops.arrays.common import scalar_of, unknown_shapes
+from tfops._ops.shape_rules import scalar_of, unknown_shapes
 from tfops._values.spec import contents_of
 
 
