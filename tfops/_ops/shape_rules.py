@@ -1,7 +1,7 @@
 """The parts from which ops build their shape rules, and their checks of shapes."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, TypeAlias
 
 from tfops._base.dtype import DType, int32, int64
@@ -44,6 +44,16 @@ def dims(tensor: Tensor) -> Dims:
     return tensor.shape._dims
 
 
+def only_rank(shape: Dims) -> Dims:
+    """As many axes, of unknown lengths."""
+    return None if shape is None else (None,) * len(shape)
+
+
+def valid_length(count: int | None) -> int | None:
+    """A negative count is as good as unknown, since the kernel will refuse it."""
+    return None if count is None or count < 0 else count
+
+
 def broadcast(*shapes: Dims) -> Dims:
     if any(shape is None for shape in shapes):
         return None
@@ -65,7 +75,7 @@ def checked_axis(axis: int, rank: int) -> int:
 def replaced(shape: Dims, axis: int | None, length: int | None) -> Dims:
     """The shape with another length on one axis. If that is not known, no length is."""
     if shape is None or axis is None:
-        return shape and (None,) * len(shape)
+        return only_rank(shape)
     axis = checked_axis(axis, len(shape))
     return (*shape[:axis], length, *shape[axis + 1 :])
 
@@ -77,6 +87,21 @@ def with_axis(shape: Dims, axis: int | None, length: int | None) -> Dims:
         return (None,) * (len(shape) + 1)
     axis = checked_axis(axis, len(shape) + 1)
     return (*shape[:axis], length, *shape[axis:])
+
+
+def reduced_dims(shape: tuple[Any, ...], axes: Collection[int], keep_dims: bool) -> Dims:
+    """The shape without these axes, which count from the front, or with a length of 1 on them."""
+    if keep_dims:
+        return tuple(1 if axis in axes else length for axis, length in enumerate(shape))
+    return tuple(length for axis, length in enumerate(shape) if axis not in axes)
+
+
+def segments_spec(data: Tensor, segment_ids: Tensor, num_segments: Tensor) -> TensorSpec:
+    """Of a result that has a row for each segment, whose ids come in any order."""
+    shape, rank, count = dims(data), segment_ids.ndim, known_integer(num_segments)
+    if shape is None or rank is None or (count is not None and count < 0):
+        return TensorSpec(None, data.dtype)
+    return TensorSpec((count, *shape[rank:]), data.dtype)
 
 
 def index_dtype(argument: str, dtype: DType) -> DType:
@@ -125,6 +150,12 @@ def known_integers(tensor: Any) -> Dims:
 def known_integer(tensor: Any) -> int | None:
     elements = known_integers(tensor)
     return elements[0] if elements is not None and len(elements) == 1 else None
+
+
+def known_height(dense_shape: Any) -> int | None:
+    """The first length in the shape of a sparse tensor."""
+    lengths = known_integers(dense_shape)
+    return valid_length(lengths[0]) if lengths else None
 
 
 def known_shape(argument: str, vector: Any, lowest: int = 0) -> Dims:

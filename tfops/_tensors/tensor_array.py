@@ -9,7 +9,7 @@ from tfops._base.shape import ShapeLike, TensorShape
 from tfops._graph.tracing import current_trace
 from tfops._native.tensor import Tensor, array_view
 from tfops._ops import ops
-from tfops._ops.shape_rules import known_integer, known_integers
+from tfops._ops.shape_rules import known_integer, known_integers, valid_length
 from tfops._values.conversion import TensorLike, convert_to_tensor, naming, to_tensor
 from tfops._values.spec import describe
 
@@ -290,7 +290,7 @@ class TensorArray:
             )
         distinct = set(known_integers(runs) or ())
         length = distinct.pop() if len(distinct) == 1 else None
-        shape = TensorShape([None if length is None or length < 0 else length]) + rows.shape[1:]
+        shape = TensorShape([valid_length(length)]) + rows.shape[1:]
         layout = self._layout.holding("split", shape).replaced_by(count)
         flow = ops.TensorListSplit(rows, _shape_argument(layout.element_shape), runs, name)
         return self._changed(flow, layout)

@@ -24,7 +24,14 @@ from tfops._ops.arrays.common import (
     zero,
 )
 from tfops._ops.arrays.recipes import reshape_like, shape_of, sum_all, sum_like
-from tfops._ops.shape_rules import dims, known_integer, known_shape, like_first, with_axis
+from tfops._ops.shape_rules import (
+    dims,
+    known_integer,
+    known_shape,
+    like_first,
+    only_rank,
+    with_axis,
+)
 
 
 @op(
@@ -100,8 +107,7 @@ def OneHot(
 def _tiled_spec(call: Call) -> TensorSpec:
     shape, times = dims(call.input), known_shape("multiples", call.multiples)
     if shape is None or times is None:
-        known = times if shape is None else shape
-        return TensorSpec(known and [None] * len(known), call.input.dtype)
+        return TensorSpec(only_rank(times if shape is None else shape), call.input.dtype)
     if len(shape) != len(times):
         raise invalid_argument(f"`multiples` must have a count for each axis of {shape}: {times}")
     lengths = [None if None in pair else math.prod(pair) for pair in zip(shape, times, strict=True)]

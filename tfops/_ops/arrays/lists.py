@@ -19,7 +19,7 @@ from tfops._native.tensor import Tensor
 from tfops._ops import ops
 from tfops._ops.arrays.common import Elements, ElementsOrVariants, Integers, pass_on
 from tfops._ops.arrays.recipes import shape_of, with_zeros, zeros_like
-from tfops._ops.shape_rules import Dims, known_shape, scalar_of
+from tfops._ops.shape_rules import Dims, known_shape, scalar_of, valid_length
 
 _ANY_SHAPE = -1
 
@@ -129,7 +129,7 @@ def TensorListLength(input_handle: Input) -> Tensor:
 
 
 def _stacked_spec(call: Call) -> TensorSpec:
-    item, count = _item_dims(call), call.num_elements if call.num_elements >= 0 else None
+    item, count = _item_dims(call), valid_length(call.num_elements)
     return TensorSpec(None if item is None else (count, *item), call.element_dtype)
 
 

@@ -15,7 +15,14 @@ from tfops._native.tensor import Tensor
 from tfops._ops import ops
 from tfops._ops.arrays.common import Elements, Integers, numpy_op
 from tfops._ops.arrays.recipes import moved_back, shape_of, sum_all
-from tfops._ops.shape_rules import check_rank, dims, known_integer, known_integers, like_first
+from tfops._ops.shape_rules import (
+    check_rank,
+    dims,
+    known_integer,
+    known_integers,
+    like_first,
+    only_rank,
+)
 
 
 def _padded_spec(call: Call) -> TensorSpec:
@@ -26,7 +33,7 @@ def _padded_spec(call: Call) -> TensorSpec:
             f"shape {call.paddings.shape}"
         )
     if shape is None or widths is None:
-        return TensorSpec(shape and [None] * len(shape), dtype)
+        return TensorSpec(only_rank(shape), dtype)
     if any(width is not None and width < 0 for width in widths):
         raise invalid_argument(f"`paddings` must not be negative, but holds {widths}")
     terms = zip(widths[::2], shape, widths[1::2], strict=False)

@@ -15,7 +15,14 @@ from tfops._native.tensor import Tensor
 from tfops._ops import ops
 from tfops._ops.arrays.common import Bools, Elements, Integers, Numbers, Reals, numpy_op
 from tfops._ops.arrays.recipes import reshape_like, shape_of
-from tfops._ops.shape_rules import checked_axis, dims, known_integers, shaped_like
+from tfops._ops.shape_rules import (
+    checked_axis,
+    dims,
+    known_integers,
+    only_rank,
+    reduced_dims,
+    shaped_like,
+)
 
 
 def _reduced_spec(call: Call) -> TensorSpec:
@@ -24,14 +31,12 @@ def _reduced_spec(call: Call) -> TensorSpec:
         return TensorSpec(None, dtype)
     if given is None or None in given:
         if call.keep_dims:
-            return TensorSpec([None] * len(shape), dtype)
+            return TensorSpec(only_rank(shape), dtype)
         return TensorSpec(None if given is None else [None] * (len(shape) - len(given)), dtype)
     axes = {checked_axis(axis, len(shape)) for axis in given}
     if len(axes) < len(given):
         raise invalid_argument(f"`axis` names an axis twice: {list(given)}")
-    if call.keep_dims:
-        return TensorSpec([1 if axis in axes else n for axis, n in enumerate(shape)], dtype)
-    return TensorSpec([n for axis, n in enumerate(shape) if axis not in axes], dtype)
+    return TensorSpec(reduced_dims(shape, axes, call.keep_dims), dtype)
 
 
 def _reduction(

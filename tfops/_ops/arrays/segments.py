@@ -14,14 +14,11 @@ from tfops._native.tensor import Tensor, array_view
 from tfops._ops import ops
 from tfops._ops.arrays.common import Integers, Numbers, Reals, one, run_kernel
 from tfops._ops.arrays.recipes import filled_like, shape_of
-from tfops._ops.shape_rules import check_rank, dims, known_integer, replaced
+from tfops._ops.shape_rules import check_rank, dims, replaced, segments_spec
 
 
 def _unsorted_spec(call: Call) -> TensorSpec:
-    shape, rank, count = dims(call.data), call.segment_ids.ndim, known_integer(call.num_segments)
-    if shape is None or rank is None or (count or 0) < 0:
-        return TensorSpec(None, call.data.dtype)
-    return TensorSpec((count, *shape[rank:]), call.data.dtype)
+    return segments_spec(call.data, call.segment_ids, call.num_segments)
 
 
 def _sorted_spec(call: Call) -> TensorSpec:

@@ -28,6 +28,7 @@ from tfops._ops.shape_rules import (
     known_integers,
     known_shape,
     like_first,
+    only_rank,
     scalar_of,
     with_axis,
 )
@@ -188,8 +189,7 @@ def Squeeze(input: Elements, axis: Ints = []) -> Tensor:
 def _transposed_spec(call: Call) -> TensorSpec:
     shape, order, dtype = dims(call.x), known_integers(call.perm), call.x.dtype
     if order is None or None in order:
-        known = order if shape is None else shape
-        return TensorSpec(known and [None] * len(known), dtype)
+        return TensorSpec(only_rank(order if shape is None else shape), dtype)
     shape = (None,) * len(order) if shape is None else shape
     from_front = [axis + len(shape) if axis < 0 else axis for axis in order]
     if sorted(from_front) != list(range(len(shape))):

@@ -14,7 +14,7 @@ from tfops._native.tensor import Tensor
 from tfops._ops import ops
 from tfops._ops.arrays.common import Elements, Integers
 from tfops._ops.arrays.recipes import shape_of
-from tfops._ops.shape_rules import Dims, dims, known_integers, known_shape
+from tfops._ops.shape_rules import Dims, dims, known_integers, known_shape, only_rank
 from tfops._values.spec import describe
 
 # The parts of a key, beside None, `...`, integers and slices.
@@ -141,7 +141,7 @@ def StridedSliceGrad(
 def _block_spec(call: Call) -> TensorSpec:
     shape, sizes = dims(call.input), known_shape("size", call.size, lowest=-1)
     if sizes is None:
-        return TensorSpec(shape and [None] * len(shape), call.input.dtype)
+        return TensorSpec(only_rank(shape), call.input.dtype)
     unknown = (None,) * len(sizes)
     shape, begins = unknown if shape is None else shape, known_integers(call.begin) or unknown
     if not len(shape) == len(begins) == len(sizes):

@@ -17,7 +17,7 @@ from tfops._ops import ops
 from tfops._ops.arrays.common import Integers, Numbers, numpy_op
 from tfops._ops.arrays.recipes import zeros_like
 from tfops._ops.features.splits import row_count
-from tfops._ops.shape_rules import Dims, check_shape, dims, known_integers
+from tfops._ops.shape_rules import Dims, check_shape, dims, known_integers, valid_length
 
 Length = Annotated[int, AtLeast(-1)]
 
@@ -68,7 +68,7 @@ def _weights_gradient(call: Call, upstreams: list[Any]) -> Any:
 
 def _count_op(input_dims: Callable[[Call], Dims]) -> Decorator:
     def dense_dims(call: Call) -> Dims:
-        given, width = input_dims(call), call.maxlength if call.maxlength >= 0 else None
+        given, width = input_dims(call), valid_length(call.maxlength)
         if given is None:
             return None
         return (given[0], width) if len(given) > 1 else (width,)

@@ -26,7 +26,7 @@ from tfops._native.tensor import Tensor, array_view
 from tfops._ops.arrays.common import Bools, run_kernel
 from tfops._ops.features.sparse_layout import IndicesList
 from tfops._ops.features.splits import row_count, splits_spec
-from tfops._ops.shape_rules import index_dtype, known_integers
+from tfops._ops.shape_rules import index_dtype, known_height
 from tfops._values.spec import describe
 
 Count = Annotated[int, AtLeast(0)]
@@ -126,10 +126,10 @@ def _rule_for(argument: str, dtype: DType) -> int:
 def _known_rows(
     shapes: Sequence[Tensor], dense: Sequence[Tensor], splits: Sequence[Tensor] = ()
 ) -> int | None:
-    counts = [(known_integers(each) or [None])[0] for each in shapes]
+    counts = list(map(known_height, shapes))
     counts += [each.shape[0] for each in dense if each.ndim]
     counts += map(row_count, splits)
-    return next((each for each in counts if each is not None and each >= 0), None)
+    return next((each for each in counts if each is not None), None)
 
 
 def _sparse_cross_op(

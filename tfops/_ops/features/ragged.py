@@ -17,7 +17,14 @@ from tfops._ops.arrays.common import Alike, Elements, Integers, Reals, one, oper
 from tfops._ops.arrays.indexed_slices import IndexedSlices
 from tfops._ops.arrays.recipes import reshape_like, shape_of, sum_like, zeros_like
 from tfops._ops.features.splits import row_count, splits_spec
-from tfops._ops.shape_rules import dims, index_dtype, known_integer, known_integers, replaced
+from tfops._ops.shape_rules import (
+    dims,
+    index_dtype,
+    known_integer,
+    known_integers,
+    replaced,
+    valid_length,
+)
 
 
 class _Words(Argument):
@@ -47,8 +54,7 @@ def _depth(call: Call) -> int:
 def _known_rows(call: Call) -> int | None:
     first, types = call.row_partition_tensors[0], call.row_partition_types
     if types.startswith(b"FIRST_DIM_SIZE"):
-        count = known_integer(first)
-        return None if count is None or count < 0 else count
+        return valid_length(known_integer(first))
     return row_count(first) if types.startswith(b"ROW_SPLITS") else first.shape.num_elements()
 
 

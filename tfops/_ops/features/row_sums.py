@@ -19,14 +19,20 @@ from tfops._ops import ops
 from tfops._ops.arrays.common import Floats, Integers, Reals, one, run_kernel
 from tfops._ops.arrays.indexed_slices import IndexedSlices
 from tfops._ops.arrays.recipes import all_axes, filled_like, shape_of
-from tfops._ops.shape_rules import check_rank, dims, known_integer, known_integers, replaced
+from tfops._ops.shape_rules import (
+    check_rank,
+    dims,
+    known_integer,
+    known_integers,
+    replaced,
+    valid_length,
+)
 
 
 def _sums_spec(call: Call) -> TensorSpec:
     check_rank("data", call.data, 1)
     count = known_integer(call.num_segments) if hasattr(call, "num_segments") else None
-    rows = count if count is None or count >= 0 else None
-    return TensorSpec(replaced(dims(call.data), 0, rows), call.data.dtype)
+    return TensorSpec(replaced(dims(call.data), 0, valid_length(count)), call.data.dtype)
 
 
 def _row_products(first: Tensor, first_rows: Tensor, second: Tensor, second_rows: Tensor) -> Tensor:
@@ -149,7 +155,7 @@ def _product_spec(call: Call) -> TensorSpec:
     shape = known_integers(call.a_shape) or ()
     height = shape[call.adjoint_a] if len(shape) == 2 else None
     width = call.b.shape[0 if call.adjoint_b else 1]
-    return TensorSpec([height if height is None or height >= 0 else None, width], call.b.dtype)
+    return TensorSpec([valid_length(height), width], call.b.dtype)
 
 
 def _values_back(call: Call, upstream: Tensor) -> Tensor:

@@ -19,7 +19,7 @@ from tfops._native.tensor import Tensor, array_view
 from tfops._ops import ops
 from tfops._ops.arrays.common import Elements, Integers, Numbers, Reals, one, zero
 from tfops._ops.arrays.recipes import reshape_like, sum_all, sum_like, zeros_like
-from tfops._ops.shape_rules import Dims, checked_axis, known_integers, known_shape
+from tfops._ops.shape_rules import Dims, checked_axis, known_integers, known_shape, reduced_dims
 from tfops._values.spec import describe
 
 Depth = Annotated[int, AtLeast(0)]
@@ -92,10 +92,7 @@ def _reduced_spec(call: Call) -> TensorSpec:
     if shape is None or axes is None or None in axes:
         return TensorSpec(None, call.input_values.dtype)
     summed = {checked_axis(each, len(shape)) for each in axes}
-    lengths = [1 if axis in summed else length for axis, length in enumerate(shape)]
-    if not call.keep_dims:
-        lengths = [length for axis, length in enumerate(shape) if axis not in summed]
-    return TensorSpec(lengths, call.input_values.dtype)
+    return TensorSpec(reduced_dims(shape, summed, call.keep_dims), call.input_values.dtype)
 
 
 def summed_axes(dense_shape: Tensor, axes: Any) -> Tensor:

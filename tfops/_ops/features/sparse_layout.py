@@ -16,7 +16,7 @@ from tfops._native.tensor import Tensor
 from tfops._ops import ops
 from tfops._ops.arrays.common import Alike, Elements
 from tfops._ops.arrays.recipes import moved_back, sum_all
-from tfops._ops.shape_rules import Dims, checked_axis, known_integers
+from tfops._ops.shape_rules import Dims, checked_axis, known_height, known_integers
 
 
 class _OnePerValues(ListOf):
@@ -82,6 +82,11 @@ def SparseReshape(
     """Gives each index its place in `new_shape`, in which one length may be -1."""
 
 
+def _reordered_specs(call: Call) -> list[TensorSpec]:
+    indices, values, _ = _specs(length_of(call.input_values), call.input_values, call.input_shape)
+    return [indices, values]
+
+
 def _reordered_back(call: Call, upstreams: list[Any]) -> Tensor:
     def move(numbers: list[Tensor]) -> Any:
         return SparseReorder(call.input_indices, numbers[0], call.input_shape)[1]
@@ -92,9 +97,7 @@ def _reordered_back(call: Call, upstreams: list[Any]) -> Tensor:
 @op(
     kernel=Native(),
     outputs=_PARTS[:2],
-    shape=lambda call: _specs(length_of(call.input_values), call.input_values, call.input_shape)[
-        :2
-    ],
+    shape=_reordered_specs,
     gradients={"input_values": _reordered_back},
 )
 def SparseReorder(
@@ -173,10 +176,9 @@ def SparseSlice(
 
 
 def _filled_specs(call: Call) -> list[TensorSpec]:
-    rows = (known_integers(call.dense_shape) or [None])[0]
     return [
         *_specs(None, call.values, call.dense_shape)[:2],
-        TensorSpec([rows if rows is None or rows >= 0 else None], bool_),
+        TensorSpec([known_height(call.dense_shape)], bool_),
         TensorSpec([length_of(call.values)], int64),
     ]
 

@@ -9,7 +9,9 @@ from tfops._dispatch.declaration import NO_GRADIENT, Native
 from tfops._dispatch.registry import op
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
-from tfops._ops.strings.common import Strings, splits_spec
+from tfops._ops.features.splits import splits_spec
+from tfops._ops.shape_rules import valid_length
+from tfops._ops.strings.common import Strings
 
 Length = Annotated[int, AtLeast(-1)]
 
@@ -17,7 +19,7 @@ Length = Annotated[int, AtLeast(-1)]
 @op(
     kernel=Native(),
     outputs=("ids", "row_splits"),
-    shape=lambda call: [TensorSpec([None], int64), splits_spec(call.texts, int64)],
+    shape=lambda call: [TensorSpec([None], int64), splits_spec(call.texts.shape.num_elements())],
     gradients=NO_GRADIENT,
     only_looks=True,
 )
@@ -34,8 +36,7 @@ def _TextToRaggedIds(
 
 
 def _padded_spec(call: Call) -> TensorSpec:
-    width = None if call.length < 0 else call.length
-    return TensorSpec([call.texts.shape.num_elements(), width], int64)
+    return TensorSpec([call.texts.shape.num_elements(), valid_length(call.length)], int64)
 
 
 @op(kernel=Native(), shape=_padded_spec, gradients=NO_GRADIENT, only_looks=True)

@@ -11,7 +11,14 @@ from tfops._dispatch.registry import op
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
 from tfops._ops.arrays.common import Elements, Integers
-from tfops._ops.shape_rules import check_rank, dims, known_integers, known_shape, like_first
+from tfops._ops.shape_rules import (
+    check_rank,
+    dims,
+    known_integers,
+    known_shape,
+    like_first,
+    only_rank,
+)
 
 _Plain = Annotated[Tensor, InputIn("biufc")]
 
@@ -21,7 +28,7 @@ def _moved_spec(call: Call, argument: str, to_batch: bool) -> TensorSpec:
     check_rank(argument, call.arguments[2], 2, 2)
     shape, blocks = dims(call.input), known_shape("block_shape", call.block_shape)
     if shape is None or blocks is None or 0 in blocks:
-        return TensorSpec(shape and (None,) * len(shape), call.input.dtype)
+        return TensorSpec(only_rank(shape), call.input.dtype)
     check_rank("input", call.input, len(blocks) + 1)
     margins: Any = known_integers(call.arguments[2]) or (None,) * (2 * len(blocks))
     if len(margins) != 2 * len(blocks):

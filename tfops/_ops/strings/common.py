@@ -62,9 +62,3 @@ def form_of(kernel: Callable[[Tensor], Tensor], input: Any) -> NativeForm | None
     if not isinstance(kernel, TextKernel):
         return None
     return NativeForm(kernel.name, {"input": input, **kernel.attributes})
-
-
-def splits_spec(strings: Tensor, dtype: DType) -> TensorSpec:
-    """Of the row splits of a result that has a row for each string."""
-    count = strings.shape.num_elements()
-    return TensorSpec([None if count is None else count + 1], dtype)

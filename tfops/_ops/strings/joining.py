@@ -13,7 +13,14 @@ from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
 from tfops._ops.arrays.common import Integers
 from tfops._ops.features.splits import row_count
-from tfops._ops.shape_rules import common_shape, dims, known_integer, known_integers
+from tfops._ops.shape_rules import (
+    common_shape,
+    dims,
+    known_integers,
+    only_rank,
+    reduced_dims,
+    segments_spec,
+)
 from tfops._ops.strings.common import StringInput, Strings
 
 StringsList = Annotated[Sequence[Tensor], ListOf(StringInput(), FastRule.TENSOR_LIST)]
@@ -35,11 +42,9 @@ def _reduce_join_shape(call: Call) -> TensorSpec:
     shape, axes = dims(call.inputs), known_integers(call.reduction_indices)
     # The kernel refuses an axis that is out of range.
     if shape is None or axes is None or not all(e in range(-len(shape), len(shape)) for e in axes):
-        return TensorSpec([None] * len(shape) if shape and call.keep_dims else None, string)
+        return TensorSpec(only_rank(shape) if shape and call.keep_dims else None, string)
     joined = {axis % len(shape) for axis in axes}
-    if call.keep_dims:
-        return TensorSpec([1 if axis in joined else n for axis, n in enumerate(shape)], string)
-    return TensorSpec([n for axis, n in enumerate(shape) if axis not in joined], string)
+    return TensorSpec(reduced_dims(shape, joined, call.keep_dims), string)
 
 
 @op(kernel=Native(), shape=_reduce_join_shape, gradients=NO_GRADIENT)
@@ -50,10 +55,7 @@ def ReduceJoin(
 
 
 def _segment_join_shape(call: Call) -> TensorSpec:
-    shape, rank, count = dims(call.inputs), call.segment_ids.ndim, known_integer(call.num_segments)
-    if shape is None or rank is None or (count or 0) < 0:
-        return TensorSpec(None, string)
-    return TensorSpec((count, *shape[rank:]), string)
+    return TensorSpec(segments_spec(call.inputs, call.segment_ids, call.num_segments).shape, string)
 
 
 @op(kernel=Native(), shape=_segment_join_shape, gradients=NO_GRADIENT)

@@ -8,7 +8,8 @@ from tfops._dispatch.arguments import Bool, Int
 from tfops._dispatch.declaration import NO_GRADIENT, Native
 from tfops._dispatch.registry import op
 from tfops._native.tensor import Tensor
-from tfops._ops.strings.common import Strings, splits_spec
+from tfops._ops.features.splits import splits_spec
+from tfops._ops.strings.common import Strings
 
 _TOKENS = TensorSpec([None], string)
 
@@ -21,7 +22,7 @@ _SPARSE: dict[str, Any] = {
 _RAGGED: dict[str, Any] = {
     "kernel": Native(),
     "outputs": ("values", "row_splits"),
-    "shape": lambda call: [_TOKENS, splits_spec(call.input, int64)],
+    "shape": lambda call: [_TOKENS, splits_spec(call.input.shape.num_elements())],
     "gradients": NO_GRADIENT,
 }
 

@@ -10,15 +10,15 @@ from tfops._dispatch.registry import op
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
 from tfops._ops.arrays.common import Integers
-from tfops._ops.features.splits import row_count
-from tfops._ops.strings.common import Strings, splits_spec
+from tfops._ops.features.splits import row_count, splits_spec
+from tfops._ops.strings.common import Strings
 
 Errors = Annotated[Any, OneOf("strict", "replace", "ignore")]
 OutputEncoding = Annotated[Any, OneOf("UTF-8", "UTF-16-BE", "UTF-32-BE")]
 
 
 def _decoded_shape(call: Call) -> list[TensorSpec]:
-    return [splits_spec(call.input, call.Tsplits), TensorSpec([None], int32)]
+    return [splits_spec(call.input.shape.num_elements(), call.Tsplits), TensorSpec([None], int32)]
 
 
 @op(
