@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from tfops._base.dtype import BY_ENUM, DType, float32, float64, int32
+from tfops._base.dtype import BY_ENUM, DType, float32, float64, int32, string
 from tfops._base.errors import invalid_argument
 from tfops._base.shape import TensorShape
 from tfops._dispatch.arguments import AnyInput, InputIn, ListOf, wrong_type
@@ -17,8 +17,9 @@ from tfops._native.numpy_kernels import OnArrays
 from tfops._native.operand import Operand
 from tfops._native.readers import adopt_array
 from tfops._native.tape import Call
-from tfops._native.tensor import Tensor, kept, owned
+from tfops._native.tensor import Tensor, array_view, kept, owned
 from tfops._values.conversion import rereadable, to_dtype, to_tensor
+from tfops._values.spec import describe
 
 # The dtypes that are C++'s own number types.
 NATIVE_REALS = [float32, float64, *(e for e in BY_ENUM.values() if e.is_integer and e.is_numeric)]
@@ -95,6 +96,19 @@ def numpy_op(
 def run_kernel(function: Any, *arguments: Any) -> Any:
     """For one kernel to use another. No tape sees it, and the arguments must be converted."""
     return function._op.kernel(*arguments)
+
+
+def scalar_value(argument: str, tensor: Tensor) -> Any:
+    if tensor.ndim != 0:
+        raise invalid_argument(f"`{argument}` must be a scalar, but is {describe(tensor)}")
+    return array_view(tensor).item()
+
+
+def one_string(argument: str, tensor: Tensor) -> bytes:
+    if tensor.dtype is not string or tensor.ndim != 0:
+        raise invalid_argument(f"`{argument}` must be one string, but is {describe(tensor)}")
+    text: bytes = array_view(tensor).item()
+    return text
 
 
 @functools.cache

@@ -10,6 +10,7 @@ import numpy as np
 
 from tfops._base.dtype import BY_ENUM, int64
 from tfops._base.errors import invalid_argument
+from tfops._base.shape import TensorShape
 from tfops._base.tensor_spec import TensorSpec
 from tfops._dispatch.arguments import InputIn, OneOf
 from tfops._dispatch.declaration import Native
@@ -21,23 +22,27 @@ from tfops._ops import ops
 from tfops._ops.arrays.common import Elements, Integers, run_kernel, zero
 from tfops._ops.arrays.gathering import picked_rows
 from tfops._ops.arrays.recipes import moved_back, reshape_like, shape_of, zeros_like
-from tfops._ops.shape_rules import check_rank, dims, known_shape, like_first
+from tfops._ops.shape_rules import Dims, check_rank, dims, known_shape, like_first
 
 _Policy = Annotated[Any, OneOf("", "DEFAULT", "ERROR", "IGNORE")]
 _NUMBERS = [each for each in BY_ENUM.values() if each.is_numeric]
 
 
-def _gathered_spec(call: Call) -> TensorSpec:
-    check_rank("indices", call.indices, 1)
-    shape, picks = dims(call.params), dims(call.indices)
+def gathered_nd_dims(params: TensorShape, indices: Tensor) -> Dims:
+    check_rank("indices", indices, 1)
+    shape, picks = params._dims, dims(indices)
     if shape is None or picks is None or picks[-1] is None:
-        return TensorSpec(None, call.params.dtype)
+        return None
     if picks[-1] > len(shape):
         raise invalid_argument(
-            f"the last axis of `indices`, {call.indices.shape}, must hold coordinates of the shape "
-            f"{call.params.shape}"
+            f"the last axis of `indices`, {indices.shape}, must hold coordinates of the shape "
+            f"{params}"
         )
-    return TensorSpec((*picks[:-1], *shape[picks[-1] :]), call.params.dtype)
+    return (*picks[:-1], *shape[picks[-1] :])
+
+
+def _gathered_spec(call: Call) -> TensorSpec:
+    return TensorSpec(gathered_nd_dims(call.params.shape, call.indices), call.params.dtype)
 
 
 def _scatter_back(call: Call, upstream: Tensor) -> Any:

@@ -47,7 +47,7 @@ class _Handle(AnyInput):
 Handle = Annotated[Tensor, _Handle(FastRule.ANY_TENSOR)]
 
 
-def _cell_of(handle: Tensor) -> VariableCell:
+def cell_of(handle: Tensor) -> VariableCell:
     cell = resource_of(handle)
     if not isinstance(cell, VariableCell):
         raise invalid_argument(f"`resource` must be the handle of a variable, but is {handle!r}")
@@ -77,7 +77,7 @@ def VarHandleOp(
     return current_container().share(handle, container, shared_name)
 
 
-def _value_spec(call: Call) -> TensorSpec:
+def value_spec(call: Call) -> TensorSpec:
     contents = contents_of(call.resource)
     return TensorSpec(None if contents is None else contents.value.shape, call.dtype)
 
@@ -85,7 +85,7 @@ def _value_spec(call: Call) -> TensorSpec:
 @op(
     kernel=Native(),
     outputs="value",
-    shape=_value_spec,
+    shape=value_spec,
     gradients={"resource": pass_on},
     only_looks=True,
 )
@@ -103,7 +103,7 @@ def _picked_back(call: Call, upstream: Tensor) -> Any:
 @op(
     kernel=Native(),
     shape=lambda call: gathered_spec(
-        _value_spec(call), call.indices, call.batch_dims, call.batch_dims
+        value_spec(call), call.indices, call.batch_dims, call.batch_dims
     ),
     gradients={"resource": _picked_back},
     only_looks=True,
@@ -121,13 +121,13 @@ def ResourceGather(
 @op(outputs="is_initialized", shape=scalar_of(bool_), gradients=NO_GRADIENT, only_looks=True)
 def VarIsInitializedOp(resource: Handle) -> Tensor:
     """Returns whether the variable has a value."""
-    return constant(bool(_cell_of(resource).snapshot()))
+    return constant(bool(cell_of(resource).snapshot()))
 
 
 @op(stateful=True)
 def AssignVariableOp(resource: Handle, value: Input, validate_shape: Bool = False) -> None:
     """Replaces the value. It must fit the handle's shape, whatever `validate_shape` is."""
-    cell = _cell_of(resource)
+    cell = cell_of(resource)
     spec = cell.spec.value
     if not spec.is_compatible_with(value):
         raise invalid_argument(f"`value` must be {describe(spec)}, but is {describe(value)}")
@@ -135,7 +135,7 @@ def AssignVariableOp(resource: Handle, value: Input, validate_shape: Bool = Fals
 
 
 def _update(handle: Tensor, delta: Tensor, combine: OpFunction) -> None:
-    cell = _cell_of(handle)
+    cell = cell_of(handle)
     while True:  # Another thread may get in first.
         old = cell.read()
         if delta.dtype is not old.dtype or not same_shape(delta, old):

@@ -21,7 +21,7 @@ from tfops._dispatch.arguments import (
     Types,
 )
 from tfops._dispatch.declaration import NO_GRADIENT, PrepareRule, ShapeRule
-from tfops._dispatch.registry import Decorator, find, op, twin
+from tfops._dispatch.registry import Decorator, op, twin
 from tfops._graph.bodies import AnyBody, FunctionArgument, FunctionArguments, traced
 from tfops._native.dispatch import OpFunction
 from tfops._native.plan import Closure, have_dtypes, truth
@@ -29,7 +29,7 @@ from tfops._native.readers import read_common
 from tfops._native.tape import Call, Tape, is_continuous
 from tfops._native.tensor import Tensor, owned
 from tfops._ops import ops
-from tfops._ops.arrays.common import Elements, zero
+from tfops._ops.arrays.common import Elements, run_kernel, zero
 from tfops._ops.arrays.recipes import zeros_like
 from tfops._ops.autodiff.backprop import active_tapes, backpropagate, dense, recording_on
 from tfops._ops.autodiff.pullback import declare_taped_twin, through_recording
@@ -318,7 +318,5 @@ def FakeParam(dtype: Type, shape: Shape) -> Tensor:
     """Returns zeros. An unknown length counts as 0, and an unknown rank as a scalar."""
     if not dtype.is_numpy_compatible:
         raise invalid_argument(f"`dtype` must have elements, but is {dtype.name}")
-    zeros: Tensor = find("BroadcastTo").op.kernel(
-        zero(dtype), to_dtype(_fake_lengths(shape), int64)
-    )
+    zeros: Tensor = run_kernel(ops.BroadcastTo, zero(dtype), to_dtype(_fake_lengths(shape), int64))
     return zeros

@@ -7,7 +7,7 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
-from tfops._base.dtype import resource, string
+from tfops._base.dtype import resource
 from tfops._base.errors import InternalError, UnimplementedError, invalid_argument
 from tfops._dispatch import devices
 from tfops._dispatch.arguments import Bytes, Input, Inputs, Int, Types
@@ -20,6 +20,7 @@ from tfops._native.dispatch import Op
 from tfops._native.plan import Closure, tensors_in
 from tfops._native.tape import Call, is_continuous
 from tfops._native.tensor import Tensor
+from tfops._ops.arrays.common import one_string
 from tfops._ops.arrays.recipes import with_zeros
 from tfops._ops.autodiff.backprop import active_tapes
 from tfops._ops.control.functional import (
@@ -31,7 +32,7 @@ from tfops._ops.control.functional import (
     trace_called,
     vector_jacobian_product,
 )
-from tfops._values.spec import covers, describe, spec_of
+from tfops._values.spec import covers, spec_of
 
 
 def _parse_target(target: bytes) -> devices.Device:
@@ -139,9 +140,8 @@ def _call_in_task(device: bytes, closure: Closure, args: Sequence[Tensor]) -> li
 @functional_op(trace_called, called_specs)
 def RemoteCall(target: Input, args: Inputs, Tout: Types, f: FunctionArgument) -> list[Tensor]:
     """Runs `f` on `args` on the device named by `target`. Another task is sent `f` as a graph."""
-    if target.dtype is not string or target.ndim:
-        raise invalid_argument(f"`target` must be one string, but is {describe(target)}")
-    device = _parse_target(target.numpy())
+    name = one_string("target", target)
+    device = _parse_target(name)
     if device.exists_here:
         with context().device(str(device)):
             return checked("f", f(*args), Tout)
@@ -149,4 +149,4 @@ def RemoteCall(target: Input, args: Inputs, Tout: Types, f: FunctionArgument) ->
         raise InternalError(None, None, f"`target`: there is no device {device}")
     closure = traced(f, list(map(spec_of, args)))
     check_results("f", closure.graph.output_specs, Tout, "`Tout`")
-    return _call_in_task(target.numpy(), closure, args)
+    return _call_in_task(name, closure, args)

@@ -10,11 +10,15 @@ from tfops._native.tape import Call
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
 from tfops._ops.arrays.common import Elements, Integers, Numbers, run_kernel
-from tfops._ops.arrays.coordinates import GatherNd, TensorScatterAdd, TensorScatterUpdate
-from tfops._ops.arrays.variables import Handle, ReadVariableOp, _cell_of
-from tfops._ops.shape_rules import dims
+from tfops._ops.arrays.coordinates import (
+    GatherNd,
+    TensorScatterAdd,
+    TensorScatterUpdate,
+    gathered_nd_dims,
+)
+from tfops._ops.arrays.variables import Handle, ReadVariableOp, cell_of, value_spec
 from tfops._values.conversion import constant
-from tfops._values.spec import contents_of, describe
+from tfops._values.spec import describe
 
 
 @op(stateful=True)
@@ -23,11 +27,7 @@ def DisableCopyOnRead(resource: Handle) -> None:
 
 
 def _picked_spec(call: Call) -> TensorSpec:
-    contents, picks = contents_of(call.resource), dims(call.indices)
-    shape = None if contents is None else contents.value.shape._dims
-    if shape is None or not picks or picks[-1] is None:
-        return TensorSpec(None, call.dtype)
-    return TensorSpec((*picks[:-1], *shape[picks[-1] :]), call.dtype)
+    return TensorSpec(gathered_nd_dims(value_spec(call).shape, call.indices), call.dtype)
 
 
 @op(shape=_picked_spec, stateful=True)
@@ -38,7 +38,7 @@ def ResourceGatherNd(resource: Handle, indices: Integers, dtype: Type) -> Tensor
 
 
 def _scatter(handle: Tensor, indices: Tensor, updates: Tensor, write: OpFunction) -> None:
-    cell = _cell_of(handle)
+    cell = cell_of(handle)
     coordinates = run_kernel(ops.Reshape, indices, constant([-1, 1]))
     while True:  # Another thread may get in first.
         old = cell.read()

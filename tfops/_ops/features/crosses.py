@@ -23,7 +23,7 @@ from tfops._dispatch.declaration import NO_GRADIENT, Native, NativeForm
 from tfops._dispatch.registry import Decorator, op
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor, array_view
-from tfops._ops.arrays.common import Bools, run_kernel
+from tfops._ops.arrays.common import Bools, run_kernel, scalar_value
 from tfops._ops.features.sparse_layout import IndicesList
 from tfops._ops.features.splits import row_count, splits_spec
 from tfops._ops.shape_rules import index_dtype, known_height
@@ -111,12 +111,6 @@ def _run_cross(arguments: dict[str, Any]) -> Any:
     return run_kernel(_CrossToSparse, *arguments.values())
 
 
-def _scalar(argument: str, tensor: Tensor) -> Any:
-    if tensor.ndim != 0:
-        raise invalid_argument(f"`{argument}` must be a scalar, but is {describe(tensor)}")
-    return array_view(tensor).item()
-
-
 def _rule_for(argument: str, dtype: DType) -> int:
     if dtype is not string and dtype is not int64:
         raise invalid_argument(f"`{argument}` must be string or int64, but is {dtype.name}")
@@ -170,7 +164,7 @@ def _keyed_cross(
 
 
 def _joined_cross(inputs: Any, sep: Tensor) -> dict[str, Any]:
-    return _cross_arguments(inputs, _TEXT, _scalar("sep", sep))
+    return _cross_arguments(inputs, _TEXT, scalar_value("sep", sep))
 
 
 def _salted_cross(
@@ -180,8 +174,8 @@ def _salted_cross(
         raise invalid_argument(f"`salt` must be two integers, but is {describe(salt)}")
     return _cross_arguments(
         inputs,
-        _SALTED if _scalar("strong_hash", strong_hash) else _UNKEYED,
-        num_buckets=_scalar("num_buckets", num_buckets),
+        _SALTED if scalar_value("strong_hash", strong_hash) else _UNKEYED,
+        num_buckets=scalar_value("num_buckets", num_buckets),
         keys=array_view(salt).tolist(),
     )
 

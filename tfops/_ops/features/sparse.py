@@ -12,12 +12,12 @@ from tfops._base.shape import TensorShape
 from tfops._base.tensor_spec import TensorSpec
 from tfops._dispatch.arguments import AtLeast, Bool, Indices, InputLike
 from tfops._dispatch.declaration import NO_GRADIENT, Native
-from tfops._dispatch.registry import Decorator, find, op
+from tfops._dispatch.registry import Decorator, op
 from tfops._native.readers import adopt_array
 from tfops._native.tape import Call
 from tfops._native.tensor import Tensor, array_view
 from tfops._ops import ops
-from tfops._ops.arrays.common import Elements, Integers, Numbers, Reals, one, zero
+from tfops._ops.arrays.common import Elements, Integers, Numbers, Reals, one, run_kernel, zero
 from tfops._ops.arrays.recipes import reshape_like, sum_all, sum_like, zeros_like
 from tfops._ops.shape_rules import Dims, checked_axis, known_integers, known_shape, reduced_dims
 from tfops._values.spec import describe
@@ -158,7 +158,7 @@ def _CountAlongSecondAxis(ids: Indices, depth: Depth, binary_output: Bool) -> tu
     outer = moved.shape[:-1]
     rows = adopt_array(moved.reshape(math.prod(outer), moved.shape[-1]), int64)
     no_weights = adopt_array(np.empty(0, np.int64), int64)
-    count = find("DenseCountSparseOutput").op.kernel
-    indices, counts, _ = count(rows, no_weights, binary_output, -1, depth)
+    count = ops.DenseCountSparseOutput
+    indices, counts, _ = run_kernel(count, rows, no_weights, binary_output, -1, depth)
     row, column = array_view(indices).T
     return _entries(np.stack([*np.unravel_index(row, outer), column], 1), counts, [*outer, depth])

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from typing import Any
 
 from tfops._base.dtype import bool_, string
-from tfops._base.errors import invalid_argument
 from tfops._dispatch.arguments import Bool, Bytes
 from tfops._dispatch.declaration import NativeForm
 from tfops._dispatch.registry import op
-from tfops._native.tensor import Tensor, array_view
+from tfops._native.tensor import Tensor
+from tfops._ops.arrays.common import one_string
 from tfops._ops.strings import simple_patterns
 from tfops._ops.strings.common import Strings, form_of, one_per_element
 from tfops._ops.strings.re2_engine import Regex, Rewrite
@@ -29,15 +29,6 @@ def _replacer(pattern: bytes, rewrite: bytes, everywhere: bool) -> Callable[[Ten
 def _matcher(pattern: bytes) -> Callable[[Tensor], Tensor]:
     regex = Regex(pattern)
     return simple_patterns.matcher(regex) or regex.match_each
-
-
-def _one_string(argument: str, tensor: Tensor) -> bytes:
-    if tensor.dtype is not string or tensor.ndim != 0:
-        raise invalid_argument(
-            f"`{argument}` must be one string, but is {tensor.dtype.name} of shape {tensor.shape}"
-        )
-    text: bytes = array_view(tensor).item()
-    return text
 
 
 def _fixed_text(argument: Any) -> bytes | None:
@@ -74,7 +65,7 @@ def RegexReplace(
     input: Strings, pattern: Strings, rewrite: Strings, replace_global: Bool = True
 ) -> Tensor:
     """As StaticRegexReplace, with scalar tensors for `pattern` and `rewrite`."""
-    texts = _one_string("pattern", pattern), _one_string("rewrite", rewrite)
+    texts = one_string("pattern", pattern), one_string("rewrite", rewrite)
     return _replacer(*texts, replace_global)(input)
 
 
@@ -87,4 +78,4 @@ def StaticRegexFullMatch(input: Strings, pattern: Bytes) -> Tensor:
 @op(**one_per_element("input", bool_, native=False), native_form=_matching_form)
 def RegexFullMatch(input: Strings, pattern: Strings) -> Tensor:
     """As StaticRegexFullMatch, with a scalar tensor for `pattern`."""
-    return _matcher(_one_string("pattern", pattern))(input)
+    return _matcher(one_string("pattern", pattern))(input)

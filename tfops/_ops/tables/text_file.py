@@ -3,12 +3,12 @@
 import contextlib
 from typing import Annotated
 
-from tfops._base.dtype import string
 from tfops._base.errors import invalid_argument
 from tfops._dispatch.arguments import AtLeast, Bytes, Filename, Int, TableHandle
 from tfops._dispatch.registry import op
 from tfops._native import tables
 from tfops._native.tensor import Tensor
+from tfops._ops.arrays.common import one_string
 from tfops._ops.tables.text_lines import TextLayout, parse, read_pieces
 
 Column = Annotated[int, AtLeast(-2)]
@@ -16,11 +16,7 @@ VocabSize = Annotated[int, AtLeast(-1)]
 
 
 def _initialize(handle: Tensor, filename: Tensor, layout: TextLayout) -> None:
-    if filename.dtype is not string or filename.ndim != 0:
-        raise invalid_argument(
-            f"`filename` must be one string, but is {filename.dtype.name} of shape {filename.shape}"
-        )
-    table, path = tables.table_of(handle), filename.numpy()
+    path, table = one_string("filename", filename), tables.table_of(handle)
     if table.kind != "static":
         raise invalid_argument(f"`table_handle` must be a static table, but is {table!r}")
     with contextlib.closing(read_pieces(path, "filename")) as pieces:

@@ -16,6 +16,7 @@ from tfops._dispatch.declaration import NO_GRADIENT, Native
 from tfops._dispatch.registry import op
 from tfops._native import elements, tables
 from tfops._native.tensor import Tensor, array_view
+from tfops._ops.arrays.common import run_kernel
 
 WHOLE_LINE = -2
 LINE_NUMBER = -1
@@ -67,7 +68,7 @@ def _SuspectBlocks(keys: Input, block: Annotated[int, AtLeast(1)]) -> Tensor:
 
 def _faults(keys: Tensor) -> Iterator[tuple[int, bytes, str]]:
     """The position of each key that has a fault, the key and the fault."""
-    are_suspect = array_view(_SuspectBlocks._op.kernel(keys, _KEYS_PER_CHECK))
+    are_suspect = array_view(run_kernel(_SuspectBlocks, keys, _KEYS_PER_CHECK))
     for first in (np.flatnonzero(are_suspect) * _KEYS_PER_CHECK).tolist():
         positions = np.arange(first, min(first + _KEYS_PER_CHECK, len(keys)))
         for position, key in enumerate(array_view(elements.take(keys, positions)), first):
