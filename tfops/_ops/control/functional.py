@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from tfops._base.dtype import DType, bool_, int32, int64
 from tfops._base.errors import NotFoundError, invalid_argument
+from tfops._base.loading import load_module
 from tfops._base.tensor_spec import TensorSpec
 from tfops._dispatch.arguments import (
     Bytes,
@@ -33,7 +34,6 @@ from tfops._ops.arrays.common import Elements, run_kernel, zero
 from tfops._ops.arrays.recipes import zeros_like
 from tfops._ops.autodiff.backprop import active_tapes, backpropagate, dense, recording_on
 from tfops._ops.autodiff.pullback import declare_taped_twin, through_recording
-from tfops._ops.control.protobuf_check import is_message
 from tfops._ops.shape_rules import scalar_of
 from tfops._values.conversion import constant, to_dtype
 from tfops._values.spec import covers, describe, spec_of, widen
@@ -239,6 +239,15 @@ def called_specs(call: Call) -> list[TensorSpec]:
     return result_specs([call.f], call.Tout)
 
 
+def _is_message(data: bytes) -> bool:
+    """Protobuf loads only now, since few calls have a `config_proto`."""
+    try:
+        load_module("google.protobuf.empty_pb2").Empty.FromString(data)
+    except load_module("google.protobuf.message").DecodeError:
+        return False
+    return True
+
+
 @functional_op(trace_called, called_specs, "StatefulPartitionedCall")
 def PartitionedCall(
     args: Inputs,
@@ -249,7 +258,7 @@ def PartitionedCall(
     executor_type: Bytes = "",
 ) -> list[Tensor]:
     """Runs `f` on `args`. The other attributes are checked, and change nothing."""
-    if not is_message(config_proto):
+    if config_proto and not _is_message(config_proto):
         raise invalid_argument(f"`config_proto` is not a serialised message: {config_proto!r}")
     if executor_type not in _EXECUTORS:
         raise NotFoundError(None, None, f"`executor_type` {executor_type!r} is not in {_EXECUTORS}")
