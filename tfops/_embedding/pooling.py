@@ -10,7 +10,7 @@ from tfops._ops.tables.embedding import _EmbeddingPool
 from tfops._tensors.arrays import concat, reshape
 from tfops._tensors.casting import cast
 from tfops._tensors.ragged_tensor import RaggedTensor, same_rows
-from tfops._tensors.sparse_layout import _are_equal, _require, innermost_rows
+from tfops._tensors.sparse_layout import innermost_rows, require_same_entries
 from tfops._tensors.sparse_tensor import SparseTensor
 
 
@@ -56,10 +56,8 @@ class Pooling(NamedTuple):
         order, offsets = _SortIntoBags(*innermost_rows(keys))
         sorted_weights = None
         if weights is not None:
-            for ours, theirs in zip(keys._structure(), weights._structure(), strict=True):
-                if ours is not theirs:
-                    message = "lookup: `weights` must have the indices and the shape of `keys`"
-                    _require(_are_equal(ours, theirs), message)
+            message = "lookup: `weights` must have the indices and the shape of `keys`"
+            require_same_entries(keys, weights, message)
             # The slice makes the gradient of the weights a tensor, and not IndexedSlices.
             sorted_weights = ops.Gather(weights.values[:], order)
         pooled = self.of_dense(ops.Gather(keys.values, order), sorted_weights, offsets)

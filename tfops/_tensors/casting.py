@@ -1,10 +1,11 @@
 """The functions that change a dtype."""
 
+from collections.abc import Iterable
 from typing import Any
 
-from tfops._base.dtype import DTypeLike, as_dtype, float32, int64
+from tfops._base.dtype import DType, DTypeLike, as_dtype, float32, float64, int32, int64
 from tfops._native.operand import Operand
-from tfops._native.tensor import Tensor
+from tfops._native.tensor import Tensor, owned
 from tfops._ops import ops
 from tfops._tensors.composite import Composite
 from tfops._values.conversion import TensorLike, read_argument, to_dtype
@@ -33,7 +34,13 @@ def as_int64(owner: str, argument: str, value: TensorLike) -> Tensor:
     tensor = read_argument(owner, argument, value)
     if not tensor.dtype.is_integer and tensor.shape.num_elements() != 0:
         raise TypeError(f"{owner}: `{argument}` must hold integers, but is {tensor.dtype.name}")
-    return ops.Cast(tensor, int64)
+    return owned(tensor) if tensor.dtype is int64 else ops.Cast(tensor, int64)
+
+
+def widest_of_bounds(dtypes: Iterable[DType]) -> DType:
+    """The dtype of a range. An unusual one wins, for the op to take or to refuse."""
+    order = [int32, int64, float32, float64]  # Each holds the values of those before it.
+    return max(dtypes, key=lambda dtype: order.index(dtype) if dtype in order else len(order))
 
 
 def cast_like(value: TensorLike, like: Tensor) -> Tensor:

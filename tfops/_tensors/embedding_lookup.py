@@ -13,6 +13,13 @@ from tfops._tensors.norms import clip_by_norm
 from tfops._values.conversion import TensorLike
 
 
+def shards_of(owner: str, argument: str, params: Any) -> Sequence[Any]:
+    shards = params if isinstance(params, list | tuple) else [params]
+    if params is None or not shards:
+        raise ValueError(f"{owner}: `{argument}` must hold a tensor, but is {params!r}")
+    return shards
+
+
 def _gather_from_shards(shards: Sequence[TensorLike], ids: Tensor) -> Tensor:
     """Picks rows as from the joined shards, without joining them."""
     lengths = ops.Pack([ops.Shape(each, int64)[0] for each in shards])
@@ -37,9 +44,7 @@ def embedding_lookup(
         max_norm: A row with a larger Euclidean norm is scaled down to it.
         name: Passed to op callbacks.
     """
-    shards = params if isinstance(params, list | tuple) else [params]
-    if params is None or not shards:
-        raise ValueError(f"embedding_lookup: `params` must hold a tensor, but is {params!r}")
+    shards = shards_of("embedding_lookup", "params", params)
 
     def look_up(dense: Tensor) -> Any:
         if not dense.dtype.is_integer:

@@ -9,8 +9,6 @@ from tfops._base.dtype import (
     as_dtype,
     bool_,
     float32,
-    float64,
-    int32,
     int64,
     string,
 )
@@ -24,7 +22,7 @@ from tfops._ops.arrays.common import (
 from tfops._ops.arrays.recipes import all_axes, filled_like, shape_of
 from tfops._tensors.arithmetic import divide, operands
 from tfops._tensors.axes import count_to
-from tfops._tensors.casting import as_int64
+from tfops._tensors.casting import as_int64, widest_of_bounds
 from tfops._tensors.composite import elementwise, read_rows
 from tfops._tensors.ragged_tensor import RaggedTensor
 from tfops._tensors.reductions import reduce_max
@@ -34,8 +32,6 @@ from tfops._values.conversion import (
     read_argument,
     to_dtype,
 )
-
-_RANGE_DTYPES = [int32, int64, float32, float64]  # Each holds the values of those before it.
 
 
 def fill(dims: TensorLike, value: TensorLike, name: str | None = None) -> Tensor:
@@ -86,8 +82,7 @@ def range(
         return ops.Range(*bounds, name)
     if dtype is None:
         named = zip(("start", "start" if limit is None else "limit", "delta"), bounds, strict=True)
-        found = [read_argument("range", *each).dtype for each in named]
-        dtype = max(found, key=lambda e: _RANGE_DTYPES.index(e) if e in _RANGE_DTYPES else 99)
+        dtype = widest_of_bounds(read_argument("range", *each).dtype for each in named)
     wanted = as_dtype(dtype)
     first, last, step = (
         ops.Cast(each, wanted) if isinstance(each, Operand) else to_dtype(each, wanted)

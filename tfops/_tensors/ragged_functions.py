@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from tfops._base.dtype import DTypeLike, as_dtype, bool_, float32, float64, int32, int64
+from tfops._base.dtype import DTypeLike, as_dtype, bool_, int32, int64
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
-from tfops._tensors.casting import as_int64
+from tfops._tensors.casting import as_int64, widest_of_bounds
 from tfops._tensors.composite import read_rows
 from tfops._tensors.ragged_indexing import check_mask, mask_rows
 from tfops._tensors.ragged_joining import join
@@ -14,8 +14,6 @@ from tfops._tensors.ragged_rules import read_axis, read_parts
 from tfops._tensors.ragged_tensor import RaggedTensor, in_name_of, merged, partitioned, same_rows
 from tfops._values import nest
 from tfops._values.conversion import TensorLike, own_argument
-
-_RANGE_DTYPES = [int32, int64, float32, float64]  # Each holds the values of those before it.
 
 
 def _common_rows(tensors: list[RaggedTensor]) -> RaggedTensor:
@@ -71,8 +69,7 @@ def range(
     wanted = None if dtype is None else as_dtype(dtype)
     named = zip(("starts", "limits", "deltas"), given, strict=True)
     bounds = [own_argument("ragged.range", argument, each, wanted) for argument, each in named]
-    dtypes = [each.dtype for each in bounds]
-    widest = max(dtypes, key=lambda e: _RANGE_DTYPES.index(e) if e in _RANGE_DTYPES else 99)
+    widest = widest_of_bounds(each.dtype for each in bounds)
     first, last, step = (ops.Cast(each, widest) for each in bounds)
     splits, values = ops.RaggedRange(first, last, step, int64, name)
     return partitioned(values, splits)

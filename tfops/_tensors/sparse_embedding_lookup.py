@@ -9,7 +9,7 @@ from tfops._native.tensor import Tensor
 from tfops._ops import ops
 from tfops._ops.arrays.common import one, zero
 from tfops._ops.arrays.recipes import shape_of
-from tfops._tensors.embedding_lookup import embedding_lookup
+from tfops._tensors.embedding_lookup import embedding_lookup, shards_of
 from tfops._tensors.ragged_conversion import from_column
 from tfops._tensors.ragged_tensor import RaggedTensor
 from tfops._tensors.sparse_layout import innermost_rows
@@ -29,11 +29,8 @@ class _Bags(NamedTuple):
     weights: Any  # Or None.
 
 
-def _shards_of(owner: str, argument: str, params: Any) -> list[Any]:
-    shards = list(params) if isinstance(params, list | tuple) else [params]
-    if params is None or not shards:
-        raise ValueError(f"{owner}: `{argument}` must hold a tensor, but is {params!r}")
-    return [read_argument(owner, argument, each) for each in shards]
+def _read_shards(owner: str, argument: str, params: Any) -> list[Tensor]:
+    return [read_argument(owner, argument, each) for each in shards_of(owner, argument, params)]
 
 
 def _checked_combiner(owner: str, combiner: str | None) -> str:
@@ -132,7 +129,7 @@ def embedding_lookup_sparse(
         allow_fast_lookup: Changes nothing, since the lookup is always direct where it can be.
     """
     owner = "embedding_lookup_sparse"
-    shards, combiner = _shards_of(owner, "params", params), _checked_combiner(owner, combiner)
+    shards, combiner = _read_shards(owner, "params", params), _checked_combiner(owner, combiner)
     ids, weights = _opened(owner, "sp_ids", sp_ids), _opened(owner, "sp_weights", sp_weights)
     return _combine(shards, _read_bags(owner, ids, weights), combiner, max_norm, name)
 
@@ -173,7 +170,7 @@ def safe_embedding_lookup_sparse(
     have any rank and any order, and are combined along their last axis.
     """
     owner = "safe_embedding_lookup_sparse"
-    shards = _shards_of(owner, "embedding_weights", embedding_weights)
+    shards = _read_shards(owner, "embedding_weights", embedding_weights)
     combiner = _checked_combiner(owner, combiner)
     sparse_ids = _opened(owner, "sparse_ids", sparse_ids)
     bags = _read_bags(owner, sparse_ids, _opened(owner, "sparse_weights", sparse_weights))

@@ -5,12 +5,12 @@ from typing import Any, cast
 
 from tfops._base.dtype import int64, string
 from tfops._base.errors import invalid_argument
-from tfops._base.shape import TensorShape
 from tfops._native.tensor import Tensor
 from tfops._ops import ops
 from tfops._ops.arrays.common import one, zero
 from tfops._ops.arrays.recipes import shape_of
 from tfops._ops.shape_rules import known_integers
+from tfops._tensors.casting import as_int64
 from tfops._tensors.sparse_tensor import SparseTensor, parts_of
 from tfops._values import nest
 from tfops._values.conversion import TensorLike, own_argument, read_argument
@@ -18,15 +18,6 @@ from tfops._values.conversion import TensorLike, own_argument, read_argument
 
 def _sparse(*components: Tensor) -> SparseTensor:
     return SparseTensor._from_components(components)
-
-
-def _integers(owner: str, argument: str, given: TensorLike) -> Tensor:
-    """As int64, whichever integers they are."""
-    listed = given.as_list() if isinstance(given, TensorShape) else given
-    tensor = read_argument(owner, argument, listed)
-    if not tensor.dtype.is_integer and tensor.shape.num_elements() != 0:
-        raise TypeError(f"{owner}: `{argument}` must be integers, but is {tensor.dtype.name}")
-    return tensor if tensor.dtype is int64 else ops.Cast(tensor, int64)
 
 
 def _require(holds: Tensor, message: str, *shown: Tensor) -> None:
@@ -42,6 +33,13 @@ def _are_equal(first: Tensor, second: Tensor) -> Tensor:
     flat = [ops.ConcatV2([shape_of(each), ops.Reshape(each, [-1])], 0) for each in (first, second)]
     common = ops.Minimum(ops.Size(flat[0]), ops.Size(flat[1]))
     return ops.All(ops.Equal(flat[0][:common], flat[1][:common]), 0)
+
+
+def require_same_entries(first: SparseTensor, second: SparseTensor, message: str) -> None:
+    """Fails unless both have the same indices and the same shape."""
+    for ours, theirs in zip(first._structure(), second._structure(), strict=True):
+        if ours is not theirs:
+            _require(_are_equal(ours, theirs), message)
 
 
 def innermost_rows(sparse: SparseTensor) -> tuple[Tensor, Tensor]:
@@ -72,9 +70,7 @@ def from_dense(tensor: TensorLike, name: str | None = None) -> SparseTensor:
 def reshape(sp_input: SparseTensor, shape: TensorLike, name: str | None = None) -> SparseTensor:
     """Gives the entries their places in another shape, in which one length may be -1."""
     indices, values, old = parts_of("sparse.reshape", "sp_input", sp_input)
-    indices, new = ops.SparseReshape(
-        indices, old, _integers("sparse.reshape", "shape", shape), name
-    )
+    indices, new = ops.SparseReshape(indices, old, as_int64("sparse.reshape", "shape", shape), name)
     return _sparse(indices, values, new)
 
 
@@ -112,7 +108,7 @@ def slice(
 ) -> SparseTensor:
     """Keeps the entries in a window. That ends early where the tensor does."""
     indices, values, shape = parts_of("sparse.slice", "sp_input", sp_input)
-    start, size = _integers("sparse.slice", "start", start), _integers("sparse.slice", "size", size)
+    start, size = as_int64("sparse.slice", "start", start), as_int64("sparse.slice", "size", size)
     return _sparse(*ops.SparseSlice(indices, values, shape, start, size, name))
 
 
@@ -131,7 +127,7 @@ def expand_dims(
 ) -> SparseTensor:
     """Adds an axis of length 1, by default at the end."""
     indices, values, shape = parts_of("sparse.expand_dims", "sp_input", sp_input)
-    given = _integers("sparse.expand_dims", "axis", -1 if axis is None else axis)
+    given = as_int64("sparse.expand_dims", "axis", -1 if axis is None else axis)
     rank = ops.Size(shape, int64)
     place = ops.SelectV2(given < 0, given + rank + 1, given)
     is_in_range = (place >= 0) & (place <= rank)
@@ -150,7 +146,7 @@ def transpose(
     _, _, shape = parts_of("sparse.transpose", "sp_input", sp_input)
     rank = ops.Size(shape, int64)
     axes = ops.Range(zero(int64), rank, one(int64))
-    order = axes[::-1] if perm is None else _integers("sparse.transpose", "perm", perm)
+    order = axes[::-1] if perm is None else as_int64("sparse.transpose", "perm", perm)
     if perm is not None:
         uses = ops.Sum(ops.Cast(ops.Equal(ops.Reshape(order, [-1, 1]), axes), int64), 0)
         is_valid = ops.All(ops.Equal(uses, 1), 0) & _are_equal(shape_of(order), shape_of(axes))
@@ -180,11 +176,9 @@ def map_values(op: Callable[..., TensorLike], *args: Any, **kwargs: Any) -> Spar
     found = [each for each in leaves if isinstance(each, SparseTensor)]
     if not found:
         raise ValueError("sparse.map_values: no argument is a SparseTensor")
+    message = "sparse.map_values: the SparseTensors differ in their indices or shapes"
     for other in found[1:]:
-        for ours, theirs in zip(found[0]._structure(), other._structure(), strict=True):
-            if ours is not theirs:
-                message = "sparse.map_values: the SparseTensors differ in their indices or shapes"
-                _require(_are_equal(ours, theirs), message)
+        require_same_entries(found[0], other, message)
     leaves = [each.values if isinstance(each, SparseTensor) else each for each in leaves]
     args, kwargs = nest.pack(structure, leaves, builds_composites=False)
     return found[0].with_values(op(*args, **kwargs))

@@ -8,7 +8,7 @@ from tfops._native.tensor import Tensor, kept
 from tfops._ops import ops
 from tfops._ops.arrays.common import zero
 from tfops._tensors.arrays import reshape, shape
-from tfops._tensors.composite import read_rows
+from tfops._tensors.composite import flat_values, read_rows
 from tfops._tensors.ragged_tensor import RaggedTensor, in_name_of, in_rows_of, partitioned
 from tfops._values.conversion import TensorLike, naming, to_dtype
 
@@ -45,10 +45,6 @@ def last_axis_as_rows(dense: Tensor) -> tuple[Tensor, Tensor]:
         return dense, ops.ConcatV2([_FIRST_SPLIT, lengths], 0)
     rows = in_rows_of(reshape(dense, [-1]), lengths[-1], ops.Prod(lengths[:-1], 0))
     return rows.flat_values, rows.row_splits
-
-
-def _flat(strings: Any) -> Any:
-    return strings.flat_values if isinstance(strings, RaggedTensor) else strings
 
 
 def _nested(strings: Any, values: Tensor, row_splits: Tensor) -> Any:
@@ -94,7 +90,7 @@ def split(
 def bytes_split(input: TensorLike, name: str | None = None) -> Any:
     """Cuts each string into its bytes."""
     strings = _strings_of_known_rank("strings.bytes_split", input)
-    return _nested(strings, *ops._SplitToBytes(_flat(strings), name))
+    return _nested(strings, *ops._SplitToBytes(flat_values(strings), name))
 
 
 def unicode_decode(
@@ -112,7 +108,7 @@ def unicode_decode(
     """
     strings = _strings_of_known_rank("strings.unicode_decode", input)
     options = input_encoding, errors, replacement_char, replace_control_characters
-    splits, points = ops.UnicodeDecode(_flat(strings), *options, name=name)
+    splits, points = ops.UnicodeDecode(flat_values(strings), *options, name=name)
     return _nested(strings, points, splits)
 
 
@@ -127,7 +123,7 @@ def unicode_decode_with_offsets(
     """As `unicode_decode`, and also says at which byte of its string each character starts."""
     strings = _strings_of_known_rank("strings.unicode_decode_with_offsets", input)
     options = input_encoding, errors, replacement_char, replace_control_characters
-    splits, points, starts = ops.UnicodeDecodeWithOffsets(_flat(strings), *options, name=name)
+    splits, points, starts = ops.UnicodeDecodeWithOffsets(flat_values(strings), *options, name=name)
     return _nested(strings, points, splits), _nested(strings, starts, splits)
 
 
@@ -141,7 +137,7 @@ def unicode_split(
     """Cuts each string into its characters. `errors` is as in `unicode_decode`."""
     strings = _strings_of_known_rank("strings.unicode_split", input)
     options = input_encoding, errors, replacement_char
-    splits, points = ops.UnicodeDecode(_flat(strings), *options, name=name)
+    splits, points = ops.UnicodeDecode(flat_values(strings), *options, name=name)
     characters = in_name_of("strings.unicode_split", ops._EncodeEach, points, *options)
     return _nested(strings, characters, splits)
 
@@ -156,7 +152,7 @@ def unicode_split_with_offsets(
     """As `unicode_split`, and also says at which byte of its string each character starts."""
     strings = _strings_of_known_rank("strings.unicode_split_with_offsets", input)
     options = input_encoding, errors, replacement_char
-    splits, points, starts = ops.UnicodeDecodeWithOffsets(_flat(strings), *options, name=name)
+    splits, points, starts = ops.UnicodeDecodeWithOffsets(flat_values(strings), *options, name=name)
     characters = in_name_of("strings.unicode_split_with_offsets", ops._EncodeEach, points, *options)
     return _nested(strings, characters, splits), _nested(strings, starts, splits)
 
