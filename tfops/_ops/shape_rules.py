@@ -62,7 +62,10 @@ def broadcast(*shapes: Dims) -> Dims:
         known = set(column) - {1, None}
         if len(known) > 1:
             raise invalid_argument(f"the shapes {' and '.join(map(str, shapes))} do not broadcast")
-        lengths.append(known.pop() if known else None if None in column else 1)
+        if known:
+            lengths.append(known.pop())
+        else:
+            lengths.append(None if None in column else 1)
     return tuple(reversed(lengths))
 
 

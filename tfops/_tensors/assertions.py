@@ -40,9 +40,9 @@ def _failures(holds: Tensor, shown: dict[str, Tensor], summarize: int | None) ->
     arrays = {
         name: np.broadcast_to(each.numpy(), tuple(holds.shape)) for name, each in shown.items()
     }
-    limit = 3 if summarize is None else None if summarize < 0 else summarize
+    limit = 3 if summarize is None else summarize
     found = []
-    for place in places[:limit]:
+    for place in places if limit < 0 else places[:limit]:
         values = " and ".join(f"`{name}` is {each[tuple(place)]}" for name, each in arrays.items())
         found.append(f"at {place.tolist()}, {values}" if holds.ndim else values)
     return "; ".join([f"{len(places)} of {holds.shape.num_elements()} elements fail", *found])

@@ -15,7 +15,8 @@ from tfops._ops.shape_rules import known_integer
 def axis_from_front(owner: str, axis: Any, rank: int | None) -> int:
     """An axis that must be known while tracing. Without the rank, it cannot count from the end."""
     number = operator.index(axis)
-    if number < 0 if rank is None else not -rank <= number < rank:
+    is_in_range = number >= 0 if rank is None else -rank <= number < rank
+    if not is_in_range:
         described = "an unknown rank" if rank is None else f"rank {rank}"
         raise ValueError(f"{owner}: `axis` is {number}, which is out of range for {described}")
     return number + (rank or 0) if number < 0 else number

@@ -138,9 +138,8 @@ class FeatureRequest:
         dtype, shape = _value_dtype(key, feature), _known_shape(key, feature)
         value = feature.default_value
         if isinstance(feature, FixedLenFeature):
-            return shape, _NO_DEFAULT[dtype] if value is None else _default(
-                key, value, dtype, shape
-            )
+            default = _NO_DEFAULT[dtype] if value is None else _default(key, value, dtype, shape)
+            return shape, default
         if not feature.allow_missing:
             raise _refusal(key, "is a FixedLenSequenceFeature, which needs `allow_missing=True`")
         return (None, *shape), zero(dtype) if value is None else _default(key, value, dtype, ())

@@ -69,10 +69,8 @@ def moments(
     """Returns the mean and the variance along `axes`. `shift` changes nothing."""
     given = read_argument("moments", "x", x)
     wide = widened(given)
-    mean, variance = (
-        reduce_mean(wide, axes, keepdims),
-        _variance("moments", wide, axes, keepdims, name),
-    )
+    mean = reduce_mean(wide, axes, keepdims)
+    variance = _variance("moments", wide, axes, keepdims, name)
     return ops.Cast(mean, given.dtype), ops.Cast(variance, given.dtype)
 
 
@@ -123,11 +121,9 @@ def norm(
     For vectors, `ord` is "euclidean", a positive number or infinity. For matrices, it is
     "euclidean", "fro", 1 for the largest column sum, or infinity for the largest row sum.
     """
-    x, order, keeps = (
-        read_argument("norm", "tensor", tensor),
-        _checked_order(ord, axis),
-        bool(keepdims),
-    )
+    x = read_argument("norm", "tensor", tensor)
+    order = _checked_order(ord, axis)
+    keeps = bool(keepdims)
     if order not in (1, math.inf) and not x.dtype.is_floating and not x.dtype.is_complex:
         raise ValueError(f"norm: with `ord` {ord!r}, `tensor` must be floats, not {x.dtype.name}")
     if order == 2:

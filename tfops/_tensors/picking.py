@@ -80,10 +80,8 @@ def boolean_mask(
 
     `mask` covers as many axes as it has, from `axis` or the first on. They become one axis.
     """
-    whole, flags = (
-        read_rows("boolean_mask", "tensor", tensor),
-        read_rows("boolean_mask", "mask", mask),
-    )
+    whole = read_rows("boolean_mask", "tensor", tensor)
+    flags = read_rows("boolean_mask", "mask", mask)
     if not isinstance(whole, Tensor) or not isinstance(flags, Tensor):
         return ragged_part("functions").mask_and_merge(whole, flags, axis)  # type: ignore[no-any-return]
     if not flags.ndim:

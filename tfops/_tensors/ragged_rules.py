@@ -150,10 +150,8 @@ def _add_n(function: Any, inputs: Any, name: Any) -> Any:
 
 
 def _gather(function: Any, params: Any, indices: Any, axis: Any, batch_dims: Any, name: Any) -> Any:
-    params, indices = (
-        read_rows("gather", "params", params),
-        read_rows("gather", "indices", indices, int32),
-    )
+    params = read_rows("gather", "params", params)
+    indices = read_rows("gather", "indices", indices, int32)
     shared = operator.index(batch_dims or 0)
     if shared < 0:
         shared = axis_from_front("gather", shared, indices.shape.rank)

@@ -98,11 +98,9 @@ def _bin_count(
         raise ValueError(f"bincount: `minlength`, {minlength}, exceeds `maxlength`, {maxlength}")
     if minlength is not None:
         count = ops.Maximum(count, as_int64("bincount", "minlength", minlength))
-    return (
-        count
-        if maxlength is None
-        else ops.Minimum(count, as_int64("bincount", "maxlength", maxlength))
-    )
+    if maxlength is not None:
+        count = ops.Minimum(count, as_int64("bincount", "maxlength", maxlength))
+    return count
 
 
 def _ragged_bincount(

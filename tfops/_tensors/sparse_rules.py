@@ -71,4 +71,6 @@ _RULES: dict[str, Callable[..., Any]] = {
 def sparse_call(op: Op, given: tuple[Any, ...]) -> Any:
     """What to call instead of the op, or None. A rule gets the op's function and its arguments."""
     rule = _RULES.get(op.name)
-    return rule and functools.partial(rule, declared[op.name].positional, *given)
+    if rule is None:
+        return None
+    return functools.partial(rule, declared[op.name].positional, *given)

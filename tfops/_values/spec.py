@@ -52,10 +52,8 @@ def widen(first: TensorSpec, second: TensorSpec) -> TensorSpec:
 def covers(wide: TensorSpec, narrow: TensorSpec) -> bool:
     """Whether every tensor that fits `narrow` fits `wide`."""
     both = widen(wide, narrow)
-    return wide.dtype is narrow.dtype and (both.shape, both._contents) == (
-        wide.shape,
-        wide._contents,
-    )
+    is_unchanged = both.shape == wide.shape and both._contents == wide._contents
+    return wide.dtype is narrow.dtype and is_unchanged
 
 
 def describe(value: Described) -> str:

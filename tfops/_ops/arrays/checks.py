@@ -86,7 +86,8 @@ def _summary(tensor: Tensor, most: int) -> str:
     elements = array_view(tensor).reshape(-1)
     shown = elements if most < 0 else elements[:most]
     words = [e.decode(errors="backslashreplace") if type(e) is bytes else str(e) for e in shown]
-    return f"[{' '.join(words)}{'...' * (len(shown) < len(elements))}]"
+    ellipsis = "..." if len(shown) < len(elements) else ""
+    return f"[{' '.join(words)}{ellipsis}]"
 
 
 @op(

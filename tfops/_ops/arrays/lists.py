@@ -34,7 +34,7 @@ def _item_dims(call: Call) -> Dims:
     if call.element_shape.ndim != 1:
         return None
     lengths = known_shape("element_shape", call.element_shape, lowest=-1)
-    return lengths and tuple(None if length == -1 else length for length in lengths)
+    return None if lengths is None else tuple(map(valid_length, lengths))
 
 
 @_gives_list("handle")

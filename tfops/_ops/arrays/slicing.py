@@ -29,7 +29,8 @@ def _key_parts(call: Call, begins: Any, ends: Any, steps: Any) -> Iterator[Any]:
         elif call.new_axis_mask & bit:
             yield None
         elif call.shrink_axis_mask & bit:
-            yield _SOME_INDEX if begin is None or not (step or 0) > 0 else begin
+            is_known = begin is not None and step is not None and step > 0
+            yield begin if is_known else _SOME_INDEX
         else:
             has_begin, has_end = not call.begin_mask & bit, not call.end_mask & bit
             if not step or (has_begin and begin is None) or (has_end and end is None):
@@ -82,9 +83,8 @@ def _sliced_elements(call: Call) -> Dims:
     (part,) = key
     if isinstance(part, slice):
         return elements[part]
-    return (
-        (elements[part],) if type(part) is int and -len(elements) <= part < len(elements) else None
-    )
+    is_in_range = type(part) is int and -len(elements) <= part < len(elements)
+    return (elements[part],) if is_in_range else None
 
 
 def _masks(call: Call) -> tuple[int, ...]:

@@ -236,7 +236,12 @@ def _ragged_specs(call: Call) -> list[TensorSpec]:
 
 
 def _ragged_cross(
-    lists: Sequence[Sequence[Any]],
+    ragged_values: Sequence[Any],
+    ragged_row_splits: Sequence[Any],
+    sparse_indices: Sequence[Any],
+    sparse_values: Sequence[Any],
+    sparse_shape: Sequence[Any],
+    dense_inputs: Sequence[Any],
     input_order: bytes,
     hashed_output: bool,
     num_buckets: int,
@@ -244,10 +249,7 @@ def _ragged_cross(
     out_values_type: DType,
     out_row_splits_type: DType,
 ) -> dict[str, Any]:
-    """The arguments of _CrossToRagged, in its order."""
-    ragged_values, ragged_row_splits, sparse_indices, sparse_values, sparse_shape, dense_inputs = (
-        lists
-    )
+    """From the arguments of RaggedCross to those of _CrossToRagged, in its order."""
     inputs: dict[str, list[tuple[Tensor, ...]]] = {
         "R": _grouped("`ragged_values` and `ragged_row_splits`", ragged_values, ragged_row_splits),
         "S": _grouped("the three sparse arguments", sparse_indices, sparse_values, sparse_shape),
@@ -273,10 +275,11 @@ def _ragged_cross(
 
 
 def _ragged_form(node: Any) -> NativeForm:
-    return NativeForm("_CrossToRagged", _ragged_cross(node.arguments[:6], *node.arguments[6:-1]))
+    return NativeForm("_CrossToRagged", _ragged_cross(*node.arguments[:-1]))
 
 
 @op(
+    kernel=lambda *arguments: run_kernel(_CrossToRagged, *_ragged_cross(*arguments).values()),
     outputs=("output_values", "output_row_splits"),
     shape=_ragged_specs,
     native_form=_ragged_form,
@@ -300,20 +303,3 @@ def RaggedCross(
 
     `input_order` lists the inputs of the cross: R for ragged, S for sparse and D for dense.
     """
-    lists = (
-        ragged_values,
-        ragged_row_splits,
-        sparse_indices,
-        sparse_values,
-        sparse_shape,
-        dense_inputs,
-    )
-    options = (
-        input_order,
-        hashed_output,
-        num_buckets,
-        hash_key,
-        out_values_type,
-        out_row_splits_type,
-    )
-    return run_kernel(_CrossToRagged, *_ragged_cross(lists, *options).values())

@@ -127,7 +127,9 @@ def _sparse_specs(call: Call) -> list[TensorSpec]:
 
 def _known_dense_shape(call: Call) -> list[Any]:
     splits, inner = call.rt_nested_splits, dims(call.rt_dense_values)
-    return [None, None, inner and (row_count(splits[0]), *[None] * len(splits), *inner[1:])]
+    if not inner:
+        return [None, None, None]
+    return [None, None, (row_count(splits[0]), *[None] * len(splits), *inner[1:])]
 
 
 @op(
@@ -146,7 +148,8 @@ def RaggedTensorToSparse(
 def _range_specs(call: Call) -> list[TensorSpec]:
     shapes = [dims(each) for each in call.arguments[:3]]
     lengths = [shape[0] for shape in shapes if shape and shape[0] is not None]
-    count = 1 if shapes == [()] * 3 else lengths[0] if lengths else None
+    are_scalars = shapes == [()] * 3
+    count = 1 if are_scalars else next(iter(lengths), None)
     splits = splits_spec(count, index_dtype("Tsplits", call.Tsplits))
     return [splits, TensorSpec([None], call.starts.dtype)]
 

@@ -81,7 +81,9 @@ def _sparse_and_dense_specs(call: Call, batch: Dims) -> list[list[TensorSpec]]:
 
 def _all_specs(call: Call) -> list[list[TensorSpec]]:
     batch = _batch_shape(call, 0, 1)
-    split_count = None if batch is None or None in batch else batch[0] + 1 if batch else 0
+    split_count = None
+    if batch is not None and None not in batch:
+        split_count = batch[0] + 1 if batch else 0  # A lone record has no splits.
     return [
         *_sparse_and_dense_specs(call, batch),
         [TensorSpec([None], dtype) for dtype in call.ragged_value_types],

@@ -144,7 +144,8 @@ def _GroupRecords(item_splits: Integers, length: Int, feature: Bytes) -> Vector:
 
 def _index_spec(call: Call) -> TensorSpec:
     rank = call.places.shape[1]
-    return TensorSpec([None, rank and rank - 1 + len(call.ids)], int64)
+    width = None if rank is None else rank - 1 + len(call.ids)
+    return TensorSpec([None, width], int64)
 
 
 @numpy_op(shape=_index_spec, gradients=NO_GRADIENT)

@@ -83,7 +83,8 @@ def _pooled_specs(call: Call) -> list[TensorSpec]:
     dim, shape = _entry_specs(call.handle)[1].shape[0], dims(call.keys)
     if call.offsets:
         length = call.offsets[0].shape.num_elements()
-        shape = (length and length - call.offsets_have_end, None)
+        bag_count = length - 1 if length and call.offsets_have_end else length
+        shape = (bag_count, None)
     pooled = None if shape is None else [*shape[:-1], dim]
     return [TensorSpec(pooled, float32), TensorSpec([None, dim], float32)]
 
