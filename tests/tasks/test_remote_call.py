@@ -134,6 +134,16 @@ def test_a_table_needs_a_name_unless_it_lasts_one_call(peer):
     assert [int(call(anonymous, i64(key), out=[tfops.int64])) for key in range(2)] == [1, 1]
 
 
+def test_a_variable_needs_a_name(peer):
+    def is_set(shared_name):
+        handle = ops.var_handle_op(tfops.int32, [], shared_name=shared_name)
+        return ops.var_is_initialized_op(handle)
+
+    with pytest.raises(errors.InvalidArgumentError, match=r"VarHandleOp at .*shared_name"):
+        call(partial(is_set, ""), out=[tfops.bool])
+    assert not call(partial(is_set, "v"), out=[tfops.bool])
+
+
 def test_an_error_keeps_its_class_and_place_and_the_body_runs_once(tf, peer):
     def failing():
         size = ops.lookup_table_size_v2(named_table())

@@ -32,17 +32,17 @@ _digests: weakref.WeakKeyDictionary[Graph, Tensor] = weakref.WeakKeyDictionary()
 def _digest_of(graph: Graph) -> Tensor:
     """Equal graphs have one digest, so even a function that is traced at each call travels once."""
     if graph not in _digests:
-        _refuse_unnamed_tables(graph)
+        _refuse_unnamed_resources(graph)
         _digests[graph] = constant(hashlib.sha256(wire_format.to_bytes(graph)).digest())
     return _digests[graph]
 
 
-def _refuse_unnamed_tables(graph: Graph) -> None:
-    """Such a table belongs to its node, and the target shares and forgets graphs as it likes."""
+def _refuse_unnamed_resources(graph: Graph) -> None:
+    """Such a table or variable belongs to its node, and the target shares and forgets graphs."""
     for each in graph.with_called_graphs():
         for node in (node for node in each.nodes if node.op.runs_once):
             given = dict(zip(node.op.argument_names, node.arguments, strict=True))
-            if not given["shared_name"] and not given["use_node_name_sharing"]:
+            if not given["shared_name"] and not given.get("use_node_name_sharing"):
                 raise invalid_argument(
                     f"the {node.op.name} at {node.origin} needs a `shared_name` to run in another "
                     "task; for a table that lasts one call, use an Anonymous op"
