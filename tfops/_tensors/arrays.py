@@ -140,7 +140,9 @@ def unstack(
     length = None if tensor.ndim is None else tensor.shape[checked_axis(axis, tensor.ndim)]
     count = length if num is None else num
     if count is None or count < 0 or length not in (None, count):
-        raise ValueError(f"`num` is {num}, but axis {axis} of {tensor.shape} has length {length}")
+        raise ValueError(
+            f"unstack: `num` is {num}, but axis {axis} of {tensor.shape} has length {length}"
+        )
     return ops.Unpack(tensor, count, axis, name)
 
 

@@ -22,10 +22,10 @@ from tfops._values.spec import describe, widen, with_shape
 Branch = Callable[[], Any]
 
 
-def _require_callable(**functions: Any) -> None:
+def _require_callable(owner: str, **functions: Any) -> None:
     for argument, value in functions.items():
         if not callable(value):
-            raise TypeError(f"`{argument}` must be callable, but is {value!r}")
+            raise TypeError(f"{owner}: `{argument}` must be callable, but is {value!r}")
 
 
 def _one_element(value: TensorLike) -> Tensor:
@@ -52,7 +52,7 @@ def _trace_branches(
         structures.append(structure)
         if outlines[-1] != outlines[0]:
             raise TypeError(
-                "branches must return the same structure and dtypes, but one returns "
+                f"{owner}: branches must return the same structure and dtypes, but one returns "
                 f"{outlines[0]} and another {outlines[-1]}"
             )
     results = iter(run([each for each in dtypes if each is not None], closures))
@@ -62,7 +62,7 @@ def _trace_branches(
 
 def cond(pred: TensorLike, true_fn: Branch, false_fn: Branch, name: str | None = None) -> Any:
     """Returns `true_fn()` if `pred`, which has one element, is true, and otherwise `false_fn()`."""
-    _require_callable(true_fn=true_fn, false_fn=false_fn)
+    _require_callable("cond", true_fn=true_fn, false_fn=false_fn)
     if current_trace() is None:
         return true_fn() if to_tensor(pred) else false_fn()
     verdict = _one_element(pred)
@@ -79,11 +79,15 @@ def _ordered_branches(branch_fns: Any) -> list[Branch]:
     if all(map(callable, pairs)):
         pairs = list(enumerate(pairs))
     if not all(isinstance(pair, tuple) and len(pair) == 2 and callable(pair[1]) for pair in pairs):
-        raise TypeError(f"`branch_fns` must hold callables, or (index, callable): {branch_fns!r}")
+        raise TypeError(
+            f"switch_case: `branch_fns` must hold callables, or (index, callable): {branch_fns!r}"
+        )
     by_index = dict(pairs)
     if not pairs or by_index.keys() != set(range(len(pairs))):
         indices = [index for index, _ in pairs]
-        raise ValueError(f"`branch_fns` must have each index from 0 on once, but has {indices}")
+        raise ValueError(
+            f"switch_case: `branch_fns` must have each index from 0 on once, but has {indices}"
+        )
     return [by_index[index] for index in range(len(pairs))]
 
 
@@ -96,11 +100,13 @@ def switch_case(
     """Calls the branch with that index. Any other index calls `default`, or else the last."""
     branches = _ordered_branches(branch_fns)
     if default is not None:
-        _require_callable(default=default)
+        _require_callable("switch_case", default=default)
         branches.append(default)
     index = to_tensor(branch_index, int32)
     if index.dtype is not int32 or index.ndim:
-        raise TypeError(f"`branch_index` must be an int32 scalar, but is {describe(index)}")
+        raise TypeError(
+            f"switch_case: `branch_index` must be an int32 scalar, but is {describe(index)}"
+        )
     if current_trace() is None:
         return branches[int(index) if 0 <= int(index) < len(branches) else -1]()
     return _trace_branches(
@@ -132,7 +138,7 @@ class _Loop:
         self._structure = nest.loosened(structure)  # `body` may make a uniform axis ragged.
         self.final_structure = self._structure  # With the shapes that `body` writes to arrays.
         if not leaves:
-            raise ValueError(f"`loop_vars` must hold a tensor, but is {loop_vars!r}")
+            raise ValueError(f"while_loop: `loop_vars` must hold a tensor, but is {loop_vars!r}")
         self.start = [_first_state(each, is_eager) for each in leaves]
         self._is_single = self._is_spread and len(loop_vars) == 1
         self._outline = nest.outline(self._structure)
@@ -158,7 +164,7 @@ class _Loop:
             structure = nest.walk([result], self._opener)[1]
         elif outline != self._outline:
             raise ValueError(
-                f"`body` must return the structure of `loop_vars`, {self._outline}, "
+                f"while_loop: `body` must return the structure of `loop_vars`, {self._outline}, "
                 f"but returns {outline}"
             )
         self.final_structure = nest.joined(self._structure, structure)
@@ -168,7 +174,9 @@ class _Loop:
 def _successor(old: Any, new: Any) -> Any:
     if isinstance(old, TensorArray):
         if not isinstance(new, TensorArray):
-            raise ValueError(f"`body` must return a TensorArray for {old}, but returns {new!r}")
+            raise ValueError(
+                f"while_loop: `body` must return a TensorArray for {old}, but returns {new!r}"
+            )
         return new
     if not isinstance(old, LoopNumber):
         return owned(to_tensor(new, old.dtype))
@@ -227,7 +235,7 @@ def while_loop(
     trace, no gradient passes through the results unless `back_prop`. Outside a trace, Python's
     numbers keep Python's arithmetic until they meet a tensor.
     """
-    _require_callable(cond=cond, body=body)
+    _require_callable("while_loop", cond=cond, body=body)
     loop = _Loop(cond, body, loop_vars)
     goes_on: Callable[..., Any] = loop.goes_on
     step: Callable[..., Any] = loop.step
@@ -235,7 +243,9 @@ def while_loop(
     if maximum_iterations is not None:
         most = own_argument("while_loop", "maximum_iterations", maximum_iterations)
         if not most.dtype.is_integer or most.ndim:
-            raise ValueError(f"`maximum_iterations` must be one integer, but is {describe(most)}")
+            raise ValueError(
+                f"while_loop: `maximum_iterations` must be one integer, but is {describe(most)}"
+            )
         counter = [most]
 
         def goes_on(left: Tensor, *state: Tensor) -> Any:

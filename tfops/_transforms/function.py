@@ -72,7 +72,7 @@ class Function:
         reduce_retracing: bool,
     ) -> None:
         if not callable(python_function):
-            raise TypeError(f"`func` must be callable, but is {python_function!r}")
+            raise TypeError(f"function: `func` must be callable, but is {python_function!r}")
         self.__name__ = name_of(python_function)
         functools.update_wrapper(self, python_function, updated=())
         self._python_function, self._input_signature = python_function, input_signature
@@ -88,7 +88,9 @@ class Function:
         if input_signature is not None and not (
             is_list and all(isinstance(each, kinds) for each in nest.flatten(input_signature)[0])
         ):
-            raise TypeError(f"`input_signature` must list TensorSpecs, but is {input_signature!r}")
+            raise TypeError(
+                f"function: `input_signature` must list TensorSpecs, but is {input_signature!r}"
+            )
 
     @property
     def python_function(self) -> Callable[..., Any]:

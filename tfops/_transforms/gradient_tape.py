@@ -24,12 +24,13 @@ class UnconnectedGradients(enum.Enum):
     ZERO = "zero"
 
 
-def _tensor_for(source: Any, argument: str) -> Tensor:
+def _tensor_for(owner: str, argument: str, source: Any) -> Tensor:
     """The tensor by which a tape knows a source."""
     tensor = getattr(source, "_gradient_handle", source)
     if not isinstance(tensor, Tensor):
         raise ValueError(
-            f"`{argument}` must hold tensors, variables or tables that train, but holds {source!r}"
+            f"{owner}: `{argument}` must hold tensors, variables or tables that train, but holds "
+            f"{source!r}"
         )
     return tensor
 
@@ -54,7 +55,8 @@ def _seed(given: Any, target: Tensor) -> Any:
         return filled_like(seed, target)
     if not seed.shape.is_compatible_with(target.shape):
         raise ValueError(
-            f"`output_gradients` has {describe(seed)} for a target that is {describe(target)}"
+            f"gradient: `output_gradients` has {describe(seed)} for a target that is "
+            f"{describe(target)}"
         )
     return seed
 
@@ -66,7 +68,9 @@ def _seeds(output_gradients: Any, target: Any, targets: list[Any]) -> list[Any]:
     if isinstance(target, Tensor | Variable) and len(given) != 1:
         given = [output_gradients]  # A literal.
     if len(given) != len(targets):
-        raise ValueError(f"`output_gradients` has {len(given)} items for {len(targets)} targets")
+        raise ValueError(
+            f"gradient: `output_gradients` has {len(given)} items for {len(targets)} targets"
+        )
     return list(map(_seed, given, targets))
 
 
@@ -104,7 +108,7 @@ class GradientTape(Recording):
         """Records what is done from now on with a tensor or variable, or a structure of them."""
         tape = self._open_tape()
         for source in nest.flatten(tensor)[0]:
-            watched = _tensor_for(source, "tensor")
+            watched = _tensor_for("watch", "tensor", source)
             if watched is not source or is_continuous(watched):
                 tape.watch(watched)
 
@@ -145,14 +149,16 @@ class GradientTape(Recording):
                 else "this GradientTape has not recorded anything"
             )
         if target is None:
-            raise TypeError("`target` must be a tensor or a structure of them, but is None")
+            raise TypeError(
+                "gradient: `target` must be a tensor or a structure of them, but is None"
+            )
         fills = UnconnectedGradients(unconnected_gradients) is UnconnectedGradients.ZERO
         with recording_on((tape,)):  # A variable is a target through a read of it.
             targets = [own_argument("gradient", "target", each) for each in nest.flatten(target)[0]]
         seeds = _seeds(output_gradients, target, targets)
         leaves, structure = nest.flatten(sources, opens_composites=False)
         groups = [nest.flatten(leaf)[0] if nest.is_composite(leaf) else [leaf] for leaf in leaves]
-        tensors = [_tensor_for(part, "sources") for group in groups for part in group]
+        tensors = [_tensor_for("gradient", "sources", part) for group in groups for part in group]
         if not self._persistent:
             self._stop()
             self._tape, self._is_spent, self._variables = None, True, variables_of(tape)
