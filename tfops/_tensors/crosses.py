@@ -4,7 +4,7 @@ import operator
 from collections.abc import Sequence
 from typing import Any
 
-from tfops._base.dtype import int32, int64, string
+from tfops._base.dtype import int64, string
 from tfops._ops import ops
 from tfops._tensors.composite import Composite, elementwise, read_rows
 from tfops._tensors.ragged_tensor import RaggedTensor
@@ -104,13 +104,11 @@ def _ragged_cross(
         kind = _KINDS.get(type(each), "D")
         features[kind].append(each)
         order += kind
-    splits = [each.row_splits for each in features["R"]]
-    is_narrow = bool(splits) and all(each.dtype is int32 for each in splits)
     num_buckets, hash_key = hashing or (0, 0)
     indices, values, shapes = _lists_of_parts(features["S"])
     crossed = ops.RaggedCross(
         ragged_values=[each.values for each in features["R"]],
-        ragged_row_splits=splits,
+        ragged_row_splits=[each.row_splits for each in features["R"]],
         sparse_indices=indices,
         sparse_values=values,
         sparse_shape=shapes,
@@ -120,7 +118,7 @@ def _ragged_cross(
         num_buckets=num_buckets,
         hash_key=hash_key,
         out_values_type=string if hashing is None else int64,
-        out_row_splits_type=int32 if is_narrow else int64,
+        out_row_splits_type=int64,
         name=name,
     )
     return RaggedTensor._from_components(crossed)
