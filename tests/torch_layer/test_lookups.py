@@ -59,6 +59,7 @@ def test_empty_batches_train():
     (pooled["a"].sum() + pooled["c"].sum()).backward()
     Optimizer(layer).step()
     assert (layer({}), weights.grad.shape) == ({}, (0,))
+    assert layer({"a": (torch.tensor([]), [0])})["a"].tolist() == [[0] * DIM]
 
 
 @pytest.mark.parametrize("on_evict", [None, print])
@@ -82,6 +83,12 @@ def test_outside_training_nothing_is_created_or_reordered(mode, on_evict):
         (([1, 2, 3], [0], torch.ones(2)), InvalidArgumentError, "weights"),
         (torch.tensor([1, 2]), ValueError, "need `offsets`"),
         ((torch.tensor([1.5]), [0]), (TypeError, ValueError), "ids"),
+        (torch.tensor([[2.0**24 + 1]]), TypeError, "`ids` must be int64, but is torch.float32"),
+        (torch.ones(1, 1, dtype=torch.bfloat16), TypeError, "`ids` must be int64"),
+        (torch.tensor([[True]]), TypeError, "`ids` must be int64, but is torch.bool"),
+        (np.ones((1, 1)), TypeError, "`ids` must be int64, but is float64"),
+        (([1], np.array([False])), TypeError, "`offsets` must be int64, but is bool"),
+        (([1], torch.zeros(1)), TypeError, "`offsets` must be int64"),
         ((["ash"], [0]), (TypeError, ValueError), "ids"),
         (([1], [0], [1.0], None), TypeError, "a batch must be"),
         (None, TypeError, "a batch must be"),

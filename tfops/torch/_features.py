@@ -16,13 +16,24 @@ from tfops._tensors.table_arguments import convert, keep
 
 def _read(owner: str, argument: str, value: Any, dtype: DType) -> Tensor:
     if isinstance(value, torch.Tensor):
-        if dtype is float32:
-            value = value.detach().float()
         try:
             value = value.numpy()
         except (RuntimeError, TypeError):  # It is on another device, or `convert` will say more.
             value = value.cpu()
     return convert(owner, argument, value, dtype)
+
+
+def _read_exact(owner: str, argument: str, value: Any, dtype: DType) -> Tensor:
+    """Refuses floats, which may have rounded two ids to one, and bools, which are likely a mask."""
+    given = getattr(value, "dtype", None)
+    if given is not torch.int64:
+        if isinstance(given, torch.dtype):
+            is_wrong = given.is_floating_point or given is torch.bool
+        else:
+            is_wrong = getattr(given, "kind", None) in ("f", "b")
+        if is_wrong and 0 not in value.shape:  # `torch.tensor([])` is of floats.
+            raise TypeError(f"{owner}: `{argument}` must be {dtype.name}, but is {given}")
+    return _read(owner, argument, value, dtype)
 
 
 class Feature(NamedTuple):
@@ -74,9 +85,9 @@ class Feature(NamedTuple):
                     f"{owner}: a batch must be (ids, offsets), (ids, offsets, weights) or a "
                     f"matrix of ids, but is {reprlib.repr(batch)}"
                 )
-        keys = _read(owner, "ids", ids, table._rows.key_dtype)
+        keys = _read_exact(owner, "ids", ids, table._rows.key_dtype)
         if offsets is not None:
-            offsets = _read(owner, "offsets", offsets, int64)
+            offsets = _read_exact(owner, "offsets", offsets, int64)
         elif keys.ndim < 2:
             raise ValueError(
                 f"{owner}: `ids` of shape {keys.shape} need `offsets`; without them, give a matrix "
@@ -84,8 +95,9 @@ class Feature(NamedTuple):
             )
         learnt = None
         if weights is not None:
-            if isinstance(weights, torch.Tensor) and weights.requires_grad:
-                learnt = weights
+            if isinstance(weights, torch.Tensor):
+                learnt = weights if weights.requires_grad else None
+                weights = weights.detach().float()
             weights = _read(owner, "weights", weights, float32)
         has_end = offsets_have_end and offsets is not None
         try:

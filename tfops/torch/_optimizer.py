@@ -84,9 +84,8 @@ class Optimizer(torch.optim.Optimizer):
         changes, resting = [], []
         for table, group in zip(self._tables, self.param_groups, strict=True):
             rule, rate = table._settings.optimizer, group["lr"]
-            if rate == 0 and isinstance(
-                rule, Ftrl
-            ):  # It divides by a rate, and warm-ups start at 0.
+            # Ftrl divides by its rate, and warm-ups start at 0.
+            if rate == 0 and isinstance(rule, Ftrl):
                 resting.append(table)
             elif rate != rule.learning_rate:
                 rate = rate.item() if isinstance(rate, torch.Tensor) else rate
