@@ -3,15 +3,13 @@
 import glob
 import os
 import warnings
-from typing import Any, TypeAlias
 
 from google.protobuf import text_format
 
 from tfops._base import errors
 from tfops._base.files import open_stored_file
 from tfops._base.messages import Field, message_classes
-
-Path: TypeAlias = "str | os.PathLike[Any]"
+from tfops._storage.atomic_files import Path
 
 _LONGEST_STATE = 2**24
 

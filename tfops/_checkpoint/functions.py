@@ -4,9 +4,10 @@ import os
 from typing import Any
 
 from tfops._base.dtype import DType
-from tfops._checkpoint.folders import Path, find_latest
+from tfops._checkpoint.folders import find_latest
 from tfops._checkpoint.reader import Checkpoint
 from tfops._native.checkpoints import into_array
+from tfops._storage.atomic_files import Path
 
 # Where the name in TensorFlow's DataType enum is not just ours in capitals.
 _ENUM_NAMES = {"float16": "HALF", "float32": "FLOAT", "float64": "DOUBLE"}

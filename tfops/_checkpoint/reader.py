@@ -23,6 +23,7 @@ from tfops._native.tensor import Tensor
 from tfops._values.conversion import constant
 
 _MOST_OPEN_FILES = 64
+_NAME_A_PREFIX = "Pass the start that the names of a checkpoint's files share, such as 'dir/ckpt-1'"
 _TABLE_MAGIC = bytes.fromhex("57fb808b247547db")
 _SUFFIX = r"\.(index|meta|data-\d{5,}-of-\d{5,})$"
 
@@ -60,14 +61,18 @@ class Checkpoint:
     which lives as long as they do. The file may then be deleted or replaced, but not written to.
     """
 
-    def __init__(self, prefix: "str | os.PathLike[Any]", mmap: bool = False) -> None:
+    def __init__(
+        self,
+        prefix: str | bytes | os.PathLike[Any],
+        mmap: bool = False,
+        if_missing: str = _NAME_A_PREFIX,
+    ) -> None:
         prefix = os.fsdecode(prefix)
         with file_errors("read", prefix):
             # Data files are opened later, when the working folder may be another.
             self.prefix = prefix if os.path.isabs(prefix) else os.path.join(os.getcwd(), prefix)
-        advice = "Pass the start that the names of a checkpoint's files share, such as 'dir/ckpt-1'"
         try:
-            self._index = Index(f"{self.prefix}.index", advice)
+            self._index = Index(f"{self.prefix}.index", if_missing)
         except errors.NotFoundError as error:
             raise _mistake_in(self.prefix) or error from None
         self._maps = bool(mmap)

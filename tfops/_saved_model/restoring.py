@@ -10,7 +10,6 @@ from typing import Any
 
 from tfops._base.caching import cached_property
 from tfops._base.dtype import string
-from tfops._base.files import open_stored_file
 from tfops._checkpoint.reader import Checkpoint
 from tfops._native.resources import VariableCell, resource_of
 from tfops._native.tables import Table
@@ -39,8 +38,8 @@ class _Restorer(Translator):
     def checkpoint(self) -> Checkpoint:
         """Opened at need, since a model that has no state may have no such files."""
         prefix = self._model.folder / "variables" / "variables"
-        with open_stored_file(f"{prefix}.index", "Copy the model again, with all its folders"):
-            return self._cleanup.enter_context(Checkpoint(prefix, self._mmap))
+        advice = "Copy the model again, with all its folders"
+        return self._cleanup.enter_context(Checkpoint(prefix, self._mmap, if_missing=advice))
 
     def _texts(self, node: Node, position: int) -> list[str]:
         tensor = self.tensor(node.input(position))
@@ -48,7 +47,7 @@ class _Restorer(Translator):
             raise damaged(f"{node} needs vectors of strings")
         return [each.decode() for each in tensor.numpy()]
 
-    def translate(self, node: Node) -> Any:
+    def translate(self, node: Node) -> list[Any]:
         if node.op == "RestoreV2":
             self._requests[node] = list(
                 zip(self._texts(node, 0), self._texts(node, 1), strict=True)

@@ -1,8 +1,7 @@
-"""Reading and atomically replacing table files."""
+"""Replaces a file so that readers see all of the old one, or all of the new."""
 
 import contextlib
 import errno
-import mmap
 import os
 import stat
 from collections.abc import Iterable, Iterator
@@ -10,14 +9,11 @@ from typing import IO, Any, TypeAlias
 
 from tfops._base import errors
 from tfops._base.files import file_errors
-from tfops._storage.safetensors_file import read_content, whole_content
-from tfops._storage.stored_table import INDEX_PARTS, StoredTable, read_header
-from tfops._storage.streamed_table import STREAMED_KINDS, StreamedTable
 
-Path: TypeAlias = "str | bytes | os.PathLike[Any]"
+Path: TypeAlias = str | bytes | os.PathLike[Any]
 
 
-def _regular_file_status(path: str) -> os.stat_result:
+def regular_file_status(path: str) -> os.stat_result:
     status = os.stat(path)
     if not stat.S_ISREG(status.st_mode):
         raise errors.FailedPreconditionError(None, None, f"{path!r} is not a regular file")
@@ -49,7 +45,7 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
             raise errors.invalid_argument(f"cannot write {path!r}: it names a folder")
         target = os.path.realpath(os.fsdecode(path))
         folder = os.path.dirname(target)
-        replaced = _regular_file_status(target) if os.path.exists(target) else None
+        replaced = regular_file_status(target) if os.path.exists(target) else None
         draft = os.path.join(folder, f".tfops-{os.urandom(8).hex()}.tmp")
         try:
             with open(draft, "x+b") as file:
@@ -77,21 +73,3 @@ def _sync_folder(folder: str) -> None:
     except OSError as error:
         if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.EACCES):
             raise
-
-
-@contextlib.contextmanager
-def open_table(path: str, *, in_place: bool, verify: bool) -> Iterator[StoredTable]:
-    """Reads, maps or streams a table file. Another kind of file is not read past its header."""
-    with file_errors("read", path):
-        _regular_file_status(path)
-        with open(path, "rb") as file:
-            size = os.fstat(file.fileno()).st_size
-            header = read_header(file, size)
-            if not in_place and header.metadata.get("class") in STREAMED_KINDS:
-                yield StreamedTable(file, size, header, repr(path))
-                return
-            if in_place:
-                content = whole_content(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
-            else:
-                content = read_content(file, size, header, unused=INDEX_PARTS)
-    yield StoredTable(content, header, repr(path), in_place=in_place, verify=verify)

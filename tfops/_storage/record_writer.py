@@ -6,13 +6,12 @@ import os
 import reprlib
 import threading
 import zlib
-from typing import Any, TypeAlias
+from typing import Any
 
 from tfops._base import errors
 from tfops._base.files import file_errors
 from tfops._native.records import framed
-
-Path: TypeAlias = str | bytes | os.PathLike[Any]
+from tfops._storage.atomic_files import Path
 
 _COMPRESSIONS = ("", "ZLIB", "GZIP")  # TensorFlow 1 names them by these positions.
 _BUFFER_BYTES = 256 << 10

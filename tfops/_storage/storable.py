@@ -11,6 +11,7 @@ from tfops._graph.tracing import at_once
 from tfops._native.tensor import Tensor
 from tfops._storage import atomic_files
 from tfops._storage.stored_table import StoredTable, encode, verify_source
+from tfops._storage.table_files import open_table
 
 # The public path of the class that each kind of file holds.
 _CLASS_OF_KIND = {
@@ -135,7 +136,7 @@ def load(
         custom_objects: By name, the functions that a TextVectorization was given.
     """
     name = os.fsdecode(path)
-    opened = atomic_files.open_table(name, in_place=mmap, verify=verify or not mmap)
+    opened = open_table(name, in_place=mmap, verify=verify or not mmap)
     with as_data_loss(repr(name)), opened as contents:
         cls = _class_of(contents, name)
         table, is_refused = object.__new__(cls), mmap and not cls._can_be_mapped

@@ -15,9 +15,9 @@ from tfops._embedding.table import EmbeddingTable
 from tfops._native import host
 from tfops._native.tensor import Tensor
 from tfops._ops.tables.embedding_rows import Evicted
-from tfops._storage.atomic_files import open_table
 from tfops._storage.storable import as_data_loss
 from tfops._storage.streamed_table import StreamedTable
+from tfops._storage.table_files import open_table
 from tfops.distributed._checkpoint import Checkpoint
 from tfops.distributed._transfer import join, join_in_order, pack, split, unpack, waiting_on
 from tfops.optimizers import Optimizer
