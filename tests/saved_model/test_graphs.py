@@ -1,8 +1,12 @@
 """Graphs that are written by hand: TensorFlow 1's ways, missing ops, and damage."""
 
+import copy
+import pickle
+
 import numpy as np
 import pytest
 from model_support import Function, const, function, meta_graph, node, placeholder, write_model
+from support import run_script
 
 import tfops as tf
 from tfops import errors
@@ -283,3 +287,33 @@ def test_long_chain_of_nodes_loads(load):
     chain = [node(f"n{n + 1}", "Identity" if n % 2 else "Neg", f"n{n}") for n in range(1200)]
     nodes = [X, node("n0", "Neg", "x"), *chain, node("y", "Identity", "n1200")]
     assert answer(load(nodes), [1]) == [-1]
+
+
+def frozen_lookup(count):
+    """Gives twice the number that it gets. It is saved for batches of one."""
+    weights = const("weights", np.arange(0, 2 * count, 2, dtype=np.float32))
+    return [placeholder("x", tf.int32, (1,)), weights, node("y", "Gather", "weights", "x")]
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, lambda each: pickle.loads(pickle.dumps(each))])
+def test_frozen_weights_are_in_copies_and_serve_other_sizes_of_batch(load, duplicate):
+    model = load(frozen_lookup(3_000_000))
+    for each in (duplicate(duplicate(model)), model):
+        assert answer(each, [3, 49_999]) == [6, 99_998]
+        assert duplicate(each.signatures["serving_default"])([7])["y"].numpy().tolist() == [14]
+
+
+@pytest.mark.unsanitized
+@pytest.mark.unemulated
+def test_frozen_weights_are_held_once(tmp_path):
+    size = 64 << 20
+    write_model(tmp_path, meta_graph(frozen_lookup(size // 4)))
+    script = f"""
+        import tfops as tf
+        from support import memory_bytes
+        load, before = tf.saved_model.load, memory_bytes("RssAnon")
+        signature = load({str(tmp_path)!r}).signatures["serving_default"]
+        assert signature([3, 4])["y"].numpy().tolist() == [6, 8]
+        print(memory_bytes("RssAnon") - before)
+    """
+    assert size < int(run_script(script).stdout) < 1.3 * size

@@ -125,6 +125,6 @@ def captured(model: Model, number: int) -> Tensor | None:
         return model.asset_path(saved.asset.asset_file_def_index)
     if saved.HasField("constant"):
         node = Frame(model.library).node(saved.constant.operation)
-        return model.constant(node) if node.op == "Const" else None
+        return model.constants.value_of(node) if node.op == "Const" else None
     name = model.object_resources.get(number)
     return None if name is None else model.resources.handles[name]

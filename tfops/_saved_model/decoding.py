@@ -66,8 +66,11 @@ def _stored_bytes(tensor: Message, dtype: DType) -> bytes:
     return np.array(tensor.int_val, np.int32).astype(f"u{dtype.size}").tobytes()
 
 
-def tensor_of(tensor: Message) -> Tensor:
-    """A tensor may list fewer elements than it has. The last one, or zero, stands for the rest."""
+def tensor_of(tensor: Message, content: bytes | None = None) -> Tensor:
+    """A tensor may list fewer elements than it has. The last one, or zero, stands for the rest.
+
+    A caller that has read its `tensor_content` passes that on, since each read makes a copy.
+    """
     dtype, shape = dtype_of(tensor.dtype), shape_of(tensor.tensor_shape)
     if not dtype.is_numpy_compatible:
         raise UnimplementedError(None, None, f"tfops reads no constants of {dtype.name}")
@@ -75,7 +78,9 @@ def tensor_of(tensor: Message) -> Tensor:
     size = 8 if dtype is string else dtype.size
     if lengths is None or math.prod(filter(None, lengths)) * size > _LARGEST_CONSTANT:
         raise damaged(f"a constant has the shape {shape}, which is unknown or over 2 GiB")
-    count, content = math.prod(lengths), tensor.tensor_content
+    count = math.prod(lengths)
+    if content is None:
+        content = tensor.tensor_content
     if dtype is string:
         if content:
             raise UnimplementedError(None, None, "tfops reads no strings from `tensor_content`")

@@ -75,6 +75,22 @@ def _make_resources(model: Model, program: Program, given: Mapping[Node, Tensor]
     Translator(model, given).run(Program(makers, []))
 
 
+def _bring_up(model: Model, mmap: bool) -> dict[str, Signature]:
+    """Translates the signatures, and fills the variables and tables."""
+    plans = [plan_signature(model, name) for name in model.signature_names]
+    initialization, given = plan_initialization(model)
+    missing = {f"signature {each.name}": each.program.missing_ops() for each in plans}
+    advice = "`load(..., signatures=[...])` takes only the signatures that it names."
+    refuse_missing_ops({**missing, "its init op": initialization.missing_ops()}, advice)
+    loaded = {each.name: Signature(model, each) for each in plans}
+    _make_resources(model, initialization, given)
+    if model.meta_graph.object_graph_def.nodes:
+        bind_resources(model)
+    restore(model, mmap)
+    Translator(model, given).run(initialization)
+    return loaded
+
+
 def load(
     export_dir: str | os.PathLike[str],
     tags: str | Iterable[str] | None = None,
@@ -105,18 +121,8 @@ def load(
     model = open_model(export_dir, tags)
     model.signature_names = _chosen(model, signatures)
     with init_scope(), naming_the_model(model.folder):
-        plans = [plan_signature(model, name) for name in model.signature_names]
-        initialization, given = plan_initialization(model)
-        missing = {f"signature {each.name}": each.program.missing_ops() for each in plans}
-        advice = "`load(..., signatures=[...])` takes only the signatures that it names."
-        refuse_missing_ops({**missing, "its init op": initialization.missing_ops()}, advice)
-        loaded = {each.name: Signature(model, each) for each in plans}
-        _make_resources(model, initialization, given)
-        if model.meta_graph.object_graph_def.nodes:
-            bind_resources(model)
-        restore(model, bool(mmap))
-        Translator(model, given).run(initialization)
-        model.forget_constants()
+        loaded = _bring_up(model, bool(mmap))
+        model.hold_constants_once()
         return loaded_object(model, 0, loaded)
 
 

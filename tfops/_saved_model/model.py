@@ -1,5 +1,6 @@
 """What all the objects and functions of one loaded model share."""
 
+import gc
 import os
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from tfops._base.dtype import string
 from tfops._base.errors import DataLossError, invalid_argument
 from tfops._native.tensor import Tensor, kept
+from tfops._saved_model.constants import Constants
 from tfops._saved_model.decoding import damaged, parsed
 from tfops._saved_model.folder import readable
 from tfops._saved_model.library import Library
@@ -22,18 +24,22 @@ class Model:
     """It refers to none of them, so that a dropped model is freed at once."""
 
     def __init__(self, meta_graph: Message, folder: Path) -> None:
-        self.meta_graph, self.folder = meta_graph, folder
-        self.library = Library(meta_graph.graph_def)
+        self.folder = folder
+        self._use_graph(meta_graph)
+        self.constants = Constants()
         self.resources = Resources()
         self.signature_names: list[str] = []
         # By its number in the object graph, the resource of each variable and table.
         self.object_resources: dict[int, Name] = {}
+        self.asset_paths = [os.path.join(folder, "assets", each.filename) for each in self.assets]
+
+    def _use_graph(self, meta_graph: Message) -> None:
+        """Sets all that refers to the message, since any part of one keeps the whole alive."""
+        self.meta_graph, self.library = meta_graph, Library(meta_graph.graph_def)
         packed = self.collection("saved_model_assets").any_list.value
         self.assets = list(meta_graph.asset_file_def) or [
             parsed("AssetFile", each.value) for each in packed
         ]
-        self.asset_paths = [os.path.join(folder, "assets", each.filename) for each in self.assets]
-        self._constants: dict[tuple[str, str], Tensor] = {}
 
     def collection(self, name: str) -> Message:
         """An empty one if the model has none of that name."""
@@ -50,19 +56,12 @@ class Model:
         names = [each.tensor_info.name for each in self.assets]
         return frame, {frame.feed(name): self.asset_path(n) for n, name in enumerate(names)}
 
-    def constant(self, node: Node) -> Tensor:
-        """All signatures and functions share one copy."""
-        key = node.frame.scope, node.name
-        if key not in self._constants:
-            value = node.attribute("value")
-            if not isinstance(value, Tensor):
-                raise damaged(f"{node} has no value")
-            self._constants[key] = value
-        return self._constants[key]
-
-    def forget_constants(self) -> None:
-        """For after loading. Graphs keep those that they use, and tables have their own copy."""
-        self._constants.clear()
+    def hold_constants_once(self) -> None:
+        """For after loading, when a frozen model has its weights as tensors and as bytes."""
+        meta_graph = self.constants.move_out_of(self.meta_graph, self.library)
+        if meta_graph is not self.meta_graph:
+            self._use_graph(meta_graph)
+            gc.collect()  # Nodes and their frames form cycles, which hold the old message.
 
     def readable_path(self, filename: Tensor) -> Path:
         if type(filename) is not Tensor or filename.dtype is not string or filename.ndim:
@@ -70,7 +69,8 @@ class Model:
         return readable(self.folder, os.fsdecode(filename.numpy()))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        graph, contents = self.meta_graph.SerializeToString(), list(self.resources.contents())
+        graph = self.constants.put_back_into(self.meta_graph).SerializeToString()
+        contents = list(self.resources.contents())
         objects, names = self.object_resources, self.signature_names
         return _unpickle_model, (_PICKLE_VERSION, graph, str(self.folder), contents, objects, names)
 

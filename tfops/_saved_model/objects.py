@@ -169,6 +169,7 @@ def loaded_object(model: Model, number: int, signatures: Mapping[str, Signature]
 def _unpickle_object(model: Model, number: int) -> Any:
     names = model.signature_names if number == 0 else ()
     signatures = {name: Signature(model, plan_signature(model, name)) for name in names}
+    model.hold_constants_once()
     return loaded_object(model, number, signatures)
 
 

@@ -222,7 +222,9 @@ class Signature:
 
 
 def _unpickle_signature(model: Model, name: str) -> Signature:
-    return Signature(model, plan_signature(model, name))
+    signature = Signature(model, plan_signature(model, name))
+    model.hold_constants_once()
+    return signature
 
 
 _unpickle_signature.__module__ = "tfops.saved_model"

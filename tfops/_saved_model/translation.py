@@ -44,7 +44,9 @@ class Translator:
 
     def __init__(self, model: Model, given: Mapping[Node, Tensor]) -> None:
         self._model = model
-        self._results: dict[Node, Any] = {node: [value] for node, value in given.items()}
+        self._results: dict[Node, list[Any]] = {node: [value] for node, value in given.items()}
+        # For an op with several outputs, the tensors of each. Functions refer to them by name.
+        self._named_results: dict[Node, dict[str, Sequence[Tensor]]] = {}
 
     def run(self, program: Program, state: Sequence[Tensor] = ()) -> list[Tensor]:
         trace = current_trace()
@@ -65,14 +67,11 @@ class Translator:
         return [self.tensor(port) for port in program.outputs]
 
     def _value(self, port: Port) -> Any:
-        results = self._results.get(port.node, ())
-        if isinstance(results, tuple) and results:  # An op with several outputs.
-            if port.output is None:
-                results = [each for part in results for each in _as_list(part)]
-            elif port.output in results._fields:  # type: ignore[attr-defined]
-                results = _as_list(getattr(results, port.output))
-            else:
-                results = ()
+        results: Sequence[Any]
+        if port.output is not None and port.node in self._named_results:
+            results = self._named_results[port.node].get(port.output, ())
+        else:
+            results = self._results.get(port.node, ())
         if port.index >= len(results):
             raise damaged(f"{port.node} has no output {port.output or ''}:{port.index}")
         return results[port.index]
@@ -82,8 +81,8 @@ class Translator:
         tensor: Tensor = ops.ReadVariableOp(*value) if type(value) is _Reference else value
         return tensor
 
-    def translate(self, node: Node) -> Any:
-        """Returns the outputs: as a list, or as an op with several of them does."""
+    def translate(self, node: Node) -> list[Any]:
+        """Returns the tensors of all its outputs."""
         if node.op in ("_Call", "NoOp"):
             return []
         if node.op in ("Identity", "_Returned", "PlaceholderWithDefault"):
@@ -109,7 +108,7 @@ class Translator:
         return self._call(node)
 
     def _constant(self, node: Node) -> Tensor:
-        value, trace = self._model.constant(node), current_trace()
+        value, trace = self._model.constants.value_of(node), current_trace()
         if trace is not None:
             trace.add_literals([value])
         return value
@@ -117,7 +116,7 @@ class Translator:
     def _arguments(self, node: Node, op: str) -> dict[str, Any]:
         return arguments_of(node, find(op).declaration, [self.tensor(e) for e in node.inputs])
 
-    def _call(self, node: Node) -> Any:
+    def _call(self, node: Node) -> list[Any]:
         # The V1 table ops get handles as the V2 ones do, so that those can stand in.
         op = node.op if find(node.op).op.is_eager else f"{node.op}V2"
         call = functools.partial(find(op).positional, **self._arguments(node, op))
@@ -125,8 +124,13 @@ class Translator:
             return self._read_text(call)
         if node.bodies:
             call.keywords[FUNCTION_ARGUMENTS[op]] = self._body(node, node.bodies[0])
-        result = call(name=node.name)
-        return result if isinstance(result, tuple) else _as_list(result)
+        result, layout = call(name=node.name), find(op).op.outputs
+        if len(layout.names) > 1:
+            outputs = zip(layout.names, layout.are_lists, result, strict=True)
+            self._named_results[node] = {
+                name: output if is_list else [output] for name, is_list, output in outputs
+            }
+        return layout.flatten(result)
 
     def _read_text(self, call: "functools.partial[Any]") -> list[Tensor]:
         """Runs now, even in a trace, since the files may be gone when a signature is called."""
@@ -183,10 +187,6 @@ class Translator:
         condition, body = (self._body(node, each) for each in node.bodies)
         results = ops.While([starts[n] for n in node.used], condition, body, name=node.name)
         return _placed(starts, node.used, results)
-
-
-def _as_list(result: Any) -> list[Tensor]:
-    return [] if result is None else list(result) if isinstance(result, list) else [result]
 
 
 def _placed(items: list[Any], places: Sequence[int], values: Sequence[Tensor]) -> list[Any]:
