@@ -11,17 +11,8 @@ from tfops._native import elements, embedding
 from tfops._native.readers import adopt_array
 from tfops._native.tensor import Tensor, array_view
 from tfops._ops import ops
-from tfops._ops.tables.embedding_rows import Evicted
 from tfops.distributed._actors import Actors
 from tfops.distributed._transfer import join, split
-
-
-def join_evicted(pieces: list[Evicted]) -> Evicted:
-    found = [piece for piece in pieces if piece is not None]
-    if not found:
-        return None
-    keys, values = join(found, by_age=True)
-    return keys, values
 
 
 class ShardedEngine:

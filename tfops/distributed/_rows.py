@@ -8,7 +8,8 @@ from tfops._embedding.settings import EmbeddingSettings
 from tfops._native.tensor import Tensor
 from tfops._ops.tables.embedding_rows import Evicted, Rows
 from tfops.distributed._actors import Actors, Write
-from tfops.distributed._engine import ShardedEngine, join_evicted
+from tfops.distributed._engine import ShardedEngine
+from tfops.distributed._transfer import join_evicted
 
 
 class ShardedRows(Rows[ShardedEngine]):
@@ -66,5 +67,5 @@ class ShardedRows(Rows[ShardedEngine]):
 def _evicted_by(write: Write) -> Evicted:
     answers = [each for each in write.results or () if not isinstance(each, OpError)]
     if write.method == "lookup":
-        return join_evicted([evicted for _, evicted in answers])
-    return join_evicted(answers)
+        answers = [evicted for _, evicted in answers]
+    return join_evicted(answers, by_age=True)

@@ -19,7 +19,7 @@ from tfops._storage.storable import as_data_loss
 from tfops._storage.streamed_table import StreamedTable
 from tfops._storage.table_files import open_table
 from tfops.distributed._checkpoint import Checkpoint
-from tfops.distributed._transfer import join, join_in_order, pack, split, unpack, waiting_on
+from tfops.distributed._transfer import join, join_evicted, pack, split, unpack, waiting_on
 from tfops.optimizers import Optimizer
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # From glibc's malloc.h.
@@ -49,6 +49,7 @@ class Shard:
     def __init__(self, shard: int, num_shards: int) -> None:
         self._shard, self._num_shards = shard, num_shards
         self._table: EmbeddingTable | None = None
+        self._why_empty = "its process was restarted, without its rows"
         cpus = ray.get_runtime_context().get_assigned_resources().get("CPU", 0)
         host.set_thread_count(max(1, math.floor(cpus)))
         _reuse_large_blocks()
@@ -65,7 +66,7 @@ class Shard:
 
     def _held(self) -> EmbeddingTable:
         if self._table is None:
-            raise errors.UnavailableError(None, None, "its process was restarted, without its rows")
+            raise errors.UnavailableError(None, None, self._why_empty)
         return self._table
 
     def ping(self) -> None:
@@ -76,7 +77,7 @@ class Shard:
 
     def start(self, settings: EmbeddingSettings, contents: Contents) -> Evicted:
         table = self._empty(settings, contents.steps)
-        evicted = join_in_order(contents.put_into(table._rows.engine))
+        evicted = join_evicted(contents.put_into(table._rows.engine), by_age=False)
         self._table = table
         return evicted
 
@@ -99,6 +100,7 @@ class Shard:
             paths = checkpoint.paths_for(self._shard, self._num_shards)
             files = {path: stack.enter_context(_opened(path)) for path in paths}
             self._table = None  # The checksums are right, so its memory can go to the new rows.
+            self._why_empty = f"it failed to load {checkpoint.folder!r}, and has no rows"
 
             rows_a_file = sum(each.shape("keys")[0] for each in files.values()) / len(files)
             table._rows.engine.expect(int(rows_a_file * checkpoint.num_shards / self._num_shards))
@@ -108,7 +110,7 @@ class Shard:
             by_age = settings.max_size is not None
             rows = (join(pieces, by_age=by_age) for pieces in zip(*streams, strict=True))
             waiting = () if settings.admit_after is None else self._own_waiting(files)
-            evicted = join_in_order(fill(table._rows.engine, rows, waiting))
+            evicted = join_evicted(fill(table._rows.engine, rows, waiting), by_age=False)
         self._table = table
         return evicted
 

@@ -79,12 +79,12 @@ def join_contents(parts: Sequence[Contents], *, by_age: bool) -> Contents:
     )
 
 
-def join_in_order(batches: Sequence[Evicted]) -> Evicted:
-    """Joins the rows that left one table, a batch after another."""
+def join_evicted(batches: Sequence[Evicted], *, by_age: bool) -> Evicted:
+    """Joins the rows that left: several shards at once with `by_age`, or else one in turn."""
     found = [batch for batch in batches if batch is not None]
     if not found:
         return None
-    keys, values = join(found, by_age=False)
+    keys, values = join(found, by_age=by_age)
     return keys, values
 
 
