@@ -14,11 +14,10 @@ from tfops._command.failures import BadValue, Refusal, listed
 from tfops._command.values import lists_of, shape_of_row, tensor_of
 from tfops._native import elements
 from tfops._native.tensor import Tensor
-from tfops._saved_model.signatures import Signature, plan_signature
+from tfops._saved_model.signatures import SPARSE_PARTS, Signature, plan_signature
 from tfops._values.conversion import to_dtype
 
 _Result = TypeVar("_Result")
-_SPARSE_PARTS = "indices", "values", "dense_shape"
 
 
 def _column_for(name: str, spec: TensorSpec, is_optional: bool) -> Column:
@@ -39,7 +38,7 @@ def _sparse_parts(name: str, values: Tensor, lengths: list[int]) -> Iterable[tup
     places = np.arange(len(rows)) - (np.cumsum(lengths) - lengths)[rows]
     indices, shape = np.column_stack([rows, places]), [len(lengths), max(1, *lengths)]
     parts = to_dtype(indices, int64), values, to_dtype(shape, int64)
-    return zip((f"{name}_{each}" for each in _SPARSE_PARTS), parts, strict=True)
+    return zip((f"{name}_{each}" for each in SPARSE_PARTS), parts, strict=True)
 
 
 def _advice_on_spelling(absent: list[str], names: list[str]) -> str:
@@ -76,8 +75,9 @@ class Inputs:
         self.has_batch = len(self.scalars) < len(specs)
         shapes = [specs[each.name].shape for each in self.dense]
         sizes = {each[0] for each in shapes if each.rank}
-        # The number of rows that it was saved for, if it was.
-        self.saved_size: int | None = sizes.pop() or None if len(sizes) == 1 else None
+        self.saved_size: int | None = None  # The number of rows that it was saved for, if it was.
+        if len(sizes) == 1 and 0 not in sizes:
+            self.saved_size = sizes.pop()
 
 
 class Feed:
@@ -124,9 +124,8 @@ class Feed:
 
     def _call_keys(self, batch: Batch) -> Iterator[Iterable[Any]]:
         """What the rows of one call must have in common."""
-        if not self._inputs.has_batch or (
-            self._examples and self._examples.name in self._inputs.scalars
-        ):
+        takes_one_example = self._examples and self._examples.name in self._inputs.scalars
+        if takes_one_example or not self._inputs.has_batch:
             yield batch.rows
         for column in self._dense:
             values = batch.columns[column.name]

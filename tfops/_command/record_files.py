@@ -15,22 +15,14 @@ from tfops._base.errors import InvalidArgumentError
 from tfops._command.batches import Batch, Column, Values
 from tfops._command.failures import BadValue, listed
 from tfops._native import elements
-from tfops._native.records import starts_with_record
 from tfops._native.tensor import Tensor, array_view
 from tfops._storage.example_messages import Example
-from tfops._storage.record_reader import read_tfrecords
+from tfops._storage.record_reader import apparent_compression, read_tfrecords
 from tfops._tensors.feature_specs import RaggedFeature
 from tfops._tensors.parsing import parse_example
 
 _DTYPE_OF_LIST = {"bytes_list": string, "float_list": float32, "int64_list": int64}
 _FRAME_BYTES = 16
-
-
-def _compression_of(head: bytes) -> str:
-    """TensorFlow's writers give a compressed file no suffix of its own."""
-    if starts_with_record(head):
-        return ""
-    return "GZIP" if head.startswith(b"\x1f\x8b") else "ZLIB" if head.startswith(b"x") else ""
 
 
 def _features_of(record: bytes) -> Any:
@@ -46,7 +38,8 @@ def _list_in(features: Any, column: Column) -> Any:
     items = list(getattr(features[column.name], kind).value) if kind else []
     if len(items) == 1 and column.shape is None:
         return items[0]
-    return items if items or (None in (column.shape or ()) and not column.is_optional) else None
+    takes_empty_lists = None in (column.shape or ()) and not column.is_optional
+    return items if items or takes_empty_lists else None
 
 
 class RecordReader:
@@ -56,8 +49,9 @@ class RecordReader:
         status = os.stat(path)
         is_regular = stat.S_ISREG(status.st_mode)
         if is_regular:
+            # TensorFlow's writers give a compressed file no suffix of its own.
             with open(path, "rb") as file:
-                compression = _compression_of(file.read(12))
+                compression = apparent_compression(file.read(_FRAME_BYTES)) or ""
         self._total_bytes = status.st_size if is_regular and not compression else None
         self._bytes_so_far = 0
         batches = read_tfrecords(path, size, compression)
@@ -73,7 +67,9 @@ class RecordReader:
         return f"row 1 has no feature {name}. It has {listed(self.names or ())}"
 
     def estimate_rows(self, rows_so_far: int) -> int | None:
-        return self._total_bytes and rows_so_far * self._total_bytes // self._bytes_so_far
+        if self._total_bytes is None:
+            return None
+        return rows_so_far * self._total_bytes // self._bytes_so_far
 
     def _like_the_first(self, records: Tensor, columns: Sequence[Column]) -> dict[str, Values]:
         """The quick way, for the features that have one kind and one length in all records."""

@@ -173,9 +173,15 @@ def tensor_of(values: Values, column: Column) -> Tensor:
     return elements.reshape(tensor, [len(tensor), *_fitted(given, column.shape)])
 
 
+def _items_of(value: Any) -> list[Any]:
+    if value is None:
+        return []
+    return value if type(value) is list else [value]
+
+
 def lists_of(values: Values, column: Column) -> tuple[Tensor, list[int]]:
     """The values of all rows end to end, and how many each row has."""
-    rows = [[] if e is None else e if type(e) is list else [e] for e in as_list(values)]
+    rows = list(map(_items_of, as_list(values)))
     joined = _from_nested(list(itertools.chain.from_iterable(rows)), column.dtype)
     width = math.prod(each or 0 for each in joined.shape.as_list()[1:])
     return elements.reshape(joined, [len(joined) * width]), [len(each) * width for each in rows]

@@ -126,7 +126,9 @@ class FrozenEmbeddingTable(ReadableEmbeddings, Storable, is_public=True):
         if keys.dtype not in _KEY_DTYPES:
             raise ValueError(f"its keys are {keys.dtype.name}")
         take = contents.borrow if in_place else contents.copy
-        texts = None if keys.dtype is not string else keys if in_place else take("keys")
+        texts = None  # Integer keys are in the records.
+        if keys.dtype is string:
+            texts = keys if in_place else contents.copy("keys")
         image = settings["secret"], take("pilots"), take("values"), texts
         self._attach(keys.dtype, checked_form(settings["form"]), dim, *image)
         if in_place:

@@ -117,7 +117,7 @@ class EmbeddingSettings(NamedTuple):
 
     def to_json(self) -> dict[str, Any]:
         rule = self.optimizer
-        optimizer = rule and {"rule": type(rule).__name__, **vars(rule)}
+        optimizer = None if rule is None else {"rule": type(rule).__name__, **vars(rule)}
         fields = {**self._asdict(), "key_dtype": self.key_dtype.name, "optimizer": optimizer}
         unset = [name for name in _LATER_FIELDS if fields[name] is None]
         return {name: value for name, value in fields.items() if name not in unset}

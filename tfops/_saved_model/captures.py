@@ -87,11 +87,10 @@ def _new_resource(model: Model, number: int) -> Tensor | None:
     saved = saved_object(model, number)
     if saved.HasField("variable"):
         dtype, shape = dtype_of(saved.variable.dtype), shape_of(saved.variable.shape)
+        if not dtype.is_numpy_compatible:
+            return None
         recipe = Recipe("VarHandleOp", {"dtype": dtype, "shape": shape})
-        is_supported = dtype.is_numpy_compatible
-        return (
-            model.resources.share(full_name(b"", b"_%d" % number), recipe) if is_supported else None
-        )
+        return model.resources.share(full_name(b"", b"_%d" % number), recipe)
     for child in saved.children:
         names = trace_names(saved_object(model, child.node_id))
         if child.local_name == "_create_resource" and names:

@@ -80,8 +80,9 @@ class LoadedTable(LoadedObject):
 
 
 def _variable(handle: Tensor | None, name: str, trainable: bool) -> Variable | None:
-    is_variable = handle is not None and isinstance(resource_of(handle), VariableCell)
-    return Variable._around(handle, name, trainable) if handle is not None and is_variable else None
+    if handle is None or not isinstance(resource_of(handle), VariableCell):
+        return None
+    return Variable._around(handle, name, trainable)
 
 
 def _empty_object(model: Model, number: int, name: str, children: Mapping[str, int]) -> Any:

@@ -40,9 +40,9 @@ def _signature_of(parameters: Sequence[_Parameter]) -> inspect.Signature:
 
 def _python_signature(spec: Message) -> inspect.Signature:
     names, rest, keywords, defaults, by_name, named_defaults, *_ = decoded(spec.fullargspec)
-    fallbacks = dict(zip(names[::-1], (defaults or ())[::-1], strict=False)) | (
-        named_defaults or {}
-    )
+    # The defaults belong to the last names.
+    fallbacks = dict(zip(reversed(names), reversed(defaults or ()), strict=False))
+    fallbacks.update(named_defaults or {})
     groups = {
         _Parameter.POSITIONAL_OR_KEYWORD: names[1:] if spec.is_method else names,
         _Parameter.VAR_POSITIONAL: [rest] if rest else [],
@@ -121,18 +121,18 @@ class _Trace:
         model, top = self._model, Frame(self._model.library)
         specs = [part for leaf in self.leaves for part in parts_of(leaf)]
         values = [captured(model, number) for number in self._saved.bound_inputs]
-        nodes = [Node("_Input", self._title, top) for _ in [*specs, *values]]
+        inputs = [(Node("_Input", self._title, top), spec) for spec in specs]
+        captures = {Node("_Input", self._title, top): value for value in values}
+        nodes = [*(node for node, _ in inputs), *captures]
         frame = top.call(self._name, [Port(node) for node in nodes])
         count = sum(len(parts_of(each)) for each in self.results)
         program = plan(Region([frame.result(n) for n in range(count)], frame.effects()))
         refuse_missing_ops({self._title: program.missing_ops()})
-        given = {
-            node: e for node, e in zip(nodes[len(specs) :], values, strict=True) if e is not None
-        }
-        if set(nodes[len(specs) :]).intersection(program.all_nodes()) - given.keys():
+        given = {node: value for node, value in captures.items() if value is not None}
+        if any(node in captures and node not in given for node in program.all_nodes()):
             message = f"{self._title} uses a kind of object that tfops lacks"
             raise UnimplementedError(None, None, message)
-        return traced(model, self._title, program, list(zip(nodes, specs, strict=False)), given)
+        return traced(model, self._title, program, inputs, given)
 
     def tensors_for(self, given: Mapping[str, Any], converts: bool) -> list[Tensor]:
         found: dict[int, Sequence[Tensor]] = {}
@@ -225,7 +225,8 @@ class SavedFunction:
     @property
     def structured_input_signature(self) -> Any:
         """The positional and the named arguments, as specs, if it was saved in one form."""
-        return nest.pack(*nest.flatten(self._only_trace().arguments)[::-1])
+        leaves, structure = nest.flatten(self._only_trace().arguments)
+        return nest.pack(structure, leaves)
 
     @property
     def structured_outputs(self) -> Any:

@@ -21,7 +21,7 @@ from tfops._values.spec import describe
 
 INIT_SIGNATURE = "__saved_model_init_op"
 _NOT_FOR_CALLING = INIT_SIGNATURE, "__saved_model_train_op"
-_SPARSE_PARTS = "indices", "values", "dense_shape"
+SPARSE_PARTS = "indices", "values", "dense_shape"
 
 
 def signature_names(model: Model) -> list[str]:
@@ -39,7 +39,7 @@ def _described(model: Model, info: Message) -> tuple[TensorSpec | CompositeSpec,
         return spec, names
     shape = shape_of(info.tensor_shape) if info.HasField("tensor_shape") else TensorShape(None)
     if kind == "coo_sparse":
-        names = [getattr(info.coo_sparse, f"{part}_tensor_name") for part in _SPARSE_PARTS]
+        names = [getattr(info.coo_sparse, f"{part}_tensor_name") for part in SPARSE_PARTS]
         return CompositeSpec(shape, dtype_of(info.dtype)), names
     # One that was written by hand may leave the dtype and the shape to the placeholder.
     node = model.library.definitions("").get(info.name.partition(":")[0])
@@ -57,7 +57,7 @@ def _flat_inputs(model: Model, inputs: Mapping[str, Message]) -> Iterator[tuple[
         if isinstance(spec, TensorSpec):
             keys = [key]
         elif inputs[key].HasField("coo_sparse"):
-            keys = [f"{key}_{part}" for part in _SPARSE_PARTS]
+            keys = [f"{key}_{part}" for part in SPARSE_PARTS]
         else:
             keys = [f"{key}_component_{n}" for n in range(len(names))]
         for each, part, name in zip(keys, parts_of(spec), names, strict=True):

@@ -12,7 +12,8 @@ from tfops._base.dtype import string
 from tfops._base.files import file_errors, refuse_lfs_pointer
 from tfops._native.records import RecordSplitter, starts_with_record
 from tfops._native.tensor import Tensor
-from tfops._storage.record_writer import Path, compression_name, window_bits
+from tfops._storage.atomic_files import Path
+from tfops._storage.record_writer import compression_name, window_bits
 
 _PIECE_BYTES = 256 << 10  # It stays in the cache until it is copied.
 _COMPRESSED_PIECE_BYTES = 32 << 10  # zlib copies what is left of it at the end of each stream.
@@ -42,17 +43,25 @@ def _decompressed(pieces: Iterable[bytes], compression: str) -> Iterator[bytes]:
         raise _data_loss(f"its {compression} stream is cut short")
 
 
-def _advice(head: bytes, compression: str) -> str:
-    """What the first bytes of a file that could not be read suggest."""
+def apparent_compression(head: bytes) -> str | None:
+    """What a file's first bytes suggest: "", "GZIP", "ZLIB", or None if they fit none of those."""
     if starts_with_record(head):
-        return "; the file is not compressed, so pass compression_type=''" if compression else ""
+        return ""
+    if head.startswith(b"\x1f\x8b"):
+        return "GZIP"
     is_zlib = head[:1] == b"\x78" and int.from_bytes(head[:2], "big") % 31 == 0
-    found = "GZIP" if head.startswith(b"\x1f\x8b") else "ZLIB" if is_zlib else None
+    return "ZLIB" if is_zlib else None
+
+
+def _advice(head: bytes, compression: str) -> str:
+    """For a file that could not be read with `compression`."""
+    found = apparent_compression(head)
     if found is None:
         return "; the file does not start as a TFRecord file does" if len(head) >= 12 else ""
     if found == compression:
         return ""
-    return f"; the file looks compressed, so pass compression_type={found!r}"
+    state = "looks compressed" if found else "is not compressed"
+    return f"; the file {state}, so pass compression_type={found!r}"
 
 
 def _full_batches(

@@ -179,7 +179,6 @@ class Discretization(Layer, is_public=True):
         self.bin_boundaries = boundaries
 
     def _summary(self) -> str:
-        bins = (
-            "no boundaries" if self._boundaries is None else f"{len(self._boundaries) + 1:,} bins"
-        )
+        boundaries = self._boundaries
+        bins = "no boundaries" if boundaries is None else f"{len(boundaries) + 1:,} bins"
         return f"{bins}, mode {self.output_mode!r}"

@@ -1,6 +1,5 @@
 """Normalization: numbers shifted and scaled to a mean of 0 and a variance of 1."""
 
-import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -110,11 +109,11 @@ class Normalization(Layer, is_public=True):
     @property
     def mean(self) -> Tensor | None:
         """With the rank of the inputs. It is None until that is known."""
-        return self._built and self._built.mean
+        return None if self._built is None else self._built.mean
 
     @property
     def variance(self) -> Tensor | None:
-        return self._built and self._built.variance
+        return None if self._built is None else self._built.variance
 
     def _kept_lengths(self, shape: Sequence[int | None]) -> dict[int, int]:
         """By axis, in ascending order."""
@@ -162,7 +161,7 @@ class Normalization(Layer, is_public=True):
             self._build(input_shape)
 
     def get_build_config(self) -> dict[str, Any] | None:
-        return self._built and {"input_shape": self._built.input_shape}
+        return None if self._built is None else {"input_shape": self._built.input_shape}
 
     def build_from_config(self, config: Mapping[str, Any] | None) -> None:
         if config:
@@ -201,7 +200,7 @@ class Normalization(Layer, is_public=True):
             batches = _batches.features_of(self._kind, data, None)
         # Keras leaves one array to NumPy, which sums in the array's own dtype.
         precision = None if isinstance(data, np.ndarray) else np.float64
-        shape = self._built and self._built.input_shape
+        shape = None if self._built is None else self._built.input_shape
         total, seen = None, 0
         for samples in map(self._samples, batches):
             shape = samples.shape if shape is None else shape
@@ -211,7 +210,7 @@ class Normalization(Layer, is_public=True):
                     f"{self._kind}: `data` has shape {list(samples.shape)}, whose features are "
                     f"not those of {list(shape)}"
                 )
-            others = tuple(itertools.filterfalse(kept.__contains__, range(samples.ndim)))
+            others = tuple(axis for axis in range(samples.ndim) if axis not in kept)
             if count := math.prod(samples.shape[axis] for axis in others):
                 seen += count
                 found = _Moments(samples.mean(others, precision), samples.var(others, precision))
@@ -248,7 +247,8 @@ class Normalization(Layer, is_public=True):
         (settings, tensors), built = super()._store(), self._built
         if built is not None and self._given is None:
             tensors = {name: constant(each) for name, each in built.weights._asdict().items()}
-        return {**settings, "input_shape": built and built.input_shape}, tensors
+        input_shape = None if built is None else built.input_shape
+        return {**settings, "input_shape": input_shape}, tensors
 
     def _restore(self, contents: StoredTable) -> None:
         super()._restore(contents)

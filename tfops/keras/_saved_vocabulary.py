@@ -17,9 +17,8 @@ _CHARACTERS = re.compile(r"(.(?: .){0,1023})\n?", re.DOTALL)
 def _with_plain_line_ends(text: str, has_specials: bool) -> str:
     """Elsewhere than on Windows, a carriage return belongs to a token."""
     all_have_one = text.count("\r\n") == text.count("\n")
-    return (
-        text.replace("\r\n", "\n") if all_have_one and (has_specials or text[-1:] != "\r") else text
-    )
+    is_from_windows = all_have_one and (has_specials or not text.endswith("\r"))
+    return text.replace("\r\n", "\n") if is_from_windows else text
 
 
 def _readings(text: str, count: int, mask_token: object) -> Iterator[list[str]]:
@@ -32,9 +31,8 @@ def _readings(text: str, count: int, mask_token: object) -> Iterator[list[str]]:
     characters = [match[1] for match in itertools.islice(_CHARACTERS.finditer(text), count)]
     if "\n".join(characters) == text:
         yield characters
-    if (
-        line_count == count + 1 and mask_token == ""
-    ):  # No token is empty, so two such lines are one.
+    if line_count == count + 1 and mask_token == "":
+        # No token is empty, so two empty lines are the token "\n".
         before, gap, after = f"\n{text}\n".partition("\n\n\n")
         if gap:
             yield [*before.split("\n")[1:], "\n", *after.split("\n")[:-1]]

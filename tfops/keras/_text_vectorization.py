@@ -241,8 +241,8 @@ class TextVectorization(Layer, is_public=True):
 
     def _store(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
         state, tensors = self._lookup._store()
-        common = {"name": self._name, "dtype": self._policy, "trainable": self._trainable}
-        return {**state, "config": common, "text": serialized(self._settings._asdict())}, tensors
+        text = serialized(self._settings._asdict())
+        return {**state, "config": self._common_stored(), "text": text}, tensors
 
     def _restore(self, contents: StoredTable) -> None:
         Layer.__init__(self, **contents.settings["config"])

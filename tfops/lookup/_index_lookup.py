@@ -182,10 +182,11 @@ class _IndexLookup(Layer):
 
     def _learn(self, counts: TokenCounts) -> None:
         numbering, settings = self._numbering, self._numbering.settings
-        tokens = counts.commonest(
-            [token for token in (numbering.mask, numbering.oov) if token is not None],
-            settings.max_tokens and max(settings.max_tokens - settings.first_token_id, 0),
-        )
+        specials = [token for token in (numbering.mask, numbering.oov) if token is not None]
+        room = None
+        if settings.max_tokens is not None:
+            room = max(settings.max_tokens - settings.first_token_id, 0)
+        tokens = counts.commonest(specials, room)
         weighs = settings.output_mode == "tf_idf"
         weights = counts.inverse_document_frequencies(tokens) if weighs else None
         self._vocabulary, self._counts = numbering.build(tokens, weights), None
@@ -284,16 +285,18 @@ class _IndexLookup(Layer):
 
     def _check_restored(self) -> None:
         """A file states the settings, the entries and the weights apart, so they may disagree."""
-        settings, (handle, size, weights, is_set, *_) = self._numbering.settings, self._vocabulary
+        settings, vocabulary = self._numbering.settings, self._vocabulary
+        handle, size, weights = vocabulary.handle, vocabulary.size, vocabulary.weights
         table, token_count = tables.table_of(handle), size - settings.first_token_id
         dtypes = (int64, self._token_dtype) if settings.invert else (self._token_dtype, int64)
         if (table.key_dtype, table.value_dtype) != dtypes:
             raise ValueError(f"its entries map {table.key_dtype.name} to {table.value_dtype.name}")
         if token_count < 0 or int(tables.size(handle)) - token_count not in (0, 1):
             raise ValueError(f"its entries do not make {size} ids")
-        wanted = float32, [max(size, settings.depth(size))]
+        has_weights = vocabulary.is_set and settings.output_mode == "tf_idf"
+        wanted = (float32, [max(size, settings.depth(size))]) if has_weights else None
         found = None if weights is None else (weights.dtype, weights.shape.as_list())
-        if found != (wanted if is_set and settings.output_mode == "tf_idf" else None):
+        if found != wanted:
             raise ValueError(f"its weights do not suit {size} ids in mode {settings.output_mode!r}")
 
     def _summary(self) -> str:

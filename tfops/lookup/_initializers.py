@@ -180,5 +180,7 @@ class TextFileInitializer:
     def __reduce__(self) -> tuple[Any, ...]:
         columns = self._key_dtype, self._key_index, self._value_dtype, self._value_index
         options = self._vocab_size, self._delimiter, self._name, self._offset
-        make = functools.partial(type(self), skip_lines=self._skip_lines)
-        return make if self._skip_lines else type(self), (self._filename, *columns, *options)
+        make: Callable[..., Any] = type(self)
+        if self._skip_lines:
+            make = functools.partial(make, skip_lines=self._skip_lines)
+        return make, (self._filename, *columns, *options)

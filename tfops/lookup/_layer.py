@@ -164,9 +164,11 @@ class Layer(Storable):
     ) -> _Layer:
         return cls(**arguments)
 
+    def _common_stored(self) -> dict[str, Any]:
+        return {"name": self._name, "dtype": self._policy, "trainable": self._trainable}
+
     def _store(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
-        common = {"name": self._name, "dtype": self._policy, "trainable": self._trainable}
-        return {"config": serialized({**common, **self._arguments()})}, {}
+        return {"config": serialized({**self._common_stored(), **self._arguments()})}, {}
 
     def _restore(self, contents: StoredTable) -> None:
         """A subclass's own constructor may take other arguments, so the public one runs."""
