@@ -92,6 +92,12 @@ def test_empty_cell_is_an_absent_feature(run):
     assert "row 2 (line 3), column 'age'" in run(model, "a.csv", 'age\n1\n"[1, 2]"').refusal
 
 
+@pytest.mark.parametrize(("header", "wrong"), [("age, genres", " genres"), ("x,Genres", "Genres")])
+def test_feature_that_is_nearly_spelled_right_is_refused(run, header, wrong):
+    result = run(MODELS / "tf1_wide_and_deep" / "model", "a.csv", f"{header}\n7,drama\n")
+    assert f"rename {wrong!r} to 'genres'" in result.refusal
+
+
 def test_outputs_that_are_not_one_per_row_are_refused_together(run):
     result = run(
         MODELS / "vocabulary_transform" / "model", "a.csv", "text\na fine film\nfar too long"

@@ -123,7 +123,8 @@ def test_input_with_a_default_may_be_absent(run, model_of):
     model = model_of(inputs, [node("y", "Mul", "x", "k")], ["y"], add_default)
     assert run(model, "a.csv", "x,k\n1,\n1,2\n").rows == [{"y": 5}, {"y": 2}]
     warning = "tfops: warning: no row has a value for 'k', so the model ran without\n"
-    assert run(model, "a.csv", "x,K\n1,2\n") == (0, '{"y": 5}\n', warning)
+    assert run(model, "a.csv", "x,j\n1,2\n") == (0, '{"y": 5}\n', warning)
+    assert "rename 'K' to 'k'" in run(model, "a.csv", "x,K\n1,2\n").refusal
 
 
 def test_sparse_input_is_a_column_of_lists(run, model_of):

@@ -41,15 +41,15 @@ def _sparse_parts(name: str, values: Tensor, lengths: list[int]) -> Iterable[tup
     return zip((f"{name}_{each}" for each in SPARSE_PARTS), parts, strict=True)
 
 
-def _advice_on_spelling(absent: list[str], names: list[str]) -> str:
+def _misspellings(wanted: list[str], names: list[str]) -> dict[str, str]:
+    """For each wanted column that is absent, an unused one that differs only in case or marks."""
+
     def letters(name: str) -> str:
         return "".join(filter(str.isalnum, name)).lower()
 
-    wanted = {letters(each): each for each in absent}
-    for name in names:
-        if letters(name) in wanted:
-            return f". Names must match exactly, so rename {name!r} to {wanted[letters(name)]!r}"
-    return ""
+    unused = {letters(name): name for name in names if name not in wanted}
+    absent = [name for name in wanted if name not in names]
+    return {name: unused[letters(name)] for name in absent if letters(name) in unused}
 
 
 class Inputs:
@@ -109,18 +109,28 @@ class Feed:
             self._examples, self._features = only, list(features.values())
 
     def _check_names(self, reader: Reader, names: list[str]) -> None:
-        offered = {*names, getattr(reader, "whole", None)}
+        whole = getattr(reader, "whole", None)
+        offered = {*names, whole}
         for column in self.columns:
             if names.count(column.name) > 1:
                 raise Refusal(f"it has {names.count(column.name)} columns named {column.name!r}")
         wanted = [each.name for each in self._features or self.columns]
-        if self._examples is not None and offered.isdisjoint(wanted):
+        misspelled = _misspellings([e.name for e in self.columns if e.name != whole], names)
+        advice = ""
+        if misspelled:
+            right, wrong = next(iter(misspelled.items()))
+            advice = f". Names must match exactly, so rename {wrong!r} to {right!r}"
+        if self._examples is not None and offered.isdisjoint(wanted) and not misspelled:
             both = f"{self._examples.name!r} of serialized Examples, and none of their features"
             raise Refusal(f"{reader.why_absent(both)}. The features are {listed(wanted)}")
-        missing = [e.name for e in self.columns if not e.is_optional and e.name not in offered]
+        # An optional column that is misspelled would change every answer.
+        missing = [
+            each.name
+            for each in self.columns
+            if each.name not in offered and (each.name in misspelled or not each.is_optional)
+        ]
         if missing or offered.isdisjoint(wanted):
-            absent = missing or wanted
-            raise Refusal(reader.why_absent(listed(absent)) + _advice_on_spelling(absent, names))
+            raise Refusal(reader.why_absent(listed(missing or wanted)) + advice)
 
     def _call_keys(self, batch: Batch) -> Iterator[Iterable[Any]]:
         """What the rows of one call must have in common."""
