@@ -21,6 +21,13 @@ Tensor ValueOf(const Tensor& handle, DType dtype) {
   return value;
 }
 
+// Both keep their elements alive, so no other value can have their address. That of strings
+// is the address of their offsets.
+bool IsSameValue(const Tensor& left, const Tensor& right) {
+  return left.bytes() == right.bytes() && left.strings().offsets == right.strings().offsets &&
+         left.shape() == right.shape();
+}
+
 Kernel ReadVariable(const Attributes& attributes) {
   return [dtype = attributes.Type("dtype")](Inputs in, Outputs out) {
     out[0] = ValueOf(in[0], dtype);
@@ -62,11 +69,7 @@ bool Variable::Exchange(const Tensor* expected, const Tensor& value) {
   const KernelScope scope;
   std::optional<Tensor> other = value.Owned();  // The old value dies here, after the lock.
   const std::unique_lock lock(lock_);
-  // `expected` keeps its elements alive, so no other value can have their address.
-  if (expected != nullptr &&
-      !(value_ && value_->bytes() == expected->bytes() && value_->shape() == expected->shape())) {
-    return false;
-  }
+  if (expected != nullptr && !(value_ && IsSameValue(*value_, *expected))) return false;
   value_.swap(other);
   return true;
 }

@@ -54,6 +54,17 @@ def test_threads_lose_no_addition():
     assert int(variable.read_value()[5]) == 400
 
 
+def test_threads_lose_no_update_of_strings():
+    variable = tfops.Variable(tfops.fill([20_000], "old"))
+
+    def update(row):
+        tfops.raw_ops.ResourceScatterUpdate(resource=variable.handle, indices=row, updates="new")
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(update, range(200)))
+    assert variable.numpy()[:200].tolist() == [b"new"] * 200
+
+
 def test_coordinates_pick_from_a_variable(lib):
     variable = lib.Variable(ROWS)
 
