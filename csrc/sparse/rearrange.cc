@@ -85,7 +85,9 @@ Kernel SparseConcat(const Attributes& attributes) {
     int64_t length = 0;
     for (size_t i = 0; i < count; ++i) {
       const int64_t entries = values[i].size();
-      for (int64_t entry = 0; entry < entries; ++entry) coordinate[entry * rank] += length;
+      if (i > 0) {  // With only one input, `joined` is a view of it, and must not be written to.
+        for (int64_t entry = 0; entry < entries; ++entry) coordinate[entry * rank] += length;
+      }
       coordinate += entries * rank;
       if (__builtin_add_overflow(length, shapes[i][axis], &length)) {
         FailArgument("the sum of `shapes` on axis ", axis, " does not fit in int64");
