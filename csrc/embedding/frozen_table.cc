@@ -112,18 +112,6 @@ FrozenTable::FrozenTable(DType key_dtype, Form form, int64_t dim, FrozenImage im
   first_row_ = (count > 0 ? records.bytes() : zeros_.data()) + KeyBytes(key_dtype);
 }
 
-void FrozenTable::Guard(std::string_view place) {
-  stamp_ = place;
-  stamp_place_ = place.data();
-}
-
-void FrozenTable::CheckIntact() const {
-  if (stamp_.empty() || std::memcmp(stamp_place_, stamp_.data(), stamp_.size()) == 0) return;
-  Fail(Code::kDataLoss,
-       "the file that this table maps was overwritten; load it again, and next time replace it "
-       "with `mv` and not with `cp`");
-}
-
 void FrozenTable::FindRows(const Tensor& keys, int64_t first, int count, RowBlock& block) const {
   block.has_tags = key_dtype_ != DType::kString && size() > 0;
   if (size() == 0) {

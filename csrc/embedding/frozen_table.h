@@ -14,6 +14,7 @@
 #include "base/tensor.h"
 #include "embedding/perfect_hash.h"
 #include "embedding/row_source.h"
+#include "lookup/file_stamp.h"
 #include "lookup/key_codec.h"
 
 namespace tfops {
@@ -34,7 +35,7 @@ class FrozenTable final : public RowSource {
   FrozenTable(DType key_dtype, Form form, int64_t dim, FrozenImage image);
 
   // From now on it answers only while `place`, in its mapped file, holds what it does now.
-  void Guard(std::string_view place);
+  void Guard(std::string_view place) { stamp_ = {place.data(), std::string(place)}; }
 
   const FrozenImage& image() const { return image_; }
   int64_t size() const { return numbers_.size; }
@@ -43,7 +44,7 @@ class FrozenTable final : public RowSource {
 
   // An unknown key has a row of zeros, or a tag that its row lacks.
   void FindRows(const Tensor& keys, int64_t first, int count, RowBlock& block) const override;
-  void CheckIntact() const override;
+  void CheckIntact() const override { stamp_.Check(); }
 
  private:
   const char* RowAt(uint64_t number) const { return first_row_ + number * record_bytes_; }
@@ -55,8 +56,7 @@ class FrozenTable final : public RowSource {
   const Pages zeros_;
   PerfectHash numbers_;
   const char* first_row_;
-  const char* stamp_place_ = nullptr;
-  std::string stamp_;
+  FileStamp stamp_;
 };
 
 }  // namespace tfops

@@ -67,7 +67,7 @@ void StaticTable::Publish(std::unique_ptr<const Map> map, const std::string& sou
     map.release();
     return;
   }
-  CheckStamp();
+  stamp_.Check();
   if (!existing->SameEntries(*map)) {
     Fail(Code::kFailedPrecondition, "the table is already initialized, and its ", existing->size(),
          " entries differ from the ", map->size(), " in ", source);
@@ -77,16 +77,8 @@ void StaticTable::Publish(std::unique_ptr<const Map> map, const std::string& sou
 const Map& StaticTable::InitializedMap(Code otherwise) const {
   const Map* map = map_.load();
   if (map == nullptr) Fail(otherwise, "`table_handle` is a table that is not initialized");
-  CheckStamp();
+  stamp_.Check();
   return *map;
-}
-
-void StaticTable::CheckStamp() const {
-  const size_t size = stamp_.bytes.size();
-  if (size == 0 || std::memcmp(stamp_.place, stamp_.bytes.data(), size) == 0) return;
-  Fail(Code::kDataLoss,
-       "the file that this table maps was overwritten; load it again, and next time replace it "
-       "with `mv` and not with `cp`");
 }
 
 int64_t StaticTable::Size() const {
@@ -106,7 +98,7 @@ Tensor StaticTable::FindInTask(const Tensor& keys, const Tensor& default_value,
   bool* const mask = NewMask(shape, found);
   const Map& map = InitializedMap(Code::kFailedPrecondition);
   Tensor values = map.Find(keys, defaults, std::move(shape), mask);
-  CheckStamp();
+  stamp_.Check();
   return values;
 }
 
@@ -127,7 +119,7 @@ Entries StaticTable::Export() const {
   const Map& map = InitializedMap(Code::kAborted);
   if (!stored_) return map.Export();
   Entries entries = {CopyStored(stored_->keys), CopyStored(stored_->values)};
-  CheckStamp();
+  stamp_.Check();
   return entries;
 }
 

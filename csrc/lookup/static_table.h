@@ -8,6 +8,7 @@
 #include <string>
 
 #include "base/error.h"
+#include "lookup/file_stamp.h"
 #include "lookup/table.h"
 
 namespace tfops {
@@ -16,12 +17,6 @@ namespace tfops {
 struct TextSource {
   std::string filename;
   int64_t skipped_lines = 0;
-};
-
-// A place in a mapped file whose bytes tell that file from any other, and what it held at first.
-struct FileStamp {
-  const char* place = nullptr;
-  std::string bytes;
 };
 
 class StaticTable final : public Table {
@@ -51,9 +46,6 @@ class StaticTable final : public Table {
   void Fill(const Tensor& keys, const Tensor& values, const TextSource& source);
   void Publish(std::unique_ptr<const Map> map, const std::string& source);
   const Map& InitializedMap(Code otherwise) const;
-
-  // Comes before a read, which could pass the end of a shorter file, and again after it.
-  void CheckStamp() const;
 
   std::atomic<const Map*> map_{nullptr};
   std::optional<Entries> stored_;
