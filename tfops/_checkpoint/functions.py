@@ -6,7 +6,7 @@ from typing import Any
 from tfops._base.dtype import DType
 from tfops._checkpoint.folders import find_latest
 from tfops._checkpoint.reader import Checkpoint
-from tfops._native.checkpoints import into_array
+from tfops._native.dlpack import writable_array
 from tfops._storage.atomic_files import Path
 
 # Where the name in TensorFlow's DataType enum is not just ours in capitals.
@@ -36,7 +36,8 @@ class CheckpointReader:
 
     def get_tensor(self, tensor_str: str | bytes) -> Any:
         """Returns the value under a key: a new array, or a NumPy scalar or `bytes` for rank 0."""
-        return into_array(self._checkpoint.read(_as_key(tensor_str)))
+        tensor = self._checkpoint.read(_as_key(tensor_str))
+        return writable_array(tensor) if tensor.ndim > 0 else tensor.numpy()
 
     def get_variable_to_shape_map(self) -> dict[str, list[int]]:
         specs = self._checkpoint.specs

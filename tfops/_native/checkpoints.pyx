@@ -2,7 +2,6 @@
 """The index and the data files of a TensorFlow checkpoint. See csrc/checkpoint."""
 
 cimport cython
-cimport numpy as cnp
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libc.stdint cimport int64_t, uint32_t, uint64_t
@@ -13,7 +12,6 @@ from tfops._native.cpp cimport DType, Shape, Value, string_view
 from tfops._native.host cimport raise_error
 from tfops._native.tensor cimport Tensor, new_tensor
 
-cnp.import_array()
 
 cdef extern from "checkpoint/sorted_table.h" namespace "tfops":
     Value ReadSortedTable(string_view file, uint64_t longest) except +raise_error
@@ -91,12 +89,3 @@ def allocate(dtype, shape):
     cdef Tensor tensor = new_tensor()
     tensor.value = Value.Allocate(<DType><int>dtype._enum, lengths)
     return tensor
-
-
-def into_array(Tensor tensor not None):
-    """As `tensor.numpy()` without the copy, for a tensor that the caller then drops."""
-    if tensor.value.rank() == 0 or not tensor.value.TryLend():
-        return tensor.numpy()
-    cdef cnp.ndarray array = tensor.view()
-    cnp.PyArray_ENABLEFLAGS(array, cnp.NPY_ARRAY_WRITEABLE)
-    return array

@@ -155,7 +155,7 @@ def to_dlpack(Tensor tensor not None, stream, max_version, dl_device, copy):
 
 
 def writable_array(Tensor tensor not None):
-    """For numbers that are handed over: shares them when DLPack would, at much less cost."""
+    """For a tensor that is handed over: shares numbers when DLPack would, at much less cost."""
     if tensor.is_kept or not tensor.value.TryLend():
         return tensor.to_array()
     cdef cnp.ndarray array = tensor.view()
