@@ -1,10 +1,10 @@
 // Ragged tensors as variants: whole, or with a variant for each row.
 #include <vector>
 
-#include "arithmetic/cast.h"
 #include "arrays/join.h"
 #include "arrays/strided.h"
 #include "kernel/arguments.h"
+#include "ragged/splits.h"
 #include "variants/variant.h"
 
 namespace tfops {
@@ -29,19 +29,11 @@ Ragged ReadRagged(Inputs splits, const Tensor& values) {
     FailDType("rt_dense_values", values, "numbers or strings");
   }
   if (splits.size() > 0 && values.rank() == 0) FailArgument("`rt_dense_values` must have rows");
-  for (size_t level = 0; level < splits.size(); ++level) {
-    ragged.splits.push_back(
-        Cast(AsIndices("rt_nested_splits", splits[level]), DType::kInt64).Owned());
-  }
-  for (size_t level = 0; level < splits.size(); ++level) {
-    const Tensor& each = ragged.splits[level];
-    const int64_t *const first = each.data<int64_t>(), *const end = first + each.size();
-    const int64_t count = ragged.RowCount(level + 1);
-    if (each.rank() != 1 || first == end || *first != 0 || end[-1] != count ||
-        !std::is_sorted(first, end)) {
-      FailArgument("item ", level, " of `rt_nested_splits` must be a vector that rises from 0 to ",
-                   count);
-    }
+  ragged.splits.resize(splits.size());
+  for (size_t level = splits.size(); level-- > 0;) {
+    const Tensor given = AsIndices("rt_nested_splits", splits[level]);
+    ragged.splits[level] =
+        Splits::Covering("rt_nested_splits", given, ragged.RowCount(level + 1)).tensor();
   }
   return ragged;
 }
