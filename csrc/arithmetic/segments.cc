@@ -1,10 +1,10 @@
 #include "arithmetic/segments.h"
 
 #include <algorithm>
-#include <limits>
 #include <type_traits>
 
 #include "arithmetic/short_floats.h"
+#include "arithmetic/signless.h"
 #include "arrays/overwrite.h"
 #include "arrays/strided.h"
 #include "base/cpu.h"
@@ -14,15 +14,8 @@ namespace tfops {
 namespace {
 
 struct Add {
-  // Signed integers are added as unsigned ones, which wrap.
   template <class T>
-  static auto Carrier(T zero) {
-    if constexpr (std::is_integral_v<T>) {
-      return std::make_unsigned_t<T>{};
-    } else {
-      return zero;
-    }
-  }
+  using Carrier = Signless<T>;
 
   template <class T>
   static T Apply(T total, T x) {
@@ -34,9 +27,7 @@ struct Add {
 template <bool kLargest>
 struct Keep {
   template <class T>
-  static T Carrier(T zero) {
-    return zero;
-  }
+  using Carrier = T;
 
   template <class T>
   static T Apply(T best, T x) {
@@ -91,7 +82,7 @@ template <class Rule, bool kAscend = false>
 void FoldRows(Tensor& totals, int64_t count, const Tensor& data, const Tensor& ids) {
   ReleaseHostFor(ids.size() + data.size() / 16);
   const bool is_number = WithRealType(PartOf(data.dtype()), [&](auto zero) {
-    using T = decltype(Rule::Carrier(zero));
+    using T = typename Rule::template Carrier<decltype(zero)>;
     const int64_t parts = SizeOf(data.dtype()) / sizeof(T);
     const int64_t width = data.shape().Product(ids.rank(), data.rank()) * parts;
     WithIntegers(ids, [&](auto* id) {
@@ -131,10 +122,7 @@ void UnsortedExtreme(Inputs in, Outputs out) {
     out[0] = Tensor::Allocate(in[0].dtype(), ShapeOfTotals(in[0], ids, count));
     const bool is_real = WithRealType(in[0].dtype(), [&](auto zero) {
       using T = decltype(zero);
-      T start = kLargest ? std::numeric_limits<T>::lowest() : std::numeric_limits<T>::max();
-      if constexpr (std::is_same_v<T, float>) {
-        if (IsShortFloat(given)) start = (kLargest ? -1 : 1) * LargestShortFloat(given);
-      }
+      const T start = FarthestFromWinning<kLargest, T>(given);
       std::fill_n(out[0].mutable_data<T>(), out[0].size(), start);
     });
     if (!is_real) FailDType("data", in[0], "integers or floats");

@@ -1,6 +1,9 @@
 // Arithmetic on float16 and bfloat16 runs in float32, and its result is rounded once.
 #pragma once
 
+#include <limits>
+#include <type_traits>
+
 #include "kernel/kernel.h"
 
 namespace tfops {
@@ -9,8 +12,15 @@ inline bool IsShortFloat(DType dtype) {
   return dtype == DType::kFloat16 || dtype == DType::kBFloat16;
 }
 
-inline float LargestShortFloat(DType dtype) {
-  return dtype == DType::kFloat16 ? 0x1.ffcp15f : 0x1.fep127f;
+// The finite number at which the search for a maximum, or a minimum, starts. It fits `given`, the
+// dtype that the elements had before they were widened to T.
+template <bool kLargest, class T>
+T FarthestFromWinning(DType given) {
+  if constexpr (std::is_same_v<T, float>) {
+    if (given == DType::kFloat16) return kLargest ? -0x1.ffcp15f : 0x1.ffcp15f;
+    if (given == DType::kBFloat16) return kLargest ? -0x1.fep127f : 0x1.fep127f;
+  }
+  return kLargest ? std::numeric_limits<T>::lowest() : std::numeric_limits<T>::max();
 }
 
 // Widens the inputs that have the dtype of the first, and narrows the float32 outputs to it.

@@ -6,6 +6,7 @@
 
 #include "arithmetic/convert.h"
 #include "arithmetic/row_folds.h"
+#include "arithmetic/signless.h"
 #include "arithmetic/softmax.h"
 #include "base/cpu.h"
 #include "base/error.h"
@@ -24,15 +25,10 @@ constexpr DType kDTypeOf = std::is_same_v<T, float>     ? DType::kFloat32
                            : std::is_same_v<T, int64_t> ? DType::kInt64
                                                         : DType::kBool;
 
-// Integers wrap around.
-template <class T>
-using Wrapping = typename std::conditional_t<std::is_integral_v<T>, std::make_unsigned<T>,
-                                             std::common_type<T>>::type;
-
 // clang-format off
-template <class T> T Add(T x, T y) { return Wrapping<T>(x) + Wrapping<T>(y); }
-template <class T> T Sub(T x, T y) { return Wrapping<T>(x) - Wrapping<T>(y); }
-template <class T> T Mul(T x, T y) { return Wrapping<T>(x) * Wrapping<T>(y); }
+template <class T> T Add(T x, T y) { return Signless<T>(x) + Signless<T>(y); }
+template <class T> T Sub(T x, T y) { return Signless<T>(x) - Signless<T>(y); }
+template <class T> T Mul(T x, T y) { return Signless<T>(x) * Signless<T>(y); }
 template <class T> T Maximum(T x, T y) { return ((x > y) | (x != x)) ? x : y; }
 template <class T> T Minimum(T x, T y) { return ((x < y) | (x != x)) ? x : y; }
 template <class T> Flag Less(T x, T y) { return x < y; }

@@ -1,6 +1,5 @@
 // The largest or the mean of the pixels under a window, for each channel. Padding does not count.
 #include <algorithm>
-#include <limits>
 
 #include "arithmetic/short_floats.h"
 #include "arrays/walk.h"
@@ -86,9 +85,7 @@ Tensor PoolLargest(const Sweep& sweep, const Tensor& images, DType dtype) {
   Tensor result;
   const bool is_real = WithRealType(images.dtype(), [&](auto zero) {
     using T = decltype(zero);
-    T lowest = std::numeric_limits<T>::lowest();
-    if (IsShortFloat(dtype)) lowest = -LargestShortFloat(dtype);
-    result = Pool<T>(sweep, images, Largest<T>{lowest});
+    result = Pool<T>(sweep, images, Largest<T>{FarthestFromWinning<true, T>(dtype)});
   });
   if (!is_real) FailDType("input", images, "real numbers");
   return result;

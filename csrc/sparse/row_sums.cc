@@ -4,8 +4,10 @@
 
 #include "arithmetic/cast.h"
 #include "arithmetic/short_floats.h"
+#include "arithmetic/signless.h"
 #include "arrays/gather.h"
 #include "arrays/strided.h"
+#include "arrays/transpose.h"
 #include "base/cpu.h"
 #include "kernel/arguments.h"
 #include "sparse/entries.h"
@@ -113,9 +115,7 @@ void AddWeightedRuns(const Matrix<T> matrix, const Picks& picks, const T* weight
 template <class Body>
 void WithMatrix(const Tensor& data, const Body& body) {
   const bool is_real = WithRealType(data.dtype(), [&](auto zero) {
-    using Given = std::common_type<decltype(zero)>;
-    using T = typename std::conditional_t<std::is_integral_v<decltype(zero)>,
-                                          std::make_unsigned<decltype(zero)>, Given>::type;
+    using T = Signless<decltype(zero)>;
     const int64_t width = data.shape().Product(1, data.rank());
     body(Matrix<T>{data.data<T>(), width, data.size() * sizeof(T) <= kCacheBytes});
   });
@@ -183,28 +183,22 @@ std::pair<Picks, int64_t> ReadSegments(Inputs in, const Tensor* num_segments, bo
   return {picks, count};
 }
 
+Tensor CombineSegments(Inputs in, SegmentCombiner combiner) {
+  const auto [picks, count] = ReadSegments(in, in.size() == 4 ? &in[3] : nullptr, true);
+  return SumPicks(in[0], Tensor(), picks, count, [=](auto matrix, auto& picked, auto*, auto* sums) {
+    CombineRuns(matrix, picked, combiner, sums);
+  });
+}
+
 template <SegmentCombiner kCombiner>
 void SparseSegment(Inputs in, Outputs out) {
-  const auto [picks, count] = ReadSegments(in, in.size() == 4 ? &in[3] : nullptr, true);
-  out[0] =
-      SumPicks(in[0], Tensor(), picks, count, [](auto matrix, auto& picked, auto*, auto* sums) {
-        CombineRuns(matrix, picked, kCombiner, sums);
-      });
+  out[0] = CombineSegments(in, kCombiner);
 }
 
 void WeightedSegmentSum(Inputs in, Outputs out) {
   const bool is_counted = in.size() == 5;
   const auto [picks, count] = ReadSegments(in, is_counted ? &in[4] : nullptr, !is_counted);
   out[0] = SumWeighted(in[0], in[3], picks, count);
-}
-
-Tensor Transposed(const Tensor& matrix) {
-  const int64_t height = matrix.shape()[0], width = matrix.shape()[1];
-  if (matrix.size() == 0) return matrix.View({width, height});
-  Walk<1> walk;
-  walk.AddAxis(width, {1});
-  walk.AddAxis(height, {width});
-  return CopyStrided(matrix, 0, walk, {width, height});
 }
 
 Kernel SparseTensorDenseMatMul(const Attributes& attributes) {
@@ -223,7 +217,7 @@ Kernel SparseTensorDenseMatMul(const Attributes& attributes) {
       return ReadRows("a_indices", SliceAxis(indices, 1, axis, 1), shape[axis]);
     };
     const Picks picks(column(inner), column(outer));
-    out[0] = SumWeighted(turns_b ? Transposed(in[3]) : in[3], in[1], picks, shape[outer]);
+    out[0] = SumWeighted(turns_b ? Permuted(in[3], {1, 0}) : in[3], in[1], picks, shape[outer]);
   };
 }
 
