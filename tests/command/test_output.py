@@ -156,9 +156,9 @@ def test_memory_does_not_grow_with_the_file(run, command, echo, tmp_path, name):
 
 
 def test_the_profile_goes_to_standard_error_after_the_rows(run, model_of):
-    nodes = [node("y", "Transpose", "x", "order"), const("order", [0])]
+    nodes = [node("y", "ExpandDims", "x", "axis"), const("axis", 1)]
     model = model_of({"x": (tf.float32, [None])}, nodes, ["y"])
     status, out, err = run(model, "in.jsonl", LINE * 3, "--profile", "--batch-size", 2)
     assert (status, out.count("\n")) == (0, 3)
     _, only, _ = err.splitlines()
-    assert (only.split()[2], only.split()[4]) == ("2", "Transpose")
+    assert (only.split()[2], only.split()[4]) == ("2", "ExpandDims")

@@ -37,6 +37,11 @@ void* operator new(size_t size) {
   return Refuses() ? throw std::bad_alloc() : next(size);
 }
 
+void* operator new(size_t size, std::align_val_t alignment) {
+  static const auto next = NEXT("_ZnwmSt11align_val_t", void*(size_t, std::align_val_t));
+  return Refuses() ? throw std::bad_alloc() : next(size, alignment);
+}
+
 extern "C" {
 
 void set_library(uintptr_t begin, uintptr_t end) { library_begin = begin, library_end = end; }

@@ -11,6 +11,7 @@ from support import run_python
 
 HERE = Path(__file__).parent
 INTERPOSED = {"_Znwm", "calloc", "malloc", "mmap", "mremap", "posix_memalign", "realloc"}
+INTERPOSED.add("_ZnwmSt11align_val_t")
 INTERPOSED.add("_ZnwmRKSt9nothrow_t")  # The C++ library writes this `new` with the plain one.
 ALLOCATORS = re.compile(r" ([a-z_]*(?:alloc|memalign|mmap|mremap|strn?dup)(?:64)?|_Zn[wa]\w+)[@\n]")
 
@@ -19,7 +20,8 @@ def test_each_failed_allocation_leaves_the_table_as_it_was(tmp_path, pytestconfi
     allocator = tmp_path / "failing_allocator.so"
     compiler = shlex.split(os.environ.get("CXX", "c++"))
     source = HERE / "failing_allocator.cc"
-    subprocess.run([*compiler, "-shared", "-fPIC", source, "-o", allocator, "-ldl"], check=True)
+    flags = ["-std=c++17", "-shared", "-fPIC"]
+    subprocess.run([*compiler, *flags, source, "-o", allocator, "-ldl"], check=True)
     preload = f"{allocator} {os.environ.get('LD_PRELOAD', '')}"
     options = ["-q", "--tb=short", "--capture=sys", f"--basetemp={tmp_path / 'cases'}"]
     if not pytestconfig.getoption("--large-shortages"):

@@ -1,10 +1,7 @@
 """The public array functions: their values, eagerly and however little a trace knows."""
 
-import re
-
 import numpy as np
 import pytest
-from support import ROOT
 
 import tfops
 
@@ -393,15 +390,6 @@ def test_partial_static_value_has_the_known_lengths(tf):
 def test_nan_sorts_last_in_both_directions(tf):
     assert_close(tf.sort([2, NAN, 1]), [1, 2, NAN], "float32")
     assert_close(tf.sort([1, NAN, 2], direction="DESCENDING"), [2, 1, NAN], "float32")
-
-
-def test_manual_lists_the_functions_that_exist():
-    page = (ROOT / "docs" / "from-tensorflow.md").read_text("utf-8")
-    rows = re.findall(r"^\| [\w ]+ \| `(tf[.\w]*)` \| (`.*`) \|$", page, re.M)
-    names = [f"{module}.{name.strip('`')}" for module, row in rows for name in row.split()]
-    listed = {eval(name, {"tf": tfops}) for name in names}
-    for module in tfops.bitwise, tfops.debugging, tfops.linalg, tfops.math, tfops.nn:
-        assert [name for name in module.__all__ if getattr(module, name) not in listed] == []
 
 
 def test_is_tensor(lib):

@@ -19,7 +19,9 @@ def _h5py() -> Any:
     try:
         return load_module("h5py")
     except ImportError as error:
-        raise ImportError("load_preprocessing needs h5py: pip install h5py") from error
+        raise ImportError(
+            "load_preprocessing needs h5py, which the extra `tfops[keras]` brings: pip install h5py"
+        ) from error
 
 
 @contextlib.contextmanager
