@@ -48,3 +48,8 @@ def test_names_are_listed_as_shared_exactly_if_tensorflow_has_them(tool, tensorf
         module, own = find(tensorflow, path), tool["OWN_NAMES"].get(path, ())
         assert [name for name in tool["shared_names"](path) if not hasattr(module, name)] == []
         assert [name for name in own if hasattr(module, name)] == []
+
+
+def test_a_missing_name_points_to_the_page(tool):
+    with pytest.raises(AttributeError, match=rf"'Checkpoint'\. docs/{tool['PAGE'].name}"):
+        tfops.train.Checkpoint()

@@ -213,3 +213,8 @@ def test_subnormal_state_is_kept_when_the_caller_flushes_subnormals():
                 np.testing.assert_array_equal(state_after_a_step(threads), expected)
             assert gradients[0, 0] * np.float32(1) == 0, "the caller keeps its mode"
     """)
+
+
+def test_use_as_a_keras_optimizer_says_what_to_do():
+    with pytest.raises(AttributeError, match=r"'apply_gradients'.*`assign_sub`"):
+        Adagrad(0.3).apply_gradients([])

@@ -162,3 +162,10 @@ def test_compiled_model_trains_and_a_trace_is_refused():
 def test_without_torch_the_error_names_the_extra():
     source = "import sys; sys.modules['torch'] = None; from tfops import *; import tfops.torch"
     assert "tfops[torch]" in run_script(source, check=False).stderr
+
+
+@pytest.mark.parametrize("include_last_offset", [False, True])
+def test_a_ragged_tensor_has_a_bag_in_each_row(include_last_offset):
+    table, words = new_table("string"), tfops.strings.split(["red shoes", "", "hat", ""])
+    layer = EmbeddingBags({"a": table}, include_last_offset=include_last_offset)
+    assert layer({"a": words})["a"].tolist() == table.lookup(words, "sum").numpy().tolist()

@@ -135,6 +135,15 @@ def test_frozen_tables_are_stored_in_their_form(key_dtype, mapped, tmp_path):
     assert torch.equal(source(features)["a"], expected)
 
 
+@pytest.mark.parametrize("strict", [False, True])
+def test_frozen_and_live_tables_do_not_load_each_other(strict):
+    live = trained("int64")
+    with pytest.raises(RuntimeError, match=r"tables\.a.*Load into the layer's `freeze\(\)`"):
+        live.load_state_dict(live.freeze().state_dict(), strict)
+    with pytest.raises(RuntimeError, match=r"tables\.a.*Load before you freeze"):
+        live.freeze().load_state_dict(live.state_dict(), strict)
+
+
 def other_settings(**changes):
     def change(tensor):
         text = json.dumps({**json.loads(bytes(tensor.tolist())), **changes})

@@ -34,7 +34,10 @@ def publish(
 
     def load_name(name: str) -> Any:
         if load is None or name not in lazy:
-            raise AttributeError(f"module {module!r} has no attribute {name!r}")
+            raise AttributeError(
+                f"module {module!r} has no attribute {name!r}. docs/from-tensorflow.md lists what "
+                "tfops lacks of TensorFlow, and what to use instead"
+            )
         value = load(name)
         _adopt(value, module)
         namespace[name] = value

@@ -42,6 +42,12 @@ class Optimizer:
 
     __delattr__ = __setattr__
 
+    def __getattr__(self, name: str) -> NoReturn:
+        raise AttributeError(
+            f"{type(self).__name__} has no attribute {name!r}. It holds the settings of an "
+            "EmbeddingTable, whose `apply_gradients` takes the step. A Variable has `assign_sub`"
+        )
+
     def __eq__(self, other: object) -> bool:
         return type(other) is type(self) and vars(other) == vars(self)
 

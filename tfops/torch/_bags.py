@@ -92,7 +92,8 @@ class EmbeddingBags(torch.nn.Module):
 
         Args:
             features: By feature, `(ids, offsets)` or `(ids, offsets, weights)`. A matrix of ids
-                has a bag in each row, and comes alone or with None for offsets.
+                has a bag in each row, and comes alone or with None for offsets. A ragged one
+                comes alone.
         """
         pool = torch.compiler.disable(self._pool) if torch.compiler.is_compiling() else self._pool
         results: dict[str, torch.Tensor] = pool(features)
@@ -202,6 +203,9 @@ class EmbeddingBags(torch.nn.Module):
             state_dict, prefix, local_metadata, strict, missing_keys, strangers, error_msgs
         )
         tables = self._named_tables()
+        if complaints := _state.frozen_on_one_side(tables, state_dict, prefix):
+            error_msgs.extend(complaints)
+            return
         expected = _state.expected_keys(tables, state_dict, prefix)
         missing_keys.extend(key for key in expected if key not in state_dict)
         unexpected_keys.extend(key for key in strangers if key not in expected)

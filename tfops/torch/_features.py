@@ -11,6 +11,7 @@ from tfops._embedding.reading import ReadableEmbeddings
 from tfops._native.embedding import Bags
 from tfops._native.tensor import Tensor
 from tfops._ops.tables.bags import COMBINERS
+from tfops._tensors.ragged_tensor import RaggedTensor
 from tfops._tensors.table_arguments import convert, keep
 
 
@@ -78,12 +79,15 @@ class Feature(NamedTuple):
                 weights = None
             case (ids, offsets, weights):
                 pass
+            case RaggedTensor():
+                ids, offsets, weights = batch.values, batch.row_splits, None
+                offsets_have_end = True
             case _ if hasattr(batch, "shape"):
                 ids, offsets, weights = batch, None, None
             case _:
                 raise TypeError(
-                    f"{owner}: a batch must be (ids, offsets), (ids, offsets, weights) or a "
-                    f"matrix of ids, but is {reprlib.repr(batch)}"
+                    f"{owner}: a batch must be (ids, offsets), (ids, offsets, weights), or a "
+                    f"matrix of ids, which may be ragged, but is {reprlib.repr(batch)}"
                 )
         keys = _read_exact(owner, "ids", ids, table._rows.key_dtype)
         if offsets is not None:

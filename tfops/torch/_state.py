@@ -117,6 +117,23 @@ def expected_keys(
     ]
 
 
+def frozen_on_one_side(
+    tables: Mapping[str, Any], state_dict: Mapping[str, Any], prefix: str
+) -> list[str]:
+    """Complaints about tables that would otherwise pass for ones with missing entries."""
+    complaints = []
+    for name, table in tables.items():
+        start, is_frozen = _start_of(prefix, name), isinstance(table, FrozenEmbeddingTable)
+        if not is_frozen and f"{start}pilots" in state_dict:
+            reason = "it is frozen, but the model's is not. Load into the layer's `freeze()`"
+        elif is_frozen and f"{start}state" in state_dict:
+            reason = "the model's is frozen, but this one is not. Load before you freeze"
+        else:
+            continue
+        complaints.append(f'Cannot load the table "{start[:-1]}": {reason}')
+    return complaints
+
+
 def _array_of(part: str, tensor: Any) -> Any:
     if not isinstance(tensor, torch.Tensor):
         raise TypeError(f"{part!r} must be a tensor, but is a {type(tensor).__name__}")
