@@ -14,6 +14,9 @@ using Clock = std::chrono::steady_clock;
 // What an instruction costs beside its elements, in the items of ReleaseHostFor.
 constexpr int64_t kInstructionCost = 64;
 constexpr std::chrono::milliseconds kLongestDeafness{20};
+// After a run this long, the next releases the GIL at once. Sizes say too little of a kernel's
+// cost.
+constexpr std::chrono::microseconds kLongRun{5};
 
 bool IsTrue(const Tensor& bools) {
   return bools.rank() > 0 ? bools.size() > 0 : bools.bytes()[0] != 0;
@@ -70,7 +73,8 @@ void Sequence::RunFrom(Frame& frame) const {
   const bool started_long = started_long_.load(std::memory_order_relaxed);
   if (is_start && started_long) ReleaseHost();
   int64_t work = 0;
-  Clock::time_point pause_at, last = kIsTimed ? Clock::now() : Clock::time_point();
+  const Clock::time_point started = is_start || kIsTimed ? Clock::now() : Clock::time_point();
+  Clock::time_point pause_at, last = started;
   bool pauses = false;
   while (!pauses && frame.position < size() && !WaitsForHost(frame)) {
     const Instruction& now = instructions_[frame.position];
@@ -111,7 +115,7 @@ void Sequence::RunFrom(Frame& frame) const {
       frame.timings[done].nanoseconds += std::chrono::nanoseconds(last - begin).count();
     }
   }
-  if (is_start && IsLongWork(work) != started_long) {
+  if (is_start && (Clock::now() - started > kLongRun) != started_long) {
     started_long_.store(!started_long, std::memory_order_relaxed);
   }
 }
