@@ -150,8 +150,10 @@ void StepFeatures(const std::vector<Feature>& features, const std::vector<const 
     members.push_back(&member);
   }
   if (members.empty()) return;
-  std::sort(members.begin(), members.end(),
-            [](auto* a, auto* b) { return a->key_count > b->key_count; });
+  // Among equals the newest table stays first: its rows were pooled last, and may be in cache.
+  std::sort(members.begin(), members.end(), [](auto* a, auto* b) {
+    return a->key_count == b->key_count ? a < b : a->key_count > b->key_count;
+  });
 
   // With a table for each thread, each takes whole tables. Otherwise they share each table's rows.
   const size_t threads = members.size() > 1 ? ThreadCount() : 1;
