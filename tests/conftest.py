@@ -102,15 +102,17 @@ def tf(request):
     yield from _library(request)
 
 
-@pytest.fixture(params=["best-1", "best-3", "portable-1", "portable-3"])
+@pytest.fixture(params=["widest-1", "avx2-3", "portable-1", "portable-3"])
 def every_kernel(request):
-    """Runs a test with the best and the portable instructions, on one thread and on three."""
+    """Runs a test with each set of instructions, on one thread and on three."""
     instructions, threads = request.param.split("-")
     had_avx2 = host.uses_avx2()
-    host.allow_avx2(had_avx2 and instructions == "best")
+    host.allow_avx2(had_avx2 and instructions != "portable")
+    host.allow_avx512(instructions == "widest")
     host.set_thread_count(int(threads))
     yield
     host.allow_avx2(had_avx2)
+    host.allow_avx512(True)
     host.set_thread_count(0)
 
 

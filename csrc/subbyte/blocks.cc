@@ -10,20 +10,20 @@ namespace {
 
 int64_t DivideUp(int64_t value, int64_t divisor) { return (value + divisor - 1) / divisor; }
 
-// Fills [to, end) with runs of each parameter, the first of `run` and the rest of `run_length`.
-// It writes whole vectors, and so a little past a run; the next run writes over that.
+// Fills `count` floats with runs of each parameter, the first of `run` and the rest of
+// `run_length`. It writes whole vectors, and so a little past a run; the next run writes over that.
 template <class Isa>
-void Repeat(Isa, const float* parameters, int64_t run, int64_t run_length, float* to, float* end) {
+void Repeat(Isa, const float* parameters, int64_t run, int64_t run_length, float* to,
+            int64_t count) {
   using Ints = typename Lanes<Isa>::Ints;
   constexpr int kStep = 16;
-  for (; to < end; run = run_length) {
+  for (int64_t begin = 0, end = run; begin < count; begin = end, end += run_length) {
     const Ints repeated = Ints{} + Load<int32_t>(parameters++);
-    float* const run_end = to + std::min(run, end - to);
-    for (; to < run_end; to += kStep) {
-      for (int i = 0; i < kStep; i += Lanes<Isa>::kCount)
-        std::memcpy(to + i, &repeated, sizeof repeated);
+    for (int64_t at = begin; at < std::min(end, count); at += kStep) {
+      for (int i = 0; i < kStep; i += Lanes<Isa>::kCount) {
+        std::memcpy(to + at + i, &repeated, sizeof repeated);
+      }
     }
-    to = run_end;
   }
 }
 
@@ -101,7 +101,7 @@ const float* ParameterCursor::Next(int64_t count) {
       const int64_t runs = (column + length - 1) / run_length - run + 1;
       const float* parameters = Fetch(row_start + run, runs);
       WithBestIsa([&](auto isa) {
-        Repeat(isa, parameters, (run + 1) * run_length - column, run_length, to, to + length);
+        Repeat(isa, parameters, (run + 1) * run_length - column, run_length, to, length);
       });
     }
   }

@@ -124,7 +124,7 @@ const char* AsFloats(const Format& format, const char* codes, int64_t count, Flo
 template <class Combine>
 void Apply(const char* values, const float* parameters, int64_t count, char* results,
            Combine combine) {
-  WithBestIsa([=](auto isa) {
+  WithWidestIsa([=](auto isa) {
     // A cursor's parameters can be read to the end of the last group.
     const float* next = parameters;
     ForEachGroup<32, 32>(values, count, results, [&](const char* from, char* to) {

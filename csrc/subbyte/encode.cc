@@ -136,7 +136,7 @@ void EncodeWide(const char* floats, int64_t count, char* codes) {
 
 void Encode(const Format& format, Rounding rounding, const char* floats, int64_t count,
             char* codes) {
-  WithBestIsa([&](auto isa) {
+  WithWidestIsa([&](auto isa) {
     const bool saturate = rounding.saturate;
     const bool is_signed = format.kind == Kind::kSigned;
     switch (format.kind) {
@@ -175,7 +175,7 @@ void Encode(const Format& format, Rounding rounding, const char* floats, int64_t
 
 void EncodeQuotients(const Format& format, const char* floats, const float* divisors,
                      const float* zero_points, int64_t count, char* codes) {
-  WithBestIsa([=, &format](auto isa) {
+  WithWidestIsa([=, &format](auto isa) {
     using Floats = typename Lanes<decltype(isa)>::Floats;
     int64_t done = 0;
     EncodeIntegers<uint8_t>(isa, format, floats, count, codes, [&](Floats& values) {

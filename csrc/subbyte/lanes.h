@@ -1,7 +1,8 @@
 // Vectors for the low-bit kernels, and every intrinsic that they use beside its portable twin.
 //
 // Arithmetic is written once, on the compiler's vector types, and compiled for each instruction
-// set. Vectors travel by reference, because by value their ABI would depend on that set.
+// set. Vectors travel by reference, because by value their ABI would depend on that set. Join no
+// two comparisons of floats: for AVX-512, GCC then makes them lane by lane.
 #pragma once
 
 #include <cstdint>
@@ -39,6 +40,30 @@ struct Lanes<Avx2> {
   using Floats [[gnu::vector_size(32)]] = float;
 };
 
+template <>
+struct Lanes<Avx512> {
+  static constexpr int kCount = 16;
+  using Ints [[gnu::vector_size(64)]] = int32_t;
+  using Words [[gnu::vector_size(64)]] = uint32_t;
+  using Floats [[gnu::vector_size(64)]] = float;
+};
+
+#if TFOPS_HAS_AVX2
+template <class Body>
+TFOPS_AVX512 __attribute__((flatten)) auto RunAvx512(Body& body) {
+  return body(Avx512{});
+}
+#endif
+
+// As WithBestIsa, for the steps of quantising, which arithmetic limits and not memory.
+template <class Body>
+auto WithWidestIsa(Body body) {
+#if TFOPS_HAS_AVX2
+  if (UsesAvx512()) return RunAvx512(body);
+#endif
+  return WithBestIsa(body);
+}
+
 // Calls convert(from, to) on each group of `count` values, which take kFromBits and kToBits each.
 // The last group is padded with zeros in a copy, so nothing past either end is touched.
 template <int kFromBits, int kToBits, class Convert>
@@ -72,7 +97,7 @@ void StoreCodes(Portable, const Lanes<Portable>::Ints (&group)[8], char* to) {
   for (int i = 0; i < kGroup; ++i) Store(to + i * sizeof(Code), static_cast<Code>(lanes[i]));
 }
 
-// Lane i of rows[j] becomes the float `first + j` of from[i], for as many rows as there are lanes.
+// Lane i of rows[j] becomes the float `first + j` of from[i], for four rows.
 inline void LoadTransposed(Portable, const char* const (&from)[4], int first,
                            Lanes<Portable>::Floats* rows) {
   for (int j = 0; j < 4; ++j) {
@@ -147,23 +172,56 @@ TFOPS_AVX2 inline void LoadTransposed(Avx2, const char* const (&from)[8], int fi
     for (const char* each : from) Prefetch(each + first * sizeof(float) + kPrefetchBytes);
   }
   // The loads fill each half of a vector apart, which leaves squares of four to transpose.
-  for (int j = 0; j < 8; j += 4) {
-    __m256 in[4];
-    for (int i = 0; i < 4; ++i) {
-      in[i] = _mm256_loadu2_m128(reinterpret_cast<const float*>(from[i + 4]) + first + j,
-                                 reinterpret_cast<const float*>(from[i]) + first + j);
-    }
-    const __m256 low[] = {_mm256_unpacklo_ps(in[0], in[1]), _mm256_unpacklo_ps(in[2], in[3])};
-    const __m256 high[] = {_mm256_unpackhi_ps(in[0], in[1]), _mm256_unpackhi_ps(in[2], in[3])};
-    rows[j] = _mm256_shuffle_ps(low[0], low[1], 0b01'00'01'00);
-    rows[j + 1] = _mm256_shuffle_ps(low[0], low[1], 0b11'10'11'10);
-    rows[j + 2] = _mm256_shuffle_ps(high[0], high[1], 0b01'00'01'00);
-    rows[j + 3] = _mm256_shuffle_ps(high[0], high[1], 0b11'10'11'10);
+  __m256 in[4];
+  for (int i = 0; i < 4; ++i) {
+    in[i] = _mm256_loadu2_m128(reinterpret_cast<const float*>(from[i + 4]) + first,
+                               reinterpret_cast<const float*>(from[i]) + first);
   }
+  const __m256 low[] = {_mm256_unpacklo_ps(in[0], in[1]), _mm256_unpacklo_ps(in[2], in[3])};
+  const __m256 high[] = {_mm256_unpackhi_ps(in[0], in[1]), _mm256_unpackhi_ps(in[2], in[3])};
+  rows[0] = _mm256_shuffle_ps(low[0], low[1], 0b01'00'01'00);
+  rows[1] = _mm256_shuffle_ps(low[0], low[1], 0b11'10'11'10);
+  rows[2] = _mm256_shuffle_ps(high[0], high[1], 0b01'00'01'00);
+  rows[3] = _mm256_shuffle_ps(high[0], high[1], 0b11'10'11'10);
 }
 
 TFOPS_AVX2 inline void RoundToIntegers(Avx2, Lanes<Avx2>::Floats& lanes) {
   lanes = _mm256_round_ps(lanes, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
+}
+
+template <class Code>
+TFOPS_AVX512 void StoreCodes(Avx512, const Lanes<Avx512>::Ints (&group)[2], char* to) {
+  using Codes [[gnu::vector_size(16 * sizeof(Code))]] = Code;
+  for (int i = 0; i < 2; ++i) {
+    const Codes codes = __builtin_convertvector(group[i], Codes);
+    std::memcpy(to + i * sizeof codes, &codes, sizeof codes);
+  }
+}
+
+TFOPS_AVX512 inline void LoadTransposed(Avx512, const char* const (&from)[16], int first,
+                                        Lanes<Avx512>::Floats* rows) {
+  if (first % 16 == 0) {
+    for (const char* each : from) Prefetch(each + first * sizeof(float) + 2 * kPrefetchBytes);
+  }
+  const auto at = [&](int i) { return reinterpret_cast<const float*>(from[i]) + first; };
+  // The forms with masks, here and below, since GCC 12 warns of the others' undefined source.
+  __m512 in[4] = {};
+  for (int i = 0; i < 16; ++i) {
+    in[i % 4] = _mm512_mask_broadcast_f32x4(in[i % 4], 15 << i / 4 * 4, _mm_loadu_ps(at(i)));
+  }
+  __m512 low[2], high[2];
+  for (int i = 0; i < 2; ++i) {
+    low[i] = _mm512_maskz_unpacklo_ps(0xffff, in[2 * i], in[2 * i + 1]);
+    high[i] = _mm512_maskz_unpackhi_ps(0xffff, in[2 * i], in[2 * i + 1]);
+  }
+  rows[0] = _mm512_shuffle_ps(low[0], low[1], 0b01'00'01'00);
+  rows[1] = _mm512_shuffle_ps(low[0], low[1], 0b11'10'11'10);
+  rows[2] = _mm512_shuffle_ps(high[0], high[1], 0b01'00'01'00);
+  rows[3] = _mm512_shuffle_ps(high[0], high[1], 0b11'10'11'10);
+}
+
+TFOPS_AVX512 inline void RoundToIntegers(Avx512, Lanes<Avx512>::Floats& lanes) {
+  lanes = _mm512_maskz_roundscale_ps(0xffff, lanes, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
 }
 
 // Turns a float16 code in each lane into float32 bits.

@@ -102,7 +102,7 @@ class Panel {
                            : inner == 1 ? std::min<int64_t>(count, shortest_ - first)
                                         : 0;
     int done = 0;
-    for (; done + kLanes <= shared; done += kLanes) LoadTransposed(Isa{}, from, done, rows_ + done);
+    for (; done + 4 <= shared; done += 4) LoadTransposed(Isa{}, from, done, rows_ + done);
     if (done == count) return;
     std::fill(rows_ + done, rows_ + count, Floats{});
     for (int lane = 0; lane < kLanes; ++lane) {

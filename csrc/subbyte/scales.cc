@@ -152,8 +152,9 @@ template <class Floats>
 void DivideSpan(const Floats& low, const Floats& high, float steps, Floats& step) {
   const Floats span = high - low;
   step = span < kAlmostLargest ? span / steps : high / steps - low / steps;
-  const auto falls_short = (step < std::numeric_limits<float>::min()) & (step * steps <= span);
-  step = falls_short ? step + kTiniest : step;
+  using Limits = std::numeric_limits<float>;
+  const Floats covered = step < Limits::min() ? step * steps : Limits::infinity();
+  step = covered <= span ? step + kTiniest : step;
 }
 
 // There is one more negative code than positive ones, so the extreme gets the lowest code, and the
@@ -312,11 +313,12 @@ float ChooseTensorScale(const Scheme& scheme, float largest_magnitude) {
 
 bool ChooseScales(const Scheme& scheme, const Bands& bands, const char* floats, int64_t skipped,
                   int64_t begin, int64_t end, char* scales, char* zero_points) {
+  const Bands joined = bands.Joined();
   alignas(64) float scale_tile[kTile], zero_point_tile[kTile];
   for (int64_t first = begin; first < end; first += kTile) {
     const int count = std::min(kTile, end - first);
-    const bool finite = WithBestIsa([&](auto isa) {
-      Panel<decltype(isa)> panel(bands, floats, skipped, first);
+    const bool finite = WithWidestIsa([&](auto isa) {
+      Panel<decltype(isa)> panel(joined, floats, skipped, first);
       return ChooseTile(scheme, panel, count, scale_tile, zero_point_tile);
     });
     if (!finite) return false;

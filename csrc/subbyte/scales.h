@@ -26,6 +26,10 @@ struct Bands {
   int64_t first_element(int64_t band) const {
     return (band / per_sheet() * length + band % per_sheet() * block_size) * inner;
   }
+  // The same blocks in one sheet, if none is short.
+  Bands Joined() const {
+    return length % block_size == 0 ? Bands{1, outer * length, inner, block_size} : *this;
+  }
 };
 
 // The formats decide the rule:

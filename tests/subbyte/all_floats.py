@@ -19,6 +19,7 @@ CASES = [
 def test_every_float32(name, saturate, round_mode, request):
     had_avx2 = host.uses_avx2()
     request.addfinalizer(lambda: host.allow_avx2(had_avx2))
+    request.addfinalizer(lambda: host.allow_avx512(True))
     offsets = np.arange(CHUNK, dtype=np.uint32)
     for start in range(0, 2**32, CHUNK):
         x = (offsets + np.uint32(start)).view(np.float32)
@@ -29,8 +30,9 @@ def test_every_float32(name, saturate, round_mode, request):
             expected = expected[0]
         else:
             expected = codes_of(expected_cast(x, name, saturate, round_mode))
-        for avx2 in {had_avx2, False}:
+        for avx2, avx512 in {(had_avx2, True), (had_avx2, False), (False, False)}:
             host.allow_avx2(avx2)
+            host.allow_avx512(avx512)
             actual = codes_of(subbyte.cast(x, name, saturate=saturate, round_mode=round_mode))
             wrong = actual != expected
             assert not wrong.any(), f"{x[wrong][0].view(np.uint32):#x} became {actual[wrong][0]:#x}"

@@ -53,14 +53,14 @@ def test_the_first_value_takes_the_lowest_bits(name, x, packed, unpacked):
     assert_array_equal(array, np.array(x, np.float32))
 
 
-@pytest.mark.usefixtures("both_instruction_sets")
+@pytest.mark.usefixtures("each_instruction_set")
 @pytest.mark.parametrize("name", FORMATS)
 def test_every_length_around_a_vector_and_a_tile(name):
     for length in [*range(68), *range(1021, 1028), 2049]:
         check_every_route(sample(length, seed=length), name)
 
 
-@pytest.mark.usefixtures("both_instruction_sets")
+@pytest.mark.usefixtures("each_instruction_set")
 @pytest.mark.parametrize("name", ["bfloat16", "float16", "float8_e4m3fn", "int4", "uint2"])
 def test_every_alignment(name):
     x = sample(75)
@@ -137,8 +137,9 @@ def test_nothing_is_read_past_the_end():
         def last(size):
             return pages[mmap.PAGESIZE - size : mmap.PAGESIZE]
 
-        for avx2 in (True, False):
+        for avx2, avx512 in (True, True), (True, False), (False, False):
             host.allow_avx2(avx2)
+            host.allow_avx512(avx512)
             for name in [*FORMATS, "float32", "float64", "int64"]:
                 for n in range(1, 70):
                     x = last(n * np.dtype(name).itemsize).view(name)

@@ -89,7 +89,7 @@ def test_strided_values_and_scales():
     assert_same_codes(subbyte.quantize(x.T, "int4", scale.T, block_size=32), expected)
 
 
-@pytest.mark.usefixtures("both_instruction_sets")
+@pytest.mark.usefixtures("each_instruction_set")
 @pytest.mark.parametrize("source", [np.float32, np.float64])
 def test_ties_round_before_the_zero_point_is_added(source):
     x = np.array([1, 3, -1, 1e30, -np.inf, np.nan], source)

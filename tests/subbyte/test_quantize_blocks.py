@@ -151,7 +151,7 @@ def test_blocks_on_any_axis_are_quantised_as_rows_of_their_own(scheme, shape, ax
 
 @every_scheme
 @pytest.mark.parametrize("axis", [0, 1])
-def test_threads_and_instructions_change_no_bit(scheme, axis):
+def test_threads_and_instructions_change_no_bit(scheme, axis, every_width):
     w = weights(301, 333) * np.exp2(np.linspace(-140, 120, 301, dtype=np.float32))[:, None]
     expected, had_avx2 = subbyte.quantize_blocks(w, scheme, axis), host.uses_avx2()
     try:
@@ -175,7 +175,7 @@ def test_zeros_stay_zeros_with_a_scale_of_one(scheme):
 
 
 @every_scheme
-@pytest.mark.usefixtures("both_instruction_sets")
+@pytest.mark.usefixtures("each_instruction_set")
 def test_tiny_and_huge_blocks_keep_their_precision(scheme):
     patterns = [[1, -0.5, 0.25, 0, -1], [1] * 5, [-1] * 5, [1, 0.9, 0.97, 0.93, 0.1]]
     tiniest = 1e-36 if scheme.startswith("mx") else 1e-41
@@ -200,7 +200,7 @@ def test_any_finite_values_have_finite_results_and_scales_that_are_not_zero(sche
 
 
 @every_scheme
-@pytest.mark.usefixtures("both_instruction_sets")
+@pytest.mark.usefixtures("each_instruction_set")
 @pytest.mark.parametrize("value", [np.nan, -np.nan, np.inf, -np.inf, 1e39])
 def test_value_that_is_not_finite_is_named(scheme, value):
     for axis, index in [(0, (0, 0)), (1, (150, 17)), (1, (299, 250))]:

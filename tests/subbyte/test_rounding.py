@@ -18,7 +18,7 @@ from numpy.testing import assert_array_equal
 
 from tfops import subbyte
 
-pytestmark = pytest.mark.usefixtures("both_instruction_sets")
+pytestmark = pytest.mark.usefixtures("each_instruction_set")
 
 
 def codes(x, name, **options):
