@@ -20,6 +20,9 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# With AVX-512, TensorFlow turns to oneDNN, which gives wrong shapes for empty convolutions.
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+
 
 def pytest_addoption(parser):
     parser.addoption(
