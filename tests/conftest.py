@@ -5,6 +5,7 @@ import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
+from support import HAS_GROUPS
 
 import tfops
 from tfops._dispatch.containers import current_container
@@ -80,6 +81,12 @@ def tensorflow():
     import tensorflow
 
     return tensorflow
+
+
+@pytest.fixture
+def groups():
+    if not HAS_GROUPS:
+        pytest.skip("groups of processes need Linux")
 
 
 def _library(request):

@@ -34,7 +34,9 @@ def run_in(folder, code):
 
 
 @pytest.mark.parametrize("page", list(filter(code_of, PAGES)), ids=lambda page: page.name)
-def test_code_in_the_docs_runs(page, checkout):
+def test_code_in_the_docs_runs(page, checkout, request):
+    if page.stem == "processes":
+        request.getfixturevalue("groups")
     if page.stem in ("onnx", "torch"):
         pytest.importorskip(page.stem)
     assert run_in(checkout, code_of(page)).stderr == ""

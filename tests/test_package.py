@@ -1,5 +1,6 @@
 import runpy
 import shutil
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -41,3 +42,9 @@ def test_index_of_ops_matches_the_declarations():
 def test_type_stubs_match_the_declarations():
     for path, text in runpy.run_path(str(ROOT / "tools" / "write_stubs.py"))["stubs"]().items():
         assert (PACKAGE / path).read_text(encoding="utf-8") == text, "run tools/write_generated.py"
+
+
+@pytest.mark.skipif(not sysconfig.get_config_var("Py_GIL_DISABLED"), reason="needs free threading")
+def test_a_free_threaded_python_turns_the_gil_on():
+    result = run_script("import sys, tfops; tfops.constant(1); print(sys._is_gil_enabled())")
+    assert result.stdout == "True\n"

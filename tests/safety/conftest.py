@@ -6,7 +6,7 @@ from task_runner import PATIENCE, Task
 
 
 @pytest.fixture
-def two_tasks(tmp_path_factory):
+def two_tasks(tmp_path_factory, groups):
     """Two processes that have joined one group."""
     with contextlib.ExitStack() as cleanup:
         root = tempfile.TemporaryDirectory(dir="/dev/shm", prefix="test-tfops-")

@@ -21,7 +21,7 @@ def context():
 
 
 @pytest.fixture
-def root(monkeypatch):
+def root(monkeypatch, groups):
     """Stands in for /dev/shm, so that a test sees only its own groups."""
     folder = Path(tempfile.mkdtemp(dir="/dev/shm", prefix="test-tfops-"))
     monkeypatch.setattr(presence, "ROOT", os.fsencode(folder))

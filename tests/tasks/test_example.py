@@ -1,7 +1,7 @@
 from support import ROOT, run_python
 
 
-def test_workers_query_the_table_server():
+def test_workers_query_the_table_server(groups):
     result = run_python(ROOT / "examples" / "table_server.py")
     assert result.stderr == ""
     assert result.stdout.splitlines() == [

@@ -1,0 +1,14 @@
+"""What `tox -e posix` and a Mac get."""
+
+import pytest
+from support import HAS_GROUPS
+
+import tfops
+
+pytestmark = pytest.mark.skipif(HAS_GROUPS, reason="this build has groups")
+
+
+def test_joining_a_group_says_that_it_needs_linux():
+    for _ in range(2):  # The first refusal leaves nothing behind.
+        with pytest.raises(tfops.errors.UnimplementedError, match="need Linux"):
+            tfops.cluster.join("g", 0, 1)
