@@ -2,7 +2,7 @@
 
 from tfops._base.public import offer
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 offer(
     globals(),
