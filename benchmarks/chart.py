@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 MODELS = {
     "Geometric mean of the 16 models, batch 1": "Latency of 16 models, one row",
     "Geometric mean of the 16 models, batch 256": "Latency of 16 models, 256 rows",
-    "`text_attention`, batch 256": "Attention model, 256 rows",
+    "`text_bilstm`, batch 256": "LSTM model, 256 rows",
     "`two_tower_retrieval`, batch 1, beside LiteRT": "Retrieval model, one row",
     "`two_tower_retrieval`, batch 256, beside LiteRT": "Retrieval model, 256 rows",
     "Start Python, load a text model, and give the first answer": "Start to first answer",
