@@ -7,6 +7,7 @@ from harness import Row
 PAGE = Path(__file__).parent.parent / "docs" / "performance.md"
 HEADER = "| Work | tfops | Peers | Against the fastest | Target |\n|---|---|---|---|---|"
 _MISSED = ", **missed**"
+_EXPLANATIONS = "## Missed targets and lost rows"
 
 
 def line_of(row: Row) -> str:
@@ -14,7 +15,8 @@ def line_of(row: Row) -> str:
 
 
 def _place_of(work: str, lines: list[str]) -> int | None:
-    return next((n for n, line in enumerate(lines) if line.startswith(f"| {work} |")), None)
+    figures = lines[: lines.index(_EXPLANATIONS)]  # Their rows may name the same work.
+    return next((n for n, line in enumerate(figures) if line.startswith(f"| {work} |")), None)
 
 
 def published(work: str) -> Row:
