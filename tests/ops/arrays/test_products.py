@@ -149,6 +149,14 @@ def test_einsum_broadcasts_and_takes_empty_factors(lib, equation, first, second)
     np.testing.assert_array_equal(lib.einsum(equation, a, b), np.einsum(equation, a, b))
 
 
+@pytest.mark.parametrize("dtype", ["float32", "complex64", "int32"])
+def test_einsum_walks_no_axis_of_an_empty_tensor(dtype):
+    empty = np.zeros((2**40, 2, 0), dtype)
+    assert tf.einsum("abc->b", empty).numpy().tolist() == [0, 0]
+    assert tf.einsum("abc,abc->b", empty, empty).numpy().tolist() == [0, 0]
+    assert tf.einsum("abc,abc->c", empty, empty).shape == (0,)
+
+
 @pytest.mark.parametrize(("batch", "groups"), [(1, 1), (70, 1), (70, 2)])
 def test_a_convolution_in_many_blocks_is_exact(every_kernel, batch, groups):
     random = np.random.default_rng(8)

@@ -142,6 +142,8 @@ def _with_numpy(inputs: Sequence[Any], equation: bytes) -> Any:
     if dtype.itemsize <= 2 and dtype.kind not in "iu":
         inputs = [each.astype(np.float32) for each in inputs]
     for_numpy, is_large, diagonal, shape = _plan(equation, tuple([each.shape for each in inputs]))
+    if any(each.size == 0 for each in inputs):  # NumPy would still walk the other axes.
+        return np.zeros(shape, dtype)
     result = np.einsum(for_numpy, *inputs, optimize=bool(is_large))
     if diagonal is None:
         return result
