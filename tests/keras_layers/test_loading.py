@@ -200,7 +200,7 @@ FAULTS = {
     "has no config.json": lambda: {"other": ""},
     "config.json: Expecting": lambda: {"config.json": "{"},
     "does not describe a model": lambda: {"config.json": "[]"},
-    "config.json: maximum recursion": lambda: {"config.json": "[" * 10**5},
+    "config.json: .* while decoding a JSON array": lambda: {"config.json": "[" * 10**5},
     "has no name": lambda: members_of(model_of(described("Hashing")), {}),
     "has no model.weights.h5": lambda: {"config.json": weighted_members()["config.json"]},
     "model.weights.h5: Unable": lambda: {**weighted_members(), "model.weights.h5": "junk" * 999},

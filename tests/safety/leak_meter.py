@@ -16,6 +16,10 @@ REFERENCE_SLACK = 50
 LEAST_ROUNDS = 100
 # Python 3.10 allocates a function's caches at its 1,024th call.
 WARM_UP_ROUNDS = 1024 if sys.version_info < (3, 11) else LEAST_ROUNDS
+# From Python 3.12 on, such a count marks an object that is never freed, and means nothing.
+IMMORTAL = 2**29
+# The cache of types holds references to names, and to None where it is empty.
+clear_caches = sys._clear_type_cache if sys.version_info < (3, 13) else sys._clear_internal_caches
 
 
 class MallocStatistics(ctypes.Structure):
@@ -65,14 +69,14 @@ def objects_near(calls):
 
 def leaks(calls, rounds, warm_up=WARM_UP_ROUNDS):
     """Makes every call `rounds` times, and returns what grew or lost references, with how much."""
-    watched = objects_near(calls)
+    watched = [each for each in objects_near(calls) if sys.getrefcount(each) < IMMORTAL]
     references = np.zeros((2, len(watched)), np.int64)
     gauges = []
     for phase, count in enumerate([warm_up, max(rounds, LEAST_ROUNDS)]):
         for _ in range(count):
             for call in calls:
                 call()
-        sys._clear_type_cache()  # It holds references to names, and to None where it is empty.
+        clear_caches()
         gc.collect()
         references[phase] = list(map(sys.getrefcount, watched))
         gauges.append(read_gauges())

@@ -1,5 +1,7 @@
 """Ctrl-C at random moments leaves no scope open."""
 
+import sys
+
 import pytest
 from support import INTERRUPTER, run_script
 
@@ -14,6 +16,9 @@ SCOPES = {
 }
 
 
+@pytest.mark.skipif(
+    sys.version_info[:2] == (3, 14), reason="its `with` can miss the exit, even that of a Lock"
+)
 @pytest.mark.parametrize("name", SCOPES)
 def test_thread_is_as_before_after_an_interrupt(name):
     run_script(f"""{INTERRUPTER}

@@ -69,7 +69,7 @@ def join_strings(offsets, data, shape, *, bint check=True):
 
     Without `check` the offsets are not read, and only a kernel that checks them may be given it.
     """
-    cdef const int64_t[::1] bounds = np.require(offsets, np.int64, "CA")
+    cdef const int64_t[::1] bounds = np.require(offsets, np.int64, ["C", "A"])
     cdef const unsigned char[::1] content = data
     cdef int64_t count = bounds.shape[0] - 1
     if count != math.prod(shape):
