@@ -31,7 +31,7 @@ struct Keep {
 
   template <class T>
   static T Apply(T best, T x) {
-    return (kLargest ? x > best : x < best) | (x != x) ? x : best;
+    return ((kLargest ? x > best : x < best) | (x != x)) ? x : best;
   }
 };
 

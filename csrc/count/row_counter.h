@@ -134,7 +134,7 @@ class RowCounter {
   // zero between rows. Dropped values go to the sum at `limit`.
   Bin<Sum>* Mark(int64_t begin, int64_t end, uint64_t limit, Bin<Sum>* out) {
     if (sums_.size() < (limit + 1) * sizeof(Sum)) {
-      const uint64_t bins = std::max(limit + 1, 2 * sums_.size() / sizeof(Sum));
+      const uint64_t bins = std::max<uint64_t>(limit + 1, 2 * sums_.size() / sizeof(Sum));
       sums_ = Pages(CheckedBytes(bins, sizeof(Sum)));
       marks_ = Pages((bins / 64 + 1) * sizeof(uint64_t));
       flags_ = Pages(RoundUp(bins / 64 + 1, 64));

@@ -53,7 +53,7 @@ class RowSorter {
     const Item* const last = items_.data() + count_;
     cuts_ = {items_.data()};
     while (cuts_.back() < last) {
-      const Item* const near = cuts_.back() + std::min(kLongRow, last - cuts_.back()) - 1;
+      const Item* const near = cuts_.back() + std::min<int64_t>(kLongRow, last - cuts_.back()) - 1;
       cuts_.push_back(
           std::partition_point(near, last, [=](Item each) { return each.key == near->key; }));
     }

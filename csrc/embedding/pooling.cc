@@ -20,7 +20,7 @@ struct Task {
 int64_t EndOfRun(const int64_t* splits, int64_t begin, int64_t limit, int64_t keys) {
   const int64_t* const beyond =
       std::upper_bound(splits + begin + 1, splits + limit + 1, splits[begin] + keys);
-  return std::max(begin + 1, beyond - splits - 1);
+  return std::max<int64_t>(begin + 1, beyond - splits - 1);
 }
 
 void AddTasks(size_t feature, const Bags& bags, int64_t dim, std::vector<Task>& tasks) {

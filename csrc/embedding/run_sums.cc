@@ -9,8 +9,6 @@
 namespace tfops {
 namespace {
 
-constexpr int64_t kLanes = 8;
-
 constexpr int BitsOf(Form form) {
   return form == Form::kFloat32 ? 32 : form == Form::kInt8 ? 8 : form == Form::kInt4 ? 4 : 16;
 }
@@ -86,6 +84,8 @@ void SumRun(Portable isa, const Runs& runs, Run run, int64_t dim, float* __restr
 }
 
 #if TFOPS_HAS_AVX2
+
+constexpr int64_t kLanes = 8;
 
 template <Form kForm>
 TFOPS_AVX2 inline __m256 Decode(Avx2, const char* codes) {

@@ -162,7 +162,7 @@ void BucketStore<Codec>::StartGrowing(size_t count) {
 template <class Codec>
 void BucketStore<Codec>::MoveShareOf(int64_t keys) noexcept {
   try {
-    MoveDownTo(unmoved_ - std::min(unmoved_, keys * kBucketsMovedPerKey));
+    MoveDownTo(unmoved_ - std::min<size_t>(unmoved_, keys * kBucketsMovedPerKey));
   } catch (const std::exception&) {
     // The array is valid and has the room. A later call goes on.
   }
