@@ -115,7 +115,7 @@ class BuildLibrary(build_ext):
         super().run()
 
     def build_extension(self, extension):
-        header_flags = precompile_headers(Path(self.build_temp).parent)
+        header_flags = precompile_headers(Path(self.get_finalized_command("build").build_base))
 
         def compile_one(source, flags):
             target = Path(self.build_temp, "objects", *Path(source).parts[-2:]).with_suffix(".o")
