@@ -185,8 +185,8 @@ def _uses_of_table(table: Any, is_small: bool) -> Iterator[Callable[[], Any]]:
 
 
 def _use(table: Any, settings: dict[str, Any]) -> None:
-    settings = settings.get("arguments") or settings.get("config") or settings
-    sizes = [settings.get(name) for name in _SIZE_SETTINGS]
+    sections = [settings, *(each for each in settings.values() if isinstance(each, dict))]
+    sizes = [section.get(name) for section in sections for name in _SIZE_SETTINGS]
     is_small = all(size <= 4096 for size in sizes if isinstance(size, int))
     uses = _uses_of_layer if callable(table) else _uses_of_table
     if isinstance(table, lookup.StringLookup | lookup.IntegerLookup):
