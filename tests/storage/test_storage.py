@@ -205,6 +205,16 @@ def test_index_with_no_empty_slot_ends_the_probe(key, path):
     assert_tensor(lookup.load(path)[key], 1)
 
 
+@pytest.mark.parametrize("mmap", [False, True])
+def test_offsets_that_are_not_integers_are_data_loss(mmap, path):
+    static(["elm"], [9]).save(path)
+    header, data = split_file(path)
+    header["keys.offsets"]["dtype"] = "F64"
+    rewrite(path, header, data)
+    with pytest.raises(errors.DataLossError, match="offsets of the strings are float64"):
+        lookup.load(path, mmap)
+
+
 @every_sample
 def test_wrong_settings_with_a_right_checksum_are_data_loss_or_harmless(name, path):
     SAMPLES[name].make().save(path)

@@ -69,6 +69,8 @@ def join_strings(offsets, data, shape, *, bint check=True):
 
     Without `check` the offsets are not read, and only a kernel that checks them may be given it.
     """
+    if offsets.dtype.kind not in "iu":
+        raise ValueError(f"the offsets of the strings are {offsets.dtype}, not integers")
     cdef const int64_t[::1] bounds = np.require(offsets, np.int64, ["C", "A"])
     cdef const unsigned char[::1] content = data
     cdef int64_t count = bounds.shape[0] - 1
