@@ -5,7 +5,7 @@ import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
-from support import HAS_GROUPS
+from support import IS_LINUX_BUILD
 
 import tfops
 from tfops._dispatch.containers import current_container
@@ -85,7 +85,7 @@ def tensorflow():
 
 @pytest.fixture
 def groups():
-    if not HAS_GROUPS:
+    if not IS_LINUX_BUILD:
         pytest.skip("groups of processes need Linux")
 
 

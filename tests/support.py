@@ -14,7 +14,7 @@ import tfops
 
 ROOT = Path(__file__).parent.parent
 _numbers = itertools.count()
-HAS_GROUPS = sys.platform == "linux" and not os.environ.get("TFOPS_POSIX_ONLY")
+IS_LINUX_BUILD = sys.platform == "linux" and not os.environ.get("TFOPS_POSIX_ONLY")
 
 # `interrupted` raises KeyboardInterrupt at a random moment, and says whether that hit the work.
 INTERRUPTER = """

@@ -3,7 +3,7 @@ import pytest
 from embedding_helpers import KEY_DTYPES, contents, create, keys_for
 from hypothesis import given
 from hypothesis import strategies as st
-from support import assert_tensor, memory_bytes, run_script
+from support import IS_LINUX_BUILD, assert_tensor, memory_bytes, run_script
 
 import tfops
 from tfops.lookup import EmbeddingTable
@@ -106,6 +106,7 @@ def test_memory_stays_flat_under_a_stream_of_new_keys(dtype):
 @pytest.mark.parametrize("dtype", ["int64", "string"])
 @pytest.mark.parametrize("way", ["evict", "remove"])
 @pytest.mark.unsanitized("measures resident memory, which a sanitizer holds back")
+@pytest.mark.skipif(not IS_LINUX_BUILD, reason="other systems take memory back when they need it")
 def test_memory_is_given_back_once_most_rows_have_left(dtype, way):
     max_size = 1000 if way == "evict" else None
     run_script(f"""

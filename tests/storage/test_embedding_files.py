@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from embedding_helpers import KEY_DTYPES, contents, keys_for, version_2_table, whole_state
-from support import run_script
+from support import IS_LINUX_BUILD, run_script
 
 import tfops
 from tfops import errors, lookup
@@ -153,6 +153,7 @@ def test_full_disk_leaves_the_old_file_whole(path):
 
 @pytest.mark.unsanitized("measures resident memory, which a sanitizer holds back")
 @pytest.mark.unemulated("resets the peak of resident memory")
+@pytest.mark.skipif(not IS_LINUX_BUILD, reason="other systems copy memory that grows")
 def test_saving_and_loading_hold_no_second_copy(path):
     run_script(f"""
         import numpy as np, tfops

@@ -86,6 +86,7 @@ def test_leaving_twice_does_not_end_a_later_membership(root):
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+@pytest.mark.usefixtures("groups")
 def test_multiprocessing_children_join_and_clean_up(tmp_path, method):
     group = uuid.uuid4().hex
     (tmp_path / "script.py").write_text(f"""

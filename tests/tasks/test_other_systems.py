@@ -1,11 +1,11 @@
 """What `tox -e posix` and a Mac get."""
 
 import pytest
-from support import HAS_GROUPS
+from support import IS_LINUX_BUILD
 
 import tfops
 
-pytestmark = pytest.mark.skipif(HAS_GROUPS, reason="this build has groups")
+pytestmark = pytest.mark.skipif(IS_LINUX_BUILD, reason="this build has groups")
 
 
 def test_joining_a_group_says_that_it_needs_linux():
