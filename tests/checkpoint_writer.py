@@ -74,7 +74,7 @@ def part_key(key, part):
     def signed(number):
         if number < 0:
             return bytes(byte ^ 255 for byte in signed(~number))
-        size = next(size for size in itertools.count(1) if number < 2 ** (7 * size - 1))
+        size = number.bit_length() // 7 + 1
         return int("1" * size + format(number, f"0{7 * size}b"), 2).to_bytes(size, "big")
 
     name = b"".join({0: b"\0\xff", 255: b"\xff\0"}.get(byte, bytes([byte])) for byte in key)

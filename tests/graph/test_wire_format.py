@@ -110,6 +110,13 @@ def test_a_few_bytes_cannot_ask_for_millions_of_tensors():
             from_bytes(unstacking(*counts))
 
 
+@pytest.mark.parametrize("count", [-1, -2])
+def test_negative_number_of_outputs_is_refused(count):
+    nodes = [["Unpack", "", [{"slot": 0}, count, 0, "n"]]]
+    with pytest.raises(tf.errors.DataLossError, match=f"at least 0, but got {count}"):
+        from_bytes(join([["f", [[1, None, None]], [], nodes, [0]]], b""))
+
+
 def test_list_in_place_of_one_input_is_refused():
     def negating(argument):
         return join([["f", [], [[3, [1]]], [["Neg", "", [argument, "n"]]], [1]]], bytes(4))

@@ -249,6 +249,10 @@ HUGE = {"tensor": {"dtype": 1, "tensor_shape": {"dim": [{"size": 2**40}]}}}
     ("nodes", "error", "message"),
     [
         ([node("y", "Neg", "w")], errors.DataLossError, "no node 'w'"),
+        *(
+            ([node("y", op, "x")], errors.DataLossError, f"op {op}, which TensorFlow lacks")
+            for op in ("_Input", "_Call", "_Returned", "_Stored")
+        ),
         ([node("y", "Neg", "x:3")], errors.DataLossError, "no output"),
         ([node("y", "Neg", "x:a")], errors.DataLossError, "not the name of a tensor"),
         ([node("y", "Neg", "y")], errors.DataLossError, "depends on itself"),

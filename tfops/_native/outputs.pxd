@@ -8,6 +8,6 @@ cdef class OutputLayout:
     cdef readonly tuple counted_by
     cdef bint is_one_tensor
 
-    cpdef Py_ssize_t count(self, tuple arguments) except -1
+    cpdef Py_ssize_t count(self, tuple arguments) except? -1
     cpdef list flatten(self, result)
     cpdef object regroup(self, list flat, tuple arguments)

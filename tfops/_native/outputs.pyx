@@ -4,7 +4,7 @@
 cimport cython
 
 
-cdef Py_ssize_t length_from(argument) except -1:
+cdef Py_ssize_t length_from(argument) except? -1:
     return len(<tuple>argument) if type(argument) is tuple else argument
 
 
@@ -20,7 +20,7 @@ cdef class OutputLayout:
         self.names, self.are_lists, self.counted_by = names, are_lists, counted_by
         self.is_one_tensor = are_lists == (False,)
 
-    cpdef Py_ssize_t count(self, tuple arguments) except -1:
+    cpdef Py_ssize_t count(self, tuple arguments) except? -1:
         """The number of tensors, without those of a list that no argument counts."""
         cdef Py_ssize_t i, total = 0
         for i in range(len(self.names)):

@@ -11,6 +11,7 @@ from tfops._saved_model.library import CALLS, MOST_NODES, Library, too_large
 from tfops._saved_model.schema import Message
 
 _PASS_THROUGH = ("Identity", "RefIdentity", "PlaceholderWithDefault", "_Returned")
+_OWN_OPS = ("_Input", "_Call", "_Returned", "_Stored")
 _OUTPUT_NUMBERS = {"output_false": 0, "output_true": 1}  # Of Switch.
 
 
@@ -167,6 +168,8 @@ class Frame:
                 raise damaged(f"{self.scope or 'the graph'} has no node {name!r}")
             definition = self._definitions[name]
             is_call = definition.op in CALLS or definition.op in self.library.functions
+            if definition.op in _OWN_OPS and not is_call:
+                raise damaged(f"node {name!r} has the op {definition.op}, which TensorFlow lacks")
             self._nodes[name] = Node("_Call" if is_call else definition.op, name, self, definition)
         return self._nodes[name]
 
