@@ -20,6 +20,7 @@ import tfops
 from tfops import errors, lookup
 from tfops._base.dtype import BY_ENUM
 from tfops._storage import safetensors_file
+from tfops.keras import _normalization
 
 _STORED = Path(__file__).parents[1] / "tests" / "storage" / "stored" / "v1"
 _JSON_FIELDS = ("settings", "tensors", "index")
@@ -205,6 +206,8 @@ def check(data: bytes) -> int:
     with (
         tempfile.NamedTemporaryFile(buffering=0) as file,
         mock.patch.object(safetensors_file, "read_arrays", _read_arrays_apart),
+        # A sound file may spread one mean over this many features.
+        mock.patch.object(_normalization, "_MOST_FEATURES", 4096),
     ):
         file.write(data)
         for mmap in (False, True):

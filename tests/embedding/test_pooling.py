@@ -8,6 +8,7 @@ from support import assert_tensor
 import tfops
 from tfops import errors
 from tfops._native import host
+from tfops._ops import ops
 from tfops.lookup import EmbeddingTable
 from tfops.optimizers import SGD
 
@@ -229,3 +230,9 @@ def test_numbers_and_gradients_are_those_of_torchs_bag():
     np.testing.assert_allclose(found, expected.detach(), atol=1e-3)
     np.testing.assert_allclose(of_weights, theirs.grad, atol=1e-4)
     np.testing.assert_allclose(of_rows.values, rows.grad[of_rows.indices.numpy()], atol=1e-4)
+
+
+@pytest.mark.parametrize("bags", [[1.0, 0.0], ["a"], [True]])
+def test_sorting_into_bags_that_are_not_integers_is_refused(bags):
+    with pytest.raises(tfops.errors.InvalidArgumentError, match="segment_ids"):
+        ops._SortIntoBags(bags, 2)

@@ -215,6 +215,18 @@ def test_offsets_that_are_not_integers_are_data_loss(mmap, path):
         lookup.load(path, mmap)
 
 
+def test_features_that_a_file_only_claims_are_refused_before_room_is_made(path):
+    layer = tfops.keras.layers.Normalization()
+    layer.adapt(np.eye(2))
+    layer.save(path)
+    header, data = split_file(path)
+    settings = json.loads(header["__metadata__"]["settings"]) | {"input_shape": [2, 2**24]}
+    header["__metadata__"]["settings"] = json.dumps(settings)
+    rewrite(path, header, data)
+    with pytest.raises(errors.DataLossError, match=r"moments do not have the shape \[16777216\]"):
+        lookup.load(path)
+
+
 @every_sample
 def test_wrong_settings_with_a_right_checksum_are_data_loss_or_harmless(name, path):
     SAMPLES[name].make().save(path)

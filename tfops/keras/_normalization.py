@@ -11,7 +11,7 @@ from tfops import sparse
 from tfops._base.dtype import as_dtype, float64
 from tfops._base.shape import ShapeLike, TensorShape
 from tfops._graph.tracing import at_once
-from tfops._native.tensor import Tensor, array_view
+from tfops._native.tensor import Tensor
 from tfops._ops import ops
 from tfops._storage.stored_table import StoredTable
 from tfops._tensors.casting import cast
@@ -252,9 +252,16 @@ class Normalization(Layer, is_public=True):
 
     def _restore(self, contents: StoredTable) -> None:
         super()._restore(contents)
-        self.build(contents.settings["input_shape"])
-        if self.get_weights():
-            self.set_weights([*(array_view(contents.copy(name)) for name in _Moments._fields), 0])
+        input_shape = contents.settings["input_shape"]
+        if input_shape is None or self._given is not None:
+            self.build(input_shape)
+            return
+        lengths = TensorShape(input_shape).as_list()
+        kept, names = list(self._kept_lengths(lengths).values()), _Moments._fields
+        if any(contents.shape(name) != kept for name in names):
+            raise ValueError(f"its moments do not have the shape {kept} of its features")
+        stored = (known_numbers(self._kind, name, contents.copy(name), float64) for name in names)
+        self._set_moments(lengths, _Moments(*stored))
 
     def _summary(self) -> str:
         return f"axis {self.axis}" + (", inverted" if self.invert else "")

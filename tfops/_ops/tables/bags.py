@@ -77,11 +77,11 @@ def _sorted_specs(call: Call) -> list[TensorSpec]:
 @op(outputs=("order", "offsets"), shape=_sorted_specs, gradients=NO_GRADIENT)
 def _SortIntoBags(bags: Input, count: Input) -> tuple[Tensor, Tensor]:
     """The stable order that sorts `bags`, which are in [0, count), and where each then starts."""
-    numbers = array_view(bags)
-    order = np.argsort(numbers, kind="stable")
-    # Unlike NumPy, this op refuses too many bags with the error of any other op.
-    ones = adopt_array(np.ones_like(numbers), int64)
+    # Unlike NumPy, this op refuses too many bags, or a wrong dtype, with the error of any other op.
+    ones = adopt_array(np.ones(bags.shape.as_list(), np.int64), int64)
     sizes = array_view(run_kernel(ops.UnsortedSegmentSum, ones, bags, count))
+    numbers = array_view(bags)
+    order = np.argsort(numbers, axis=None, kind="stable").reshape(numbers.shape)
     return adopt_array(order, int64), adopt_array(np.cumsum(sizes) - sizes, int64)
 
 
