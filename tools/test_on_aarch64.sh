@@ -19,6 +19,7 @@ if [ ! -d "$root" ]; then
   rm -rf "$root.partial"
   mmdebstrap --quiet --variant=extract --architectures=arm64 \
     --include=python3,libpython3-dev,libstdc++6 "$release" "$root.partial"
+  rm -rf "$root.partial/dev"  # qemu would prefer it to the real one, which has the terminals.
   mv "$root.partial" "$root"
 fi
 

@@ -17,6 +17,8 @@ constexpr bool has_fma = false;
 
 // The portable twin has no tiles, so it serves only products of up to this many terms.
 constexpr double kMostPortableTerms = 1 << 16;
+// Or results this small, where tiles gain little and some BLAS libraries add a long row in one run.
+constexpr double kMostPortableResults = 16;
 
 // Work of under two tasks stays on its thread, since waking another costs about as much, and takes
 // a core from other callers.
@@ -132,7 +134,8 @@ void MultiplyWithBlas(const Loop& blas, const Product& product, const Walk<3>& b
 
 bool Product::UsesBlas() const {
   if (dtype != DType::kFloat32 || !has_fma) return true;
-  return !UsesAvx2() && static_cast<double>(rows) * depth * columns > kMostPortableTerms;
+  const double results = static_cast<double>(rows) * columns;
+  return !UsesAvx2() && results > kMostPortableResults && results * depth > kMostPortableTerms;
 }
 
 double Product::Cycles() const {
