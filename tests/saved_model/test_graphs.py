@@ -214,7 +214,6 @@ def test_missing_ops_are_listed_by_signature(load):
         "RestoreV2",
         "PyFunc",
         "_SumLike",
-        "_Input",
     ],
 )
 def test_model_cannot_reach_outside_itself(load, op):
@@ -252,6 +251,11 @@ HUGE = {"tensor": {"dtype": 1, "tensor_shape": {"dim": [{"size": 2**40}]}}}
         *(
             ([node("y", op, "x")], errors.DataLossError, f"op {op}, which TensorFlow lacks")
             for op in ("_Input", "_Call", "_Returned", "_Stored")
+        ),
+        (
+            [node("s", "Switch", "x", "x"), node("y", "Neg", "x", "^s")],
+            errors.UnimplementedError,
+            "uses Switch and Merge in a way",
         ),
         ([node("y", "Neg", "x:3")], errors.DataLossError, "no output"),
         ([node("y", "Neg", "x:a")], errors.DataLossError, "not the name of a tensor"),

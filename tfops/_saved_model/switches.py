@@ -17,7 +17,7 @@ SWITCHES, MERGES = ("Switch", "RefSwitch"), ("Merge", "RefMerge")
 _Guard: TypeAlias = tuple[tuple[Port, int], ...]
 
 
-def _refusal(node: Node) -> UnimplementedError:
+def refusal_of(node: Node) -> UnimplementedError:
     message = f"{node} uses Switch and Merge in a way that tf.cond does not, which tfops cannot run"
     return UnimplementedError(None, None, message)
 
@@ -49,16 +49,16 @@ class _Guards:
         guards = [guard for _, guard in self.edges(node)]
         longest = max(guards, key=len, default=())
         if any(guard != longest[: len(guard)] for guard in guards):
-            raise _refusal(node)
+            raise refusal_of(node)
         return longest
 
     def _merged(self, merge: Node) -> _Guard:
         guards = [self.of_port(port) for port in merge.inputs]
         if len(guards) != 2 or not all(guards):
-            raise _refusal(merge)
+            raise refusal_of(merge)
         (*outer, (condition, side)), other = guards
         if side > 1 or other != (*outer, (condition, 1 - side)):
-            raise _refusal(merge)
+            raise refusal_of(merge)
         return tuple(outer)
 
 
@@ -82,7 +82,7 @@ def _replace(group: Sequence[Node], guards: _Guards) -> None:
     switches = [node for node in outermost if node.op in SWITCHES]
     merges = [node for node in outermost if node.op in MERGES]
     if not merges or len(set(map(_condition, switches))) != 1:
-        raise _refusal(group[0])
+        raise refusal_of(group[0])
     choice = Node("If", merges[0].name, merges[0].frame)
     choice.inputs, opened = [switches[0].inputs[1]], set(switches)
     for node in group:
@@ -103,6 +103,6 @@ def replace_switches(nodes: Sequence[Node], region: Region) -> None:
     ends = [(port.node, guards.of_port(port)) for port in region.outputs]
     for node, guard in [*ends, *((each, guards.of_node[each]) for each in region.effects)]:
         if guard:
-            raise _refusal(node)
+            raise refusal_of(node)
     for group in list(_groups(nodes, guards)):
         _replace(group, guards)

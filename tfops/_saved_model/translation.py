@@ -19,6 +19,7 @@ from tfops._saved_model.model import Model
 from tfops._saved_model.nodes import Node, Port
 from tfops._saved_model.programs import Program, branch_taken
 from tfops._saved_model.resources import ANONYMOUS_TABLES, MAKERS, V1_VARIABLES, Recipe, name_of
+from tfops._saved_model.switches import MERGES, SWITCHES, refusal_of
 
 _TEXT_READERS = "InitializeTableFromTextFile", "InitializeTableFromTextFileV2"
 _NAMING_ARGUMENTS = "container", "shared_name", "use_node_name_sharing", "name"
@@ -93,6 +94,8 @@ class Translator:
             return [self._constant(node)]
         if node.op.startswith("Placeholder"):
             raise invalid_argument("a placeholder is needed that is not among the inputs")
+        if node.op in SWITCHES or node.op in MERGES:  # The plan found no branch that it is part of.
+            raise refusal_of(node)
         if node.op in _ASSIGNERS or node.op == "IsVariableInitialized":
             return [self._on_reference(node)]
         if node.op in IFS or node.op in CASES:
