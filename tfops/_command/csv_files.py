@@ -32,6 +32,9 @@ def _numbered_rows(file: TextFile, delimiter: str) -> Iterator[tuple[int, list[s
             yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
+        if "NUL" in str(error):  # Only Python 3.10's reader refuses it.
+            advice = advice_on_encoding("\0")
+            raise Refusal(f"the row at line {line} holds a NUL character{advice}") from None
         raise Refusal(
             f"the row at line {line} is not CSV: {error}. A cell that starts with a quote must "
             "end with one, and have those inside it doubled. Also check --delimiter and --encoding"
