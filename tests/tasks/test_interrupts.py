@@ -130,6 +130,7 @@ def test_interrupted_with_block_always_leaves_the_group(new_task, root):
     assert list(root.iterdir()) == []
 
 
+@pytest.mark.unemulated("preloads a library that the host compiler builds")
 def test_large_send_ends_on_a_kernel_where_a_signal_undoes_a_reservation(new_task, tmp_path):
     library = tmp_path / "interrupted_fallocate.so"
     compiler = shlex.split(os.environ.get("CXX", "c++"))
