@@ -150,9 +150,12 @@ class Normalization(Layer, is_public=True):
         self._built = built = _Built(tuple(input_shape), weights, mean, variance, deviation)
         return built
 
-    def _build(self, input_shape: ShapeLike) -> _Built:
+    def _read_shape(self, input_shape: ShapeLike) -> list[int | None]:
         with naming(self._kind, "input_shape"):
-            lengths = TensorShape(input_shape).as_list()
+            return TensorShape(input_shape).as_list()
+
+    def _build(self, input_shape: ShapeLike) -> _Built:
+        lengths = self._read_shape(input_shape)
         return self._set_moments(lengths, self._given or _Moments(np.zeros(()), np.ones(())))
 
     def build(self, input_shape: ShapeLike) -> None:
@@ -256,7 +259,7 @@ class Normalization(Layer, is_public=True):
         if input_shape is None or self._given is not None:
             self.build(input_shape)
             return
-        lengths = TensorShape(input_shape).as_list()
+        lengths = self._read_shape(input_shape)
         kept, names = list(self._kept_lengths(lengths).values()), _Moments._fields
         if any(contents.shape(name) != kept for name in names):
             raise ValueError(f"its moments do not have the shape {kept} of its features")
