@@ -91,5 +91,6 @@ def test_consumer_cannot_change_what_a_tape_or_a_table_keeps():
 
 
 def test_fresh_result_is_lent_without_a_copy():
+    pytest.importorskip("numpy", "2.1")  # The first that speaks DLPack 1.x.
     result = ones() * 2
     assert np.from_dlpack(result).ctypes.data == address(result)

@@ -47,6 +47,11 @@ def read_only(x):
     return view
 
 
+def read_only_dlpack(x):
+    pytest.importorskip("numpy", "2.1")  # An older one refuses to export a read-only array.
+    return only("__dlpack__ __dlpack_device__", read_only(x))
+
+
 def polars_arrays(x):
     return library("polars").Series(x.tolist()).list.to_array(2)
 
@@ -86,7 +91,7 @@ VECTORS = {
 }
 NUMBER_MATRICES = {
     "memoryview": memoryview,
-    "read-only __dlpack__": lambda x: only("__dlpack__ __dlpack_device__", read_only(x)),
+    "read-only __dlpack__": read_only_dlpack,
     "read-only Arrow tensor": lambda x: library("pyarrow").Tensor.from_numpy(read_only(x)),
     "torch": lambda x: library("torch").tensor(x),
     "parameter": lambda x: library("torch").nn.Parameter(library("torch").tensor(x).double()),
