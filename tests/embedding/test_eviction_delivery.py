@@ -193,14 +193,27 @@ def test_forked_child_leaves_waiting_rows_to_its_parent():
     """)
 
 
-def test_table_with_very_many_waiting_batches_can_be_freed():
-    run_script("""
-        import contextlib, threading, numpy as np, tfops
+@pytest.mark.parametrize(
+    "freeing",
+    [
+        "del table",
+        "cycle = [table]; cycle.append(cycle); del table, cycle; gc.collect()",
+        "table.on_evict = give_up; table.insert([-1], [[0.0]])",
+    ],
+)
+def test_very_many_waiting_batches_can_be_freed(freeing):
+    run_script(f"""
+        import contextlib, gc, threading, numpy as np, tfops
+        from concurrent.futures import ThreadPoolExecutor
         def fill_and_free():
             table = tfops.lookup.EmbeddingTable("int64", 1, max_size=1, on_evict=lambda *_: 1 // 0)
             for key in range(20_000):
                 with contextlib.suppress(ZeroDivisionError):
                     table.insert([key], [[0.0]])
+            def give_up(*_):
+                table.on_evict = None
+                table.insert([-2], [[0.0]])
+            {freeing}
         threading.stack_size(256 * 1024)
-        threading.Thread(target=fill_and_free).start()
+        ThreadPoolExecutor().submit(fill_and_free).result()
     """)

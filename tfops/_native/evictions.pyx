@@ -18,12 +18,13 @@ cdef object PATIENCE = 1.0
 cdef object queues = weakref.WeakSet()
 
 
-@cython.trashcan(True)  # Or freeing a long queue would overflow the stack.
+@cython.no_gc
 cdef class Batch:
     cdef tuple keys_and_rows
     cdef Batch newer
 
 
+@cython.no_gc  # It is in no cycle, and only `clear` may free its batches.
 cdef class EvictionQueue:
     """Any thread may add and deliver. Batches reach the handler one at a time, oldest first."""
 
@@ -37,13 +38,21 @@ cdef class EvictionQueue:
         self.reset()
         queues.add(self)
 
+    def __dealloc__(self):
+        EvictionQueue.clear(self)
+
     cdef reset(self):
         self.writing, self.delivering = threading.RLock(), threading.Lock()
         self.deliverer = 0
         self.clear()
 
     cpdef clear(self):
-        self.oldest = self.newest = None
+        """Frees one batch at a time. If each freed the next, the stack could overflow."""
+        cdef Batch batch
+        while self.oldest is not None:
+            batch = self.oldest
+            self.oldest, batch.newer = batch.newer, None
+        self.newest = None
 
     def __bool__(self):
         return self.oldest is not None
